@@ -1,0 +1,57 @@
+"""The entry point: runs a command, and turns its failures into messages and exit statuses."""
+
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from importlib import import_module
+
+from stretto.cli.arguments import build_parser
+from stretto.engine.errors import StrettoError
+
+_INTERRUPTED = 130
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(words)
+    # SIGTERM takes the same orderly way out as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _set_log_levels(arguments.verbose)
+    try:
+        # Each command imports only what it needs: Prefect alone takes seconds.
+        import_module(f"stretto.cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except StrettoError as error:
+        _report_failure(arguments, str(error))
+        return error.exit_status
+    except KeyboardInterrupt:
+        _report_failure(arguments, "Interrupted.")
+        return _INTERRUPTED
+    except BrokenPipeError:  # `stretto scan | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if arguments.verbose:
+            logging.getLogger("stretto").exception("Unexpected failure")
+        _report_failure(arguments, f"{type(error).__name__}: {error}. Run again with -v to see where it happened.")
+        return 1
+    return 0
+
+
+def _set_log_levels(is_verbose: bool) -> None:
+    """Prefect's logs still reach its server. In the terminal they would bury ours, with tracebacks."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "INFO" if is_verbose else "CRITICAL")
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "warning" if is_verbose else "critical")
+
+
+def _report_failure(arguments: Namespace, message: str) -> None:
+    from stretto.cli import terminal
+
+    terminal.show_error(message)
+    if arguments.json:
+        from stretto.engine.report.records import Report, ScanReport
+
+        kind = ScanReport if arguments.command == "scan" else Report
+        terminal.print_json(kind(status="failed", error=message.encode(errors="replace").decode()))

@@ -1,0 +1,66 @@
+"""`stretto optimize`."""
+
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+
+from rich.console import Console
+
+from stretto.cli import tables, terminal
+from stretto.engine.optimization import Optimization, run_directly
+from stretto.engine.project.settings import Options
+from stretto.engine.report.records import Report
+
+
+def run(arguments: Namespace) -> None:
+    options = Options(
+        profile=arguments.profile,
+        enable_simd=arguments.enable_simd,
+        enable_gpu=arguments.enable_gpu,
+        gpu_threshold=arguments.gpu_threshold,
+        benchmark=arguments.benchmark,
+        machine=str(arguments.machine.absolute()) if arguments.machine else None,
+        dry_run=arguments.dry_run,
+    )
+    # Bad input is refused here, before any service has taken seconds to start.
+    checked = Optimization(arguments.project, options)
+    with redirect_stdout(sys.stderr), terminal.showing_progress():
+        if arguments.direct:
+            report = run_directly(checked)
+        else:
+            from stretto.flows.optimize import run_as_flow
+
+            report = run_as_flow(checked, arguments.scheduler)
+    _show(terminal.console(stderr=arguments.json), report, arguments)
+    terminal.show_warnings(report.warnings, arguments.verbose)
+    if arguments.json:
+        terminal.print_json(report)
+
+
+def _show(console: Console, report: Report, arguments: Namespace) -> None:
+    if (settings := report.settings) is not None:
+        simd, gpu = ("enabled" if is_on else "disabled" for is_on in (settings.enable_simd, settings.enable_gpu))
+        console.print(f"Profile {settings.profile}, SIMD {simd}, GPU {gpu}", style="dim")
+    cpu, card = report.machine.cpu, report.machine.gpu
+    devices = [f"{cpu.model} ({cpu.instruction_set or 'NumPy'})" if cpu else "", card.name if card else ""]
+    if any(devices):
+        console.print(terminal.plain(f"Planned for {' and '.join(filter(None, devices))}", "dim"))
+    tables.show_targets(console, report.targets, report.files_scanned, arguments.verbose)
+    console.print()
+    if (profile := report.profile) is not None:
+        if not profile.diff:
+            outcome = f"{profile.manifest} already has the {profile.name} profile."
+        else:
+            outcome = (
+                f"{'Would apply' if report.dry_run else 'Applied'} the {profile.name} profile to {profile.manifest}."
+            )
+        console.print(terminal.plain(outcome), soft_wrap=True)
+        if report.dry_run or arguments.verbose:
+            tables.show_diff(console, profile.diff)
+    if not report.dry_run:
+        console.print(
+            terminal.plain(f"The report and the hand-off for Phase 4 are in {report.project}/.stretto"),
+            soft_wrap=True,
+        )
+    if not arguments.direct:
+        console.print("`stretto ui` shows this run in the Prefect UI.", style="dim")

@@ -1,0 +1,16 @@
+"""`stretto scan`."""
+
+from argparse import Namespace
+
+from stretto.cli import tables, terminal
+from stretto.engine.listing import list_targets
+
+
+def run(arguments: Namespace) -> None:
+    with terminal.showing_progress():
+        report = list_targets(arguments.path)
+    terminal.show_warnings(report.warnings, arguments.verbose)
+    if arguments.json:
+        terminal.print_json(report)
+    else:
+        tables.show_targets(terminal.console(), report.targets, report.files_scanned, arguments.verbose)

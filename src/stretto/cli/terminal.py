@@ -1,0 +1,86 @@
+"""Consoles, messages and progress. Users' text is always printed as text, never as markup or control codes."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+from stretto.engine import progress
+
+if TYPE_CHECKING:
+    from stretto.engine.report.records import Report, ScanReport
+
+_SHOWN_WARNINGS = 10
+_WIDTH_WHEN_PIPED = 160
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else _WIDTH_WHEN_PIPED
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def plain(text: str, style: str = "") -> Text:
+    printable = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(printable.encode(encoding, "replace").decode(encoding), style)
+
+
+def show_error(message: str) -> None:
+    console(stderr=True).print(Text.assemble(("error: ", "bold red"), plain(message)), soft_wrap=True)
+
+
+def show_warnings(warnings: list[str], is_verbose: bool) -> None:
+    errors, shown = console(stderr=True), warnings if is_verbose else warnings[:_SHOWN_WARNINGS]
+    for warning in shown:
+        errors.print(Text.assemble(("warning: ", "yellow"), plain(warning)), soft_wrap=True)
+    if len(shown) < len(warnings):
+        errors.print(f"... and {len(warnings) - len(shown):,} more warnings, which -v shows.")
+
+
+def print_json(report: "Report | ScanReport") -> None:
+    from stretto.engine.report.records import to_json
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(to_json(report))
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Live bars in a terminal. A log gets one line for each stage."""
+    errors = console(stderr=True)
+    if not errors.is_terminal:
+        announced: set[str] = set()
+
+        def announce(stage: str, done: int, total: int) -> None:
+            if stage not in announced and done < total:
+                announced.add(stage)
+                errors.print(f"{stage}...")
+
+        with progress.listening(announce):
+            yield
+        return
+
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
+
+    columns = (
+        SpinnerColumn(finished_text="[green]✓"),
+        "{task.description}",
+        BarColumn(),
+        TimeElapsedColumn(),
+    )
+    # A slow refresh, since drawing shares the cores with the timings.
+    with Progress(*columns, console=errors, refresh_per_second=4, redirect_stdout=False) as bars:
+        stages: dict[str, TaskID] = {}
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(stages[stage], completed=done, total=total)
+
+        with progress.listening(update):
+            yield

@@ -1,0 +1,1 @@
+"""Stretto's logic, free of Prefect and Dask."""

@@ -1,0 +1,1 @@
+"""Reading and editing Cargo's files."""

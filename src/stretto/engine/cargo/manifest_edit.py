@@ -1,0 +1,119 @@
+"""Sets keys of `[profile.release]` in a manifest's text, and changes nothing else."""
+
+import copy
+import re
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Comment, InlineTable, Table, Whitespace
+
+from stretto.engine.cargo.profiles import ProfileKeys
+from stretto.engine.diffs import split_lines
+from stretto.engine.documents import Document, parse_toml
+from stretto.engine.errors import StrettoError
+from stretto.engine.files import BOM
+
+
+def with_release_keys(manifest: Document, keys: ProfileKeys) -> str:
+    present = manifest.get("profile", "release") or {}
+    # Types are compared too, because `true == 1` in Python.
+    wrong = {
+        key: value for key, value in keys.items() if (type(present.get(key)), present.get(key)) != (type(value), value)
+    }
+    if not wrong:
+        return manifest.text
+    original = manifest.text.removeprefix(BOM)
+    # tomlkit writes LF whatever the file uses.
+    text = original.replace("\r\n", "\n")
+    expected = copy.deepcopy(parse_toml(text))
+    expected.setdefault("profile", {}).setdefault("release", {}).update(keys)
+    missing = {key: value for key, value in wrong.items() if key not in present}
+    replaced = {key: value for key, value in wrong.items() if key in present}
+    # TOML has many ways to write one table, and an edit that suits one corrupts another,
+    # so each result is parsed again and must mean exactly what was intended.
+    for edited in _attempts(text, replaced, missing):
+        try:
+            if _same_data(parse_toml(edited), expected):
+                return (BOM if manifest.text.startswith(BOM) else "") + _with_line_endings(original, edited)
+        except ValueError:
+            continue
+    problem = "the release profile cannot be edited without changing something else"
+    mend = f"Set these under `[profile.release]` yourself: {', '.join(_assignments(keys))}."
+    raise StrettoError(manifest.complaint(("profile", "release"), problem, mend))
+
+
+def _same_data(first: Any, second: Any) -> bool:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_same_data(first[key], second[key]) for key in first)
+    return repr(first) == repr(second)  # unlike `==`, this holds for `nan`
+
+
+def _assignments(keys: ProfileKeys, prefix: str = "") -> list[str]:
+    return [f"{prefix}{key} = {tomlkit.item(value).as_string()}" for key, value in keys.items()]
+
+
+def _attempts(text: str, replaced: ProfileKeys, missing: ProfileKeys) -> Iterator[str]:
+    adders: tuple[Callable[[str, ProfileKeys], str], ...] = (_add_in_place, _add_at_end, _add_at_start)
+    for add in adders:
+        try:
+            document: Any = tomlkit.parse(text)
+            for key, value in replaced.items():
+                document["profile"]["release"][key] = value
+            yield add(document.as_string(), missing) if missing else document.as_string()
+        except (TOMLKitError, KeyError, ValueError):
+            continue
+
+
+def _add_in_place(text: str, keys: ProfileKeys) -> str:
+    document: Any = tomlkit.parse(text)
+    profiles = document["profile"]
+    if isinstance(profiles, InlineTable) and "release" not in profiles:
+        document["profile"] = _extended(profiles, [f"release = {{ {', '.join(_assignments(keys))} }}"])
+        return str(document.as_string())
+    release = profiles["release"]
+    if isinstance(release, InlineTable):
+        profiles["release"] = _extended(release, _assignments(keys))
+        return str(document.as_string())
+    # The comments and blank lines that end a table belong to the next one, so the keys go above them.
+    body, trailing = release.value.body if isinstance(release, Table) else [], []
+    while body and isinstance(body[-1][1], Comment | Whitespace):
+        trailing.append(body.pop())
+    release.update(keys)
+    if trailing and not body[-1][1].as_string().endswith("\n") and "\n" not in body[-1][1].trivia.trail:
+        body[-1][1].trivia.trail += "\n"
+    body.extend(reversed(trailing))
+    return str(document.as_string())
+
+
+def _extended(table: InlineTable, assignments: list[str]) -> Any:
+    """The table with the assignments first, laid out like its other entries."""
+    written = table.as_string()
+    if opening := re.match(r"\{[ \t]*(?:#.*)?\n(?=([ \t]*))", written):
+        added = "".join(f"{opening[1]}{assignment},\n" for assignment in assignments)
+        return tomlkit.value(written[: opening.end()] + added + written[opening.end() :])
+    return tomlkit.value(f"{{ {', '.join(assignments)}{',' if table else ''} {written[1:].lstrip(' ')}")
+
+
+def _add_at_end(text: str, keys: ProfileKeys) -> str:
+    gap = "" if text.endswith("\n\n") else "\n" if text.endswith("\n") else "\n\n"
+    return text + gap + "\n".join(["[profile.release]", *_assignments(keys), ""])
+
+
+def _add_at_start(text: str, keys: ProfileKeys) -> str:
+    return "\n".join([*_assignments(keys, "profile.release."), text])
+
+
+def _with_line_endings(original: str, edited: str) -> str:
+    """Lines that stay keep their own ending, and new ones take the commoner."""
+    if "\r\n" not in original:
+        return edited
+    usual = "\r\n" if 2 * original.count("\r\n") >= original.count("\n") else "\n"
+    before, after = split_lines(original), split_lines(edited)
+    lines = [line.replace("\n", usual) for line in after]
+    matcher = SequenceMatcher(None, [line.replace("\r\n", "\n") for line in before], after, autojunk=False)
+    for old, new, count in matcher.get_matching_blocks():
+        lines[new : new + count] = before[old : old + count]
+    return "".join(lines)

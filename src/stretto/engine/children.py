@@ -1,0 +1,81 @@
+"""Child processes that cannot outlive us.
+
+A child keeps reading its standard input, a pipe that only we hold. However we end, even by
+SIGKILL, the pipe closes and the child stops.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO
+
+
+@contextmanager
+def python_child(
+    module: str,
+    environment: Mapping[str, str],
+    errors: IO[bytes],
+    grace_seconds: float,
+    descriptors: tuple[int, ...] = (),
+) -> Iterator["subprocess.Popen[bytes]"]:
+    # In its own session Ctrl-C does not reach it, so we decide the order in which things stop.
+    # `-P` keeps a `numpy.py` in the user's folder from being imported.
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        env=environment,
+        start_new_session=True,
+        pass_fds=descriptors,
+    )
+    assert child.stdin is not None
+    assert child.stdout is not None
+    try:
+        yield child
+    finally:
+        try:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                child.stdin.close()
+                child.wait(grace_seconds)
+        finally:
+            child.kill()
+            child.wait()
+            child.stdout.close()
+
+
+def send_line(child: "subprocess.Popen[bytes]", line: bytes) -> None:
+    assert child.stdin is not None
+    with suppress(BrokenPipeError):  # the reader of its output finds out why
+        child.stdin.write(line + b"\n")
+        child.stdin.flush()
+
+
+def lines_of(child: "subprocess.Popen[bytes]", patience_seconds: float) -> Iterator[bytes]:
+    """Its output, until it ends or stays silent for so long that it is killed."""
+    assert child.stdout is not None
+    while True:
+        watchdog = threading.Timer(patience_seconds, child.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            line = child.stdout.readline()
+        finally:
+            watchdog.cancel()
+        if not line.endswith(b"\n"):
+            return
+        yield line
+
+
+def when_parent_lets_go(stop: Callable[[], object]) -> None:
+    """For the child, once it has read what it was sent."""
+
+    def wait() -> None:
+        while os.read(0, 4096):
+            continue
+        stop()
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,18 @@
+"""Failures that the user can mend. The command line prints them without a traceback."""
+
+from pathlib import Path
+
+
+class StrettoError(Exception):
+    exit_status = 1
+
+
+class UsageError(StrettoError):
+    """A wrong flag, path or setting."""
+
+    exit_status = 2
+
+
+def located(path: Path, line: int | None, problem: str, mend: str) -> str:
+    place = path if line is None else f"{path}:{line}"
+    return f"{place}: {problem.rstrip('.')}. {mend}"

@@ -1,0 +1,1 @@
+"""Timing kernels on each backend."""

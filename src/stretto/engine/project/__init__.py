@@ -1,0 +1,1 @@
+"""A project's layout, config and phase state."""

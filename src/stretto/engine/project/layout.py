@@ -1,0 +1,66 @@
+"""Finds the parts of a project: a folder with `batuta.toml`, or a plain Cargo package or workspace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from stretto.engine.errors import StrettoError, UsageError, located
+from stretto.engine.project.config import Config, read_config
+
+CONFIG_NAME = "batuta.toml"
+_DEFAULT_OUTPUT = "rust-output"
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    rust_folder: Path
+    config: Config
+    warnings: list[str]
+
+    @property
+    def artifacts(self) -> Path:
+        return self.folder / ".stretto"
+
+    @property
+    def state_file(self) -> Path:
+        return self.folder / ".batuta-state.json"
+
+    @property
+    def keeps_state(self) -> bool:
+        """A plain crate is in no pipeline, and gets no state file."""
+        return (self.folder / CONFIG_NAME).exists() or self.state_file.exists()
+
+    def find_manifest(self) -> Path | None:
+        for folder in (self.rust_folder, *self.rust_folder.parents):
+            is_ours = folder == self.rust_folder or (
+                folder.is_relative_to(self.folder) and self.rust_folder.is_relative_to(folder / "src")
+            )
+            if is_ours and (folder / "Cargo.toml").exists():
+                return folder / "Cargo.toml"
+        return None
+
+    def require_rust(self) -> None:
+        if not self.rust_folder.is_dir():
+            mend = f"Run Phase 2 first (`batuta transpile`), or correct `[transpilation] output_dir` in {CONFIG_NAME}."
+            raise StrettoError(located(self.rust_folder, None, "there is no transpiled Rust here", mend))
+
+
+def open_project(path: Path) -> Project:
+    folder = (path.parent if path.name in (CONFIG_NAME, "Cargo.toml") and path.is_file() else path).resolve()
+    if not folder.is_dir():
+        raise UsageError(located(path, None, "no such folder", f"Name a folder with {CONFIG_NAME} or Cargo.toml."))
+    has_config, is_crate = (folder / CONFIG_NAME).exists(), (folder / "Cargo.toml").exists()
+    config, warnings = read_config(folder / CONFIG_NAME) if has_config else (Config(), [])
+    default = folder / _DEFAULT_OUTPUT
+    if config.transpilation.output_dir is not None:
+        if "\0" in config.transpilation.output_dir:
+            raise UsageError(located(folder / CONFIG_NAME, None, "`output_dir` is not a path", "Correct it."))
+        rust_folder = (folder / config.transpilation.output_dir).resolve()
+    elif is_crate and not (has_config and default.is_dir()):
+        rust_folder = folder
+    elif has_config or default.is_dir():
+        rust_folder = default.resolve()
+    else:
+        mend = "Name a project's folder, or use `stretto scan` on loose Rust files."
+        raise UsageError(located(folder, None, f"has neither {CONFIG_NAME} nor Cargo.toml", mend))
+    return Project(folder, rust_folder, config, warnings)

@@ -1,0 +1,51 @@
+"""What one run does: flags over the project's config over the defaults."""
+
+from dataclasses import dataclass
+
+from stretto.engine.cargo.profiles import ProfileName
+from stretto.engine.project.config import Optimization
+from stretto.engine.routing.selector import Backend
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of a run. None leaves the choice to the project's config."""
+
+    profile: ProfileName | None = None
+    enable_simd: bool | None = None
+    enable_gpu: bool | None = None
+    gpu_threshold: int | None = None
+    benchmark: bool = True
+    machine: str | None = None
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    profile: ProfileName
+    enable_simd: bool
+    enable_gpu: bool
+    gpu_threshold: int
+    cpu_threshold: int
+    backends: tuple[Backend, ...]
+    use_moe_routing: bool
+    adaptive_thresholds: bool
+    benchmark: bool
+
+    @classmethod
+    def of(cls, config: Optimization, options: Options) -> "Settings":
+        enable_gpu = config.enable_gpu if options.enable_gpu is None else options.enable_gpu
+        backends = [Backend.SCALAR if name == "cpu" else Backend(name) for name in config.trueno.backends]
+        if enable_gpu and Backend.GPU not in backends:
+            backends.insert(0, Backend.GPU)
+        return cls(
+            profile=options.profile or config.profile,
+            enable_simd=config.enable_simd if options.enable_simd is None else options.enable_simd,
+            enable_gpu=enable_gpu,
+            gpu_threshold=config.gpu_threshold if options.gpu_threshold is None else options.gpu_threshold,
+            cpu_threshold=config.trueno.cpu_threshold,
+            backends=tuple(dict.fromkeys(backends)),
+            use_moe_routing=config.use_moe_routing,
+            adaptive_thresholds=config.trueno.adaptive_thresholds,
+            benchmark=options.benchmark,
+        )

@@ -1,0 +1,19 @@
+"""The runtime that Depyler writes into every file, which is not the user's code."""
+
+_TRAITS = frozenset(
+    (
+        *("PyAdd", "PySub", "PyMul", "PyDiv", "PyMod", "PyIndex"),
+        *("PyTruthy", "PyStringMethods", "PythonIntOps"),
+    )
+)
+
+# What the runtime's operator methods stand for, if their `impl` is not in the file to be read.
+OPERATOR_METHODS = {"py_add": "+", "py_sub": "-", "py_mul": "*", "py_div": "/", "py_mod": "%"}
+
+
+def is_runtime_item(trait: str, owner: str) -> bool:
+    return trait in _TRAITS or owner.startswith("Depyler")
+
+
+def is_runtime_function(name: str) -> bool:
+    return name.startswith("depyler_")

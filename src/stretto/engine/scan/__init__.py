@@ -1,0 +1,1 @@
+"""Finding kernels in the loop model, and their sizes."""

@@ -1,0 +1,112 @@
+"""Resolves names across the files of one crate. A name that could mean two things means nothing."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from stretto.engine.rust.model import ANY_RECEIVER
+from stretto.engine.scan.size_formulas import Formula
+from stretto.engine.scan.summaries import FileSummary, FunctionSummary
+
+# A name defined in more files than this is a convention (`new`, `main`), and is resolved within its file only.
+_MAX_NAMESAKES = 8
+_UNPACKED_FILES = 128
+
+FunctionId = tuple[int, int]
+"""The number of a file, and of a function in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class CallEdge:
+    caller: FunctionId
+    arguments: tuple[Formula, ...]
+    repeats: tuple[Formula, ...]
+
+
+class _Unpacked:
+    def __init__(self, summary: FileSummary, file: int) -> None:
+        self.functions = summary.functions()
+        self.numbers: dict[str, list[int]] = defaultdict(list)
+        self.calls: dict[str, list[tuple[str, CallEdge]]] = defaultdict(list)
+        for number, function in enumerate(self.functions):
+            self.numbers[function.name].append(number)
+            for (name, qualifier, arguments), repeats in function.calls:
+                self.calls[name].append((qualifier, CallEdge((file, number), arguments, repeats)))
+
+
+class CrateIndex:
+    def __init__(self, files: list[FileSummary]) -> None:
+        self.files = files
+        self._unpacked = lru_cache(_UNPACKED_FILES)(lambda file: _Unpacked(files[file], file))
+        self._defining: dict[str, list[int]] = defaultdict(list)
+        self._calling: dict[str, list[int]] = defaultdict(list)
+        self._declaring: dict[str, list[int]] = defaultdict(list)
+        for file, summary in enumerate(files):
+            for index, names in (
+                (self._defining, summary.defined),
+                (self._calling, summary.called),
+                (self._declaring, summary.constants),
+            ):
+                for name in names:
+                    index[name].append(file)
+
+    def functions(self, file: int) -> list[FunctionSummary]:
+        return self._unpacked(file).functions
+
+    def function(self, function: FunctionId) -> FunctionSummary:
+        return self.functions(function[0])[function[1]]
+
+    def constant_file(self, file: int, name: str, qualifier: str) -> int | None:
+        if qualifier[:1].isupper() and qualifier != "Self":
+            candidates = [file] if name in self.files[file].constants else []
+        elif not qualifier and name in self.files[file].constants:
+            return file
+        else:
+            candidates = self._declaring.get(name, [])
+            if qualifier not in ("", "crate", "super", "self", "Self"):
+                in_module = [each for each in candidates[:_MAX_NAMESAKES] if self._module(each) == qualifier]
+                candidates = in_module or ([file] if candidates == [file] and not qualifier[-1].isdigit() else [])
+        return candidates[0] if len(candidates) == 1 else None
+
+    def definitions(self, file: int, name: str, qualifier: str) -> list[FunctionId]:
+        """Every function that a call made in `file` can mean."""
+        defining = self._defining.get(name)
+        if not defining:
+            return []
+        nearby = defining if len(defining) <= _MAX_NAMESAKES else []
+        if modules := [each for each in nearby if self._module(each) == qualifier]:
+            return self._matching(modules, name, qualifier)
+        return self._matching([file], name, qualifier) or self._matching(nearby, name, qualifier)
+
+    def resolve(self, file: int, name: str, qualifier: str) -> FunctionId | None:
+        candidates = self.definitions(file, name, qualifier)
+        return candidates[0] if len(candidates) == 1 else None
+
+    def callers(self, function: FunctionId) -> list[CallEdge]:
+        name = self.function(function).name
+        files = self._calling.get(name, []) if len(self._defining[name]) <= _MAX_NAMESAKES else [function[0]]
+        return [
+            edge
+            for file in files
+            for qualifier, edge in self._unpacked(file).calls.get(name, ())
+            if self.resolve(file, name, qualifier) == function
+        ]
+
+    def _matching(self, files: list[int], name: str, qualifier: str) -> list[FunctionId]:
+        return [
+            (file, number)
+            for file in files
+            for number in self._unpacked(file).numbers.get(name, ())
+            if _fits(self.functions(file)[number].owner, qualifier)
+        ]
+
+    def _module(self, file: int) -> str:
+        path = PurePosixPath(self.files[file].path)
+        return path.parent.name if path.stem == "mod" else path.stem
+
+
+def _fits(owner: str, qualifier: str) -> bool:
+    if qualifier == ANY_RECEIVER:
+        return bool(owner)
+    return owner == (qualifier if qualifier[:1].isupper() else "")

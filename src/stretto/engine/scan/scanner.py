@@ -1,0 +1,105 @@
+"""The scan in its three steps: cut the sources into shards, summarize each anywhere, and join the results."""
+
+import gc
+import hashlib
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stretto.engine import progress
+from stretto.engine.scan.sources import Source, Sources, find_sources
+from stretto.engine.scan.summaries import FileSummary, summarize
+from stretto.engine.scan.targets import Target, by_importance, targets_of_crate, without_test_modules
+
+# A Prefect task on Dask costs about as much as scanning a megabyte, so a shard holds several.
+SHARD_BYTES = 4 * 2**20
+
+
+class Shard:
+    """Files with their contents, since a worker need not share our filesystem.
+
+    This is a plain class because Prefect walks through every item of a list or dataclass that a task takes.
+    """
+
+    def __init__(self) -> None:
+        self.files: list[tuple[str, bytes]] = []
+        self.size = 0
+        self.is_compressed = False
+
+    def compressed(self) -> "Shard":
+        self.files = [(name, zlib.compress(content, 1)) for name, content in self.files]
+        self.is_compressed = True
+        return self
+
+
+@dataclass
+class ScanResult:
+    targets: list[Target]
+    warnings: list[str]
+    files: int
+    hashes: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file as it was scanned."""
+
+
+class Scan:
+    def __init__(self, root: Path) -> None:
+        self.sources: Sources = find_sources(root)
+        self._hashes: dict[str, str] = {}
+
+    @property
+    def total_bytes(self) -> int:
+        return sum(source.size for source in self.sources.files)
+
+    def shards(self) -> Iterator[Shard]:
+        shard = Shard()
+        for source in self.sources.files:
+            if (content := self._read(source)) is not None:
+                shard.files.append((source.name, content))
+                shard.size += len(content)
+            if shard.size >= SHARD_BYTES:
+                yield shard
+                shard = Shard()
+        if shard.files:
+            yield shard
+
+    def join(self, results: Iterable[list[FileSummary]]) -> ScanResult:
+        summaries = without_test_modules([summary for result in results for summary in result])
+        summaries.sort(key=lambda summary: summary.path)
+        crate_of = {source.name: source.crate for source in self.sources.files}
+        crates = defaultdict(list)
+        for summary in summaries:
+            crates[crate_of[summary.path]].append(summary)
+        targets = [target for files in crates.values() for target in targets_of_crate(files)]
+        targets.sort(key=by_importance)
+        warnings = self.sources.warnings + [warning for summary in summaries for warning in summary.warnings]
+        return ScanResult(targets, warnings, len(summaries), self._hashes)
+
+    def summarize_here(self) -> Iterator[list[FileSummary]]:
+        listener, total, done = progress.current(), self.total_bytes, 0
+        listener("Scanning", 0, total)
+        for shard in self.shards():
+            yield summarize_shard(shard)
+            done += shard.size
+            listener("Scanning", done, total)
+
+    def run(self) -> ScanResult:
+        return self.join(self.summarize_here())
+
+    def _read(self, source: Source) -> bytes | None:
+        try:
+            content = Path(source.path).read_bytes()
+        except OSError as error:
+            self.sources.warnings.append(f"{source.name}: not scanned: {error.strerror}.")
+            return None
+        self._hashes[source.name] = hashlib.sha256(content).hexdigest()
+        return content
+
+
+def summarize_shard(shard: Shard) -> list[FileSummary]:
+    summaries = [summarize(name, zlib.decompress(data) if shard.is_compressed else data) for name, data in shard.files]
+    if shard.size >= SHARD_BYTES:
+        # Syntax trees hang from reference cycles, and the collector cannot see how large they are.
+        gc.collect()
+    return summaries

@@ -1,0 +1,34 @@
+"""The Dask cluster that Stretto starts when it is given none."""
+
+import logging
+from typing import Any
+
+from distributed import Nanny, Scheduler, SpecCluster, Worker
+
+from stretto.engine.measure.benchmark import has_cupy
+
+# Left to itself, Dask binds every interface and probes a public address to learn its own.
+_LOOPBACK = {
+    "host": "127.0.0.1",
+    "protocol": "tcp://",
+    "dashboard": False,
+    "dashboard_address": "127.0.0.1:0",
+}
+
+
+def local_cluster(processes: int = 0, *, gpu: bool = True) -> SpecCluster:
+    """A CPU worker, and a GPU worker where CuPy is installed.
+
+    They are threads of this process, as all they do is wait for a timing process or scan a little.
+    A large scan is worth `processes` CPU workers of its own, which take seconds to start.
+    """
+
+    def worker(resource: str, kind: type) -> dict[str, Any]:
+        options = {**_LOOPBACK, "nthreads": 1, "memory_limit": 0, "resources": {resource: 1}}
+        return {"cls": kind, "options": options | ({"silence_logs": logging.ERROR} if kind is Nanny else {})}
+
+    workers = {f"cpu-{number}": worker("CPU", Nanny if processes else Worker) for number in range(processes or 1)}
+    if gpu and has_cupy():
+        workers["gpu"] = worker("GPU", Worker)
+    scheduler = {"cls": Scheduler, "options": {**_LOOPBACK, "port": 0}}
+    return SpecCluster(workers=workers, scheduler=scheduler)  # type: ignore[no-untyped-call]

@@ -1,0 +1,87 @@
+"""Places tasks on the Dask workers that can run them. Dask itself would wait for ever for one that is not there."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from dask.base import annotate
+from distributed import KilledWorker
+from prefect.context import FlowRunContext
+from prefect.futures import PrefectFuture
+from prefect_dask.task_runners import DaskTaskRunner
+
+from stretto.engine import progress
+from stretto.engine.errors import StrettoError
+from stretto.engine.measure.benchmark import Measured, Order, no_gpu
+from stretto.engine.measure.jobs import Device
+from stretto.engine.scan.scanner import Scan
+from stretto.engine.scan.summaries import FileSummary
+from stretto.tasks.benchmark import benchmark_device
+from stretto.tasks.scan import scan_shard
+
+Result = TypeVar("Result")
+# Long enough for a nanny to restart a worker that died.
+_ABSENCE_SECONDS = 10
+
+
+class Workers:
+    """The cluster of the flow run that this is made in."""
+
+    def __init__(self) -> None:
+        context = FlowRunContext.get()
+        if context is None or not isinstance(context.task_runner, DaskTaskRunner):
+            raise StrettoError("Stretto's flows need a DaskTaskRunner.")
+        self._client: Any = context.task_runner.client
+
+    def have(self, resource: str | None) -> bool:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        return any(resource is None or worker["resources"].get(resource, 0) >= 1 for worker in workers)
+
+    def scan(self, scan: Scan) -> Iterator[list[FileSummary]]:
+        listener, total, done = progress.current(), scan.total_bytes, 0
+        listener("Scanning", 0, total)
+        submitted = [(shard.size, scan_shard.submit(shard.compressed())) for shard in scan.shards()]
+        for size, future in submitted:
+            yield self._result(future, None)
+            done += size
+            listener("Scanning", done, total)
+
+    def benchmark(self, orders: dict[Device, Order]) -> list[Measured]:
+        if not orders:
+            return []
+        listener, topic = progress.current(), f"stretto-{uuid.uuid4().hex}"
+        self._client.subscribe_topic(topic, lambda event: listener(*event[1]))
+        results, submitted = [], []
+        for device, order in orders.items():
+            resource = device.upper() if self.have(device.upper()) else None
+            if resource is None and device == "gpu":
+                results.append(no_gpu("there is no GPU worker (one that has CuPy and the Dask resource GPU=1)"))
+                continue
+            if resource is None:
+                results.append(
+                    Measured(warnings=["No Dask worker has the resource CPU=1, so any worker ran the CPU benchmarks."])
+                )
+            with annotate(resources={resource: 1} if resource else {}):
+                submitted.append((resource, benchmark_device.submit(device, order, topic)))
+        return results + [self._result(future, resource) for resource, future in submitted]
+
+    def _result(self, future: PrefectFuture[Result], resource: str | None) -> Result:
+        """Always `result`, never `wait`, which says nothing when a task has killed its worker."""
+        last_seen = time.monotonic()
+        while True:
+            try:
+                return future.result(timeout=1)
+            except KilledWorker as error:
+                raise StrettoError(f"A task took down its Dask worker, perhaps for lack of memory: {error}") from error
+            except TimeoutError as error:
+                if error.__cause__ is None:  # the task's own failure, and not our poll running out
+                    raise
+                if self.have(resource):
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > _ABSENCE_SECONDS:
+                    kind = f"{resource} worker" if resource else "worker"
+                    raise StrettoError(
+                        f"The Dask cluster at {self._client.scheduler.address} has had no {kind} for "
+                        f"{_ABSENCE_SECONDS} s. Start one, and run again."
+                    ) from None

@@ -1,0 +1,38 @@
+"""The stages that need the project's folder. They run in the flow's own process, not on a worker."""
+
+from prefect import get_run_logger, task
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
+from prefect.cache_policies import NO_CACHE
+
+from stretto.engine.measure.benchmark import Measured
+from stretto.engine.optimization import Optimization
+from stretto.engine.report import artifacts
+
+
+class Measurements:
+    """A plain class, which Prefect passes on without walking through every timing."""
+
+    def __init__(self, results: list[Measured]) -> None:
+        self.results = results
+
+
+@task(name="route", cache_policy=NO_CACHE, persist_result=False)
+def route(run: Optimization, measurements: Measurements) -> None:
+    run.route(measurements.results)
+
+
+@task(name="apply-profile", cache_policy=NO_CACHE, persist_result=False)
+def apply_profile(run: Optimization) -> None:
+    run.apply_profile()
+
+
+@task(name="emit-artifacts", cache_policy=NO_CACHE, persist_result=False)
+def emit(run: Optimization) -> None:
+    run.emit()
+    report = run.report
+    for warning in report.warnings[: artifacts.MAX_WARNINGS]:
+        get_run_logger().warning("%s", warning)
+    for name, markdown in artifacts.pages(report, run.handoff).items():
+        create_markdown_artifact(markdown, key=artifacts.key(report, name))
+    if report.targets:
+        create_table_artifact(artifacts.target_rows(report), key=artifacts.key(report, "targets"))
