@@ -21,9 +21,9 @@ def run(arguments: Namespace) -> None:
         if arguments.scheduler is None:
             measured = calibrate_here(quick=arguments.quick, gpu=arguments.gpu)
         else:
-            from stretto.flows.calibrate import run_as_flow
+            from stretto.flows.launch import launch_calibrate
 
-            measured = run_as_flow(arguments.scheduler, quick=arguments.quick, gpu=arguments.gpu)
+            measured = launch_calibrate(arguments.scheduler, quick=arguments.quick, gpu=arguments.gpu)
     profile, console = measured.profile, terminal.console()
     write_profile(out, profile)
     terminal.show_warnings(measured.warnings, arguments.verbose)

@@ -28,9 +28,9 @@ def run(arguments: Namespace) -> None:
         if arguments.direct:
             report = run_directly(checked)
         else:
-            from stretto.flows.optimize import run_as_flow
+            from stretto.flows.launch import launch_optimize
 
-            report = run_as_flow(checked, arguments.scheduler)
+            report = launch_optimize(checked, arguments.scheduler)
     _show(terminal.console(stderr=arguments.json), report, arguments)
     terminal.show_warnings(report.warnings, arguments.verbose)
     if arguments.json:

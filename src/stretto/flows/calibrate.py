@@ -6,7 +6,6 @@ from stretto._version import __version__
 from stretto.engine.calibration import calibration_order, combined
 from stretto.engine.measure.benchmark import Measured
 from stretto.engine.measure.jobs import Device
-from stretto.flows.services import services
 from stretto.flows.workers import Workers
 
 
@@ -16,8 +15,3 @@ def calibrate(quick: bool, gpu: bool) -> Measured:
     workers = Workers()
     devices: list[Device] = ["cpu", "gpu"] if gpu and workers.have("GPU") else ["cpu"]
     return combined(workers.benchmark(dict.fromkeys(devices, calibration_order(quick=quick))))
-
-
-def run_as_flow(scheduler: str, *, quick: bool, gpu: bool) -> Measured:
-    with services(scheduler) as runner:
-        return calibrate.with_options(task_runner=runner)(quick, gpu)  # type: ignore[arg-type]

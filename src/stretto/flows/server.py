@@ -26,15 +26,22 @@ class EmbeddedServer:
     process: "subprocess.Popen[bytes]"
     _errors: IO[bytes]
     _starting: FileLock
+    _request: bytes
+    is_serving: bool = False
 
     @property
     def api_url(self) -> str:
         return f"{self.origin}/api"
 
+    def serve(self) -> None:
+        # Two servers that start together would both migrate the database.
+        self._starting.acquire()
+        children.send_line(self.process, self._request)
+
     def wait_until_ready(self) -> None:
-        is_ready = any(line == b"ready\n" for line in children.lines_of(self.process, _START_SECONDS))
+        self.is_serving = any(line == b"ready\n" for line in children.lines_of(self.process, _START_SECONDS))
         self._starting.release()
-        if not is_ready:
+        if not self.is_serving:
             self._errors.seek(0)
             lines = [line for line in self._errors.read().decode(errors="replace").splitlines() if "Error" in line]
             raise StrettoError(
@@ -45,7 +52,7 @@ class EmbeddedServer:
 
 @contextmanager
 def embedded_server(port: int = 0, *, ui: bool = False) -> Iterator[EmbeddedServer]:
-    """Gives the server at once, so that the caller can get on with other things while it starts."""
+    """Gives the server at once, as a process that is loading Prefect and will wait for `serve`."""
     try:
         # Bound here and handed over, so that nothing can take the port in between.
         listener = socket.create_server(("127.0.0.1", port))
@@ -63,10 +70,18 @@ def embedded_server(port: int = 0, *, ui: bool = False) -> Iterator[EmbeddedServ
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder("ui")),
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{origin},{origin.replace('127.0.0.1', 'localhost')}",
     }
-    # Two servers that start together would both migrate the database.
-    with listener, tempfile.TemporaryFile() as errors, FileLock(home / "start.lock") as starting:
-        module = "stretto.flows.server_process"
-        with children.python_child(module, environment, errors, _STOP_SECONDS, (listener.fileno(),)) as process:
-            children.send_line(process, json.dumps({"socket": listener.fileno(), "ui": ui}).encode())
-            listener.close()
-            yield EmbeddedServer(origin, process, errors, starting)
+    module, descriptor = "stretto.flows.server_process", listener.fileno()
+    request, starting = json.dumps({"socket": descriptor, "ui": ui}).encode(), FileLock(home / "start.lock")
+    with (
+        listener,
+        tempfile.TemporaryFile() as errors,
+        children.python_child(module, environment, errors, _STOP_SECONDS, (descriptor,)) as process,
+    ):
+        listener.close()
+        server = EmbeddedServer(origin, process, errors, starting, request)
+        try:
+            yield server
+        finally:
+            if not server.is_serving:  # it has nothing to save, and a migration is a transaction
+                process.kill()
+            starting.release()

@@ -8,9 +8,9 @@ import sys
 import threading
 
 import uvicorn
-from prefect.server.api.server import create_app
 
 from stretto.engine.children import when_parent_lets_go
+from stretto.flows.imports import without_collecting
 
 _SHUTDOWN_SECONDS = 10
 
@@ -31,10 +31,15 @@ class _Server(uvicorn.Server):
 
 
 def main() -> None:
-    request = json.loads(sys.stdin.readline())
+    with without_collecting():
+        from prefect.server.api.server import create_app
+
+        if not (line := sys.stdin.readline()):
+            return
+        request = json.loads(line)
+        # The ephemeral form has no UI and runs no schedules, which a single run has no use for.
+        application = create_app(ephemeral=not request["ui"], final=True)
     listener = socket.socket(fileno=request["socket"])
-    # The ephemeral form has no UI and runs no schedules, which a single run has no use for.
-    application = create_app(ephemeral=not request["ui"], final=True)
     server = _Server(uvicorn.Config(application, log_level="warning", timeout_graceful_shutdown=2))
     when_parent_lets_go(server.let_go)
     asyncio.run(server.serve([listener]))

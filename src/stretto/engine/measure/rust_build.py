@@ -14,7 +14,7 @@ from stretto.engine.folders import cache_folder
 
 SOURCES = Path(__file__).parent / "kernels"
 _FLAGS = ("--edition=2021", "--crate-type=cdylib", "-Copt-level=3", "-Ccodegen-units=1", "-Cstrip=symbols")
-_LIBRARY_FLAGS = {"scalar": ("-Cno-vectorize-loops", "-Cno-vectorize-slp"), "simd": ()}
+_LIBRARY_FLAGS = {"scalar": ("-Cno-vectorize-loops", "-Cno-vectorize-slp"), "simd": ("-Cno-vectorize-loops",)}
 _FIRST_WITH_AVX512 = 89
 _BUILD_SECONDS = 300
 

@@ -67,22 +67,25 @@ pub unsafe fn time<T>(request: &Request, kernel: impl Fn(&[T], &[T], &mut [T])) 
     start.elapsed().as_secs_f64()
 }
 
+/// For a five-point stencil on a flat grid that has one extra row above and one below:
+/// the points above, below, left and right of each of `count` points, and the points themselves.
+#[inline(always)]
+pub fn neighbours<T>(grid: &[T], count: usize) -> [&[T]; 5] {
+    let width = (grid.len() - count) / 2;
+    let shifted = |by: usize| &grid[by..by + count];
+    let (up, down) = (shifted(0), shifted(2 * width));
+    [
+        up,
+        down,
+        shifted(width - 1),
+        shifted(width + 1),
+        shifted(width),
+    ]
+}
+
 #[inline(always)]
 pub fn add<T: Number>(a: &[T], b: &[T], out: &mut [T]) {
     for ((sum, &x), &y) in out.iter_mut().zip(a).zip(b) {
         *sum = x + y;
-    }
-}
-
-/// Five points on a flat grid that has one extra row above and one below.
-#[inline(always)]
-pub fn stencil<T: Number>(grid: &[T], out: &mut [T]) {
-    let count = out.len();
-    let width = (grid.len() - count) / 2;
-    let shifted = |by: usize| &grid[by..by + count];
-    let (up, down) = (shifted(0), shifted(2 * width));
-    let (left, centre, right) = (shifted(width - 1), shifted(width), shifted(width + 1));
-    for i in 0..count {
-        out[i] = up[i] + down[i] + left[i] + right[i] - centre[i];
     }
 }

@@ -1,10 +1,13 @@
 //! Kernels on arrays of `L` lanes, which LLVM keeps in the vector registers of the calling function.
 //!
+//! They are built without LLVM's loop vectorizer, which would vectorize the integer kernels
+//! a second time, across iterations, and fill them with gathers.
+//!
 //! `L` spans several registers, to hide the latency of an addition.
 //! Matmul and convolution give each lane its own output, so their
 //! sums keep their order. Dot, sum and matvec add lane by lane, which reorders floats.
 
-use crate::harness::Number;
+use crate::harness::{self, Number};
 
 const TILE_ROWS: usize = 4;
 /// A panel of this depth stays in the first-level cache while the rows of a block pass over it.
@@ -21,15 +24,44 @@ fn load<T: Number, const L: usize>(values: &[T]) -> [T; L] {
 #[inline(always)]
 fn total<T: Number, const L: usize>(lanes: [T; L], rest: T) -> T {
     // Without the barrier, LLVM shapes the caller's loop around this last step and splits its vectors.
-    let mut lanes = std::hint::black_box(lanes);
-    let mut width = L / 2;
-    while width > 0 {
-        for lane in 0..width {
-            lanes[lane] = lanes[lane] + lanes[lane + width];
-        }
-        width /= 2;
+    let lanes = std::hint::black_box(&lanes);
+    let mut four = [T::default(); 4];
+    for group in lanes.chunks_exact(4) {
+        four = [0, 1, 2, 3].map(|lane| four[lane] + group[lane]);
     }
-    lanes[0] + rest
+    (four[0] + four[2]) + (four[1] + four[3]) + rest
+}
+
+#[inline(always)]
+pub fn add<T: Number, const L: usize>(a: &[T], b: &[T], out: &mut [T]) {
+    let whole = out.len() / L * L;
+    let inputs = a.chunks_exact(L).zip(b.chunks_exact(L));
+    for (sums, (x, y)) in out.chunks_exact_mut(L).zip(inputs) {
+        let (mut lanes, y) = (load::<T, L>(x), load::<T, L>(y));
+        for lane in 0..L {
+            lanes[lane] = lanes[lane] + y[lane];
+        }
+        sums.copy_from_slice(&lanes);
+    }
+    harness::add(&a[whole..], &b[whole..], &mut out[whole..]);
+}
+
+/// Past 16 lanes, LLVM no longer unrolls this body, and so no longer vectorizes it.
+#[inline(always)]
+pub fn stencil<T: Number, const L: usize>(grid: &[T], out: &mut [T]) {
+    let [up, down, left, right, centre] = harness::neighbours(grid, out.len());
+    let whole = out.len() / L * L;
+    for start in (0..whole).step_by(L) {
+        let at = |row: &[T]| load::<T, L>(&row[start..]);
+        let (mut lanes, d, l, r, c) = (at(up), at(down), at(left), at(right), at(centre));
+        for lane in 0..L {
+            lanes[lane] = lanes[lane] + d[lane] + l[lane] + r[lane] - c[lane];
+        }
+        out[start..start + L].copy_from_slice(&lanes);
+    }
+    for i in whole..out.len() {
+        out[i] = up[i] + down[i] + left[i] + right[i] - centre[i];
+    }
 }
 
 #[inline(always)]
@@ -65,7 +97,12 @@ pub fn dot<T: Number, const L: usize>(a: &[T], b: &[T]) -> T {
 #[inline(always)]
 pub fn matvec<T: Number, const L: usize>(matrix: &[T], vector: &[T], out: &mut [T]) {
     for (sum, row) in out.iter_mut().zip(matrix.chunks_exact(vector.len())) {
-        *sum = dot::<T, L>(row, vector);
+        // On a short row, adding up many lanes costs more than they save.
+        *sum = if row.len() < 4 * L {
+            dot::<T, 8>(row, vector)
+        } else {
+            dot::<T, L>(row, vector)
+        };
     }
 }
 

@@ -26,12 +26,19 @@ fn dot_each<'a, T: Number + 'a>(rows: impl Iterator<Item = &'a [T]>, b: &[T], ou
     }
 }
 
+fn stencil<T: Number>(grid: &[T], out: &mut [T]) {
+    let [up, down, left, right, centre] = harness::neighbours(grid, out.len());
+    for i in 0..out.len() {
+        out[i] = up[i] + down[i] + left[i] + right[i] - centre[i];
+    }
+}
+
 unsafe fn time<T: Number>(request: &Request) -> f64 {
     harness::time::<T>(request, |a, b, out| match request.pattern {
         Pattern::Matmul => matmul(request.shape, a, b, out),
         Pattern::Convolution => dot_each(a.windows(b.len()), b, out),
         Pattern::Matvec => dot_each(a.chunks_exact(b.len()), b, out),
-        Pattern::Stencil => harness::stencil(a, out),
+        Pattern::Stencil => stencil(a, out),
         Pattern::Dot => out[0] = dot(a, b),
         Pattern::Reduction => out[0] = a.iter().fold(T::default(), |sum, &x| sum + x),
         Pattern::Elementwise => harness::add(a, b, out),

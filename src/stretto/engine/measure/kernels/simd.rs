@@ -42,10 +42,10 @@ macro_rules! instruction_set {
             instruction_set!(@kernel matmul $(, $features)?; |shape, a, b, out| lanes::matmul::<T, L>(shape, a, b, out));
             instruction_set!(@kernel convolution $(, $features)?; |_, a, b, out| lanes::convolution::<T, L>(a, b, out));
             instruction_set!(@kernel matvec $(, $features)?; |_, a, b, out| lanes::matvec::<T, L>(a, b, out));
-            instruction_set!(@kernel stencil $(, $features)?; |_, a, _, out| harness::stencil(a, out));
+            instruction_set!(@kernel stencil $(, $features)?; |_, a, _, out| lanes::stencil::<T, 16>(a, out));
             instruction_set!(@kernel dot $(, $features)?; |_, a, b, out| out[0] = lanes::dot::<T, L>(a, b));
             instruction_set!(@kernel sum $(, $features)?; |_, a, _, out| out[0] = lanes::sum::<T, L>(a));
-            instruction_set!(@kernel add $(, $features)?; |_, a, b, out| harness::add(a, b, out));
+            instruction_set!(@kernel add $(, $features)?; |_, a, b, out| lanes::add::<T, L>(a, b, out));
 
             unsafe fn time_as<T: Number, const L: usize>(request: &Request) -> f64 {
                 let kernel = match request.pattern {

@@ -1,0 +1,35 @@
+"""Runs a flow from the command line, on whatever services have to be started for it.
+
+The flows are imported late, so that the server's process can start while Prefect loads here.
+"""
+
+import re
+
+from stretto.engine.measure.benchmark import Measured
+from stretto.engine.measure.host import usable_cores
+from stretto.engine.optimization import Optimization
+from stretto.engine.report.records import Report
+from stretto.engine.scan.scanner import SHARD_BYTES
+from stretto.flows.services import services
+
+# A worker process takes as long to start as two shards take to scan.
+_SHARDS_PER_PROCESS = 3
+_MAX_PROCESSES = 8
+
+
+def launch_optimize(checked: Optimization, scheduler: str | None) -> Report:
+    processes = min(checked.scan.total_bytes // (SHARD_BYTES * _SHARDS_PER_PROCESS), usable_cores(), _MAX_PROCESSES)
+    # A run's name is a format string to Prefect, and some characters are refused in it.
+    name = re.sub(r"[^\w .-]", "_", checked.project.folder.name) or "project"
+    with services(scheduler, processes=processes if processes > 1 else 0, gpu=checked.settings.enable_gpu) as runner:
+        from stretto.flows.optimize import optimize
+
+        placed = optimize.with_options(task_runner=runner, flow_run_name=name)
+        return placed(str(checked.project.folder), checked.options)
+
+
+def launch_calibrate(scheduler: str, *, quick: bool, gpu: bool) -> Measured:
+    with services(scheduler) as runner:
+        from stretto.flows.calibrate import calibrate
+
+        return calibrate.with_options(task_runner=runner)(quick, gpu)
