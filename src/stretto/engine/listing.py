@@ -6,6 +6,7 @@ from stretto.engine.errors import UsageError, located
 from stretto.engine.project.hints import apply_hints
 from stretto.engine.project.layout import CONFIG_NAME, open_project
 from stretto.engine.report.records import ScanReport
+from stretto.engine.scan.pool import summarize_in_parallel
 from stretto.engine.scan.scanner import Scan
 
 
@@ -17,7 +18,8 @@ def list_targets(path: Path) -> ScanReport:
         raise UsageError(located(path, None, "this is not Rust source", "Name a folder or a .rs file."))
     project = open_project(path) if (path / CONFIG_NAME).is_file() else None
     root = project.rust_folder if project and project.rust_folder.is_dir() else path
-    scanned = Scan(root.resolve() if root.is_dir() else root).run()
+    scan = Scan(root.resolve() if root.is_dir() else root)
+    scanned = scan.join(summarize_in_parallel(scan))
     warnings = scanned.warnings
     if project is not None:
         warnings = project.warnings + warnings + apply_hints(scanned.targets, project.config.stretto.hints)

@@ -5,8 +5,8 @@ The flows are imported late, so that the server's process can start while Prefec
 
 import re
 
+from stretto.engine.cores import usable_cores
 from stretto.engine.measure.benchmark import Measured
-from stretto.engine.measure.host import usable_cores
 from stretto.engine.optimization import Optimization
 from stretto.engine.report.records import Report
 from stretto.engine.scan.scanner import SHARD_BYTES

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from stretto.engine.cores import usable_cores
 from stretto.engine.measure.rust_build import Kernels, source_hash
 from stretto.engine.measure.timings import Cpu
 
@@ -22,10 +23,6 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 def fingerprint(*facts: object) -> str:
     return hashlib.sha256(repr((source_hash(), *facts)).encode()).hexdigest()[:16]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def describe_cpu(kernels: Kernels | None) -> Cpu:

@@ -1,5 +1,6 @@
 """The tree-sitter parser and the few accessors that everything else uses."""
 
+import threading
 from collections.abc import Iterator
 
 import tree_sitter_rust
@@ -8,13 +9,22 @@ from tree_sitter import Language, Node, Parser
 _RUST = Language(tree_sitter_rust.language())
 
 
+class _Parsers(threading.local):
+    """A parser holds state and Dask workers scan on threads, so each thread has its own."""
+
+    def __init__(self) -> None:
+        self.parser = Parser(_RUST)
+
+
+_parsers = _Parsers()
+
+
 class MalformedError(Exception):
     """A node lacks a part that the grammar requires, because the parser recovered from an error."""
 
 
 def parse(source: bytes) -> Node:
-    # A parser holds state and Dask workers scan on threads, so none is shared.
-    return Parser(_RUST).parse(source).root_node
+    return _parsers.parser.parse(source).root_node
 
 
 def text(node: Node) -> str:

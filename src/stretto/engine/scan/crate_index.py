@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from stretto.engine.rust.model import ANY_RECEIVER
 from stretto.engine.scan.size_formulas import Formula
@@ -12,6 +11,7 @@ from stretto.engine.scan.summaries import FileSummary, FunctionSummary
 # A name defined in more files than this is a convention (`new`, `main`), and is resolved within its file only.
 _MAX_NAMESAKES = 8
 _UNPACKED_FILES = 128
+_REMEMBERED_CALLS = 2**14
 
 FunctionId = tuple[int, int]
 """The number of a file, and of a function in it."""
@@ -27,10 +27,8 @@ class CallEdge:
 class _Unpacked:
     def __init__(self, summary: FileSummary, file: int) -> None:
         self.functions = summary.functions()
-        self.numbers: dict[str, list[int]] = defaultdict(list)
         self.calls: dict[str, list[tuple[str, CallEdge]]] = defaultdict(list)
         for number, function in enumerate(self.functions):
-            self.numbers[function.name].append(number)
             for (name, qualifier, arguments), repeats in function.calls:
                 self.calls[name].append((qualifier, CallEdge((file, number), arguments, repeats)))
 
@@ -39,12 +37,14 @@ class CrateIndex:
     def __init__(self, files: list[FileSummary]) -> None:
         self.files = files
         self._unpacked = lru_cache(_UNPACKED_FILES)(lambda file: _Unpacked(files[file], file))
+        self.definitions = lru_cache(_REMEMBERED_CALLS)(self._definitions)
+        self._numbers = lru_cache(_UNPACKED_FILES * 8)(self._numbers_by_name)
         self._defining: dict[str, list[int]] = defaultdict(list)
         self._calling: dict[str, list[int]] = defaultdict(list)
         self._declaring: dict[str, list[int]] = defaultdict(list)
         for file, summary in enumerate(files):
             for index, names in (
-                (self._defining, summary.defined),
+                (self._defining, {name for name, _ in summary.defined}),
                 (self._calling, summary.called),
                 (self._declaring, summary.constants),
             ):
@@ -69,7 +69,7 @@ class CrateIndex:
                 candidates = in_module or ([file] if candidates == [file] and not qualifier[-1].isdigit() else [])
         return candidates[0] if len(candidates) == 1 else None
 
-    def definitions(self, file: int, name: str, qualifier: str) -> list[FunctionId]:
+    def _definitions(self, file: int, name: str, qualifier: str) -> list[FunctionId]:
         """Every function that a call made in `file` can mean."""
         defining = self._defining.get(name)
         if not defining:
@@ -84,7 +84,7 @@ class CrateIndex:
         return candidates[0] if len(candidates) == 1 else None
 
     def callers(self, function: FunctionId) -> list[CallEdge]:
-        name = self.function(function).name
+        name = self.files[function[0]].defined[function[1]][0]
         files = self._calling.get(name, []) if len(self._defining[name]) <= _MAX_NAMESAKES else [function[0]]
         return [
             edge
@@ -97,13 +97,18 @@ class CrateIndex:
         return [
             (file, number)
             for file in files
-            for number in self._unpacked(file).numbers.get(name, ())
-            if _fits(self.functions(file)[number].owner, qualifier)
+            for number in self._numbers(file).get(name, ())
+            if _fits(self.files[file].defined[number][1], qualifier)
         ]
 
+    def _numbers_by_name(self, file: int) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, (name, _) in enumerate(self.files[file].defined):
+            numbers[name].append(number)
+        return numbers
+
     def _module(self, file: int) -> str:
-        path = PurePosixPath(self.files[file].path)
-        return path.parent.name if path.stem == "mod" else path.stem
+        return self.files[file].path.removesuffix(".rs").removesuffix("/mod").rpartition("/")[2]
 
 
 def _fits(owner: str, qualifier: str) -> bool:

@@ -52,13 +52,13 @@ class Scan:
     def total_bytes(self) -> int:
         return sum(source.size for source in self.sources.files)
 
-    def shards(self) -> Iterator[Shard]:
+    def shards(self, size: int = SHARD_BYTES) -> Iterator[Shard]:
         shard = Shard()
         for source in self.sources.files:
             if (content := self._read(source)) is not None:
                 shard.files.append((source.name, content))
                 shard.size += len(content)
-            if shard.size >= SHARD_BYTES:
+            if shard.size >= size:
                 yield shard
                 shard = Shard()
         if shard.files:
@@ -98,8 +98,15 @@ class Scan:
 
 
 def summarize_shard(shard: Shard) -> list[FileSummary]:
-    summaries = [summarize(name, zlib.decompress(data) if shard.is_compressed else data) for name, data in shard.files]
-    if shard.size >= SHARD_BYTES:
-        # Syntax trees hang from reference cycles, and the collector cannot see how large they are.
-        gc.collect()
+    # A file's syntax tree hangs from reference cycles, and the collector cannot see how large it is.
+    # Collecting just the youngest objects, once after each file, frees it at once and walks nothing twice.
+    summaries, was_collecting = [], gc.isenabled()
+    gc.disable()
+    try:
+        for name, content in shard.files:
+            summaries.append(summarize(name, zlib.decompress(content) if shard.is_compressed else content))
+            gc.collect(0)
+    finally:
+        if was_collecting:
+            gc.enable()
     return summaries

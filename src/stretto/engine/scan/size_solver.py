@@ -14,6 +14,7 @@ from stretto.engine.scan.summaries import Finding
 _MAX_STEPS = 20_000
 _MAX_DEPTH = 24
 _MAX_USES = 32
+_REMEMBERED_RESULTS = 2**14
 
 
 class Extent(NamedTuple):
@@ -43,6 +44,7 @@ class SizeSolver:
     def __init__(self, index: CrateIndex) -> None:
         self._index = index
         self._uses: dict[FunctionId, dict[Arguments, int]] = {}
+        self._results: dict[tuple[FunctionId, int | None, Arguments, bool], Known] = {}
         self._steps_left = 0
 
     def uses(self, function: FunctionId, depth: int = 0) -> dict[Arguments, int]:
@@ -180,7 +182,15 @@ class SizeSolver:
         if result is None:
             return None
         arguments = tuple(self._evaluate(argument, frame) for argument in formula[3])
-        return self._evaluate(result, _Frame(callee[0], arguments, frame.at_end, frame.depth + 1))
+        call = callee, formula[4] if kind == "lent" else None, arguments, frame.at_end
+        if call not in self._results:
+            if len(self._results) > _REMEMBERED_RESULTS:
+                self._results.clear()
+            known = self._evaluate(result, _Frame(callee[0], arguments, frame.at_end, frame.depth + 1))
+            if known is None:  # perhaps only for lack of steps, which the next question may have
+                return None
+            self._results[call] = known
+        return self._results[call]
 
 
 def _common(first: Known, second: Known) -> Known:

@@ -52,7 +52,9 @@ class FileSummary:
     warnings: list[str] = field(default_factory=list)
     constants: dict[str, Formula] = field(default_factory=dict)
     test_modules: list[str] = field(default_factory=list)
-    defined: tuple[str, ...] = ()
+    defined: tuple[tuple[str, str], ...] = ()
+    """The name and the owner of each function."""
+    has_findings: bool = False
     called: tuple[str, ...] = ()
     packed: bytes = b""
     """The function summaries. As bytes they take a tenth of the memory, and most are read only once."""
@@ -116,7 +118,8 @@ def _summarize_items(summary: FileSummary, file: SourceFile, positions: _Positio
         summary.warnings.append(f"{summary.path}:{line}: `{function.name}` was not scanned, because {cause}.")
     summary.constants = {name: _constant(file, items) for name, items in outline.constants.items()}
     summary.test_modules = outline.test_modules
-    summary.defined = tuple({sys.intern(function.name) for function in functions})
+    summary.defined = tuple((sys.intern(function.name), sys.intern(function.owner)) for function in functions)
+    summary.has_findings = any(function.findings for function in functions)
     summary.called = tuple({sys.intern(call[0]) for function in functions for call, _ in function.calls})
     try:
         summary.packed = marshal.dumps([(*each[:2], tuple(map(tuple, each.findings)), *each[3:]) for each in functions])

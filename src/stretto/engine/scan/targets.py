@@ -82,7 +82,7 @@ def targets_of_crate(files: list[FileSummary]) -> Iterator[Target]:
     index = CrateIndex(files)
     solver = SizeSolver(index)
     for file, summary in enumerate(files):
-        for number, function in enumerate(index.functions(file)):
+        for number, function in enumerate(index.functions(file) if summary.has_findings else ()):
             for finding in function.findings:
                 if finding.call is None or _calls_a_kernel(index, file, finding):
                     yield _target(index, solver, (file, number), summary.path, finding)

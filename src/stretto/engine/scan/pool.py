@@ -1,0 +1,57 @@
+"""Summarizes a large scan on several cores, for `stretto scan`, which has no Dask."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+
+from stretto.engine import progress
+from stretto.engine.cores import usable_cores
+from stretto.engine.scan.scanner import Scan, summarize_shard
+from stretto.engine.scan.summaries import FileSummary
+
+_SHARD_BYTES = 2**17
+# A process takes about as long to start as this much takes to scan.
+_BYTES_PER_PROCESS = 2**18
+# Past this, joining the summaries takes most of the time, and each process still costs memory.
+_MAX_PROCESSES = 4
+
+
+def summarize_in_parallel(scan: Scan) -> Iterator[list[FileSummary]]:
+    listener, total, done = progress.current(), scan.total_bytes, 0
+    processes = min(total // _BYTES_PER_PROCESS, len(scan.sources.files), usable_cores(), _MAX_PROCESSES)
+    if processes < 2:
+        yield from scan.summarize_here()
+        return
+    listener("Scanning", 0, total)
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), initializer=_serve_parent)
+    shards = scan.shards(_SHARD_BYTES)
+    running: deque[tuple[int, Future[list[FileSummary]]]] = deque()
+    try:
+        while True:
+            # Only a few shards are read ahead, so the source is never all in memory.
+            while len(running) < 4 * processes and (shard := next(shards, None)):
+                running.append((shard.size, pool.submit(summarize_shard, shard)))
+            if not running:
+                return
+            size, future = running.popleft()
+            yield future.result()
+            done += size
+            listener("Scanning", done, total)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _serve_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
