@@ -1,0 +1,22 @@
+import os
+import shutil
+
+import pytest
+from support import EXAMPLE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keeps the tests out of the developer's history, caches and Prefect profile."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PREFECT_", "CARGO_PROFILE_")) or name.endswith("RUSTFLAGS"):
+                patch.delenv(name)
+        patch.setenv("STRETTO_HOME", str(tmp_path_factory.mktemp("stretto-home")))
+        patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))
+        yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(EXAMPLE, tmp_path / "project", ignore=shutil.ignore_patterns("target", ".stretto"))

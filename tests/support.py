@@ -1,0 +1,67 @@
+"""What several test modules share."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from stretto.engine.scan.summaries import summarize
+from stretto.engine.scan.targets import targets_of_crate
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests/fixtures"
+EXAMPLE = ROOT / "examples/matrix-chain"
+STRETTO = [sys.executable, "-m", "stretto"]
+PACKAGE = '[package]\nname = "sample"\nversion = "0.1.0"\nedition = "2021"\n'
+BY_RULE = ("--direct", "--no-benchmark")
+
+
+def stretto(*arguments, status=0, env=None):
+    done = subprocess.run(
+        [*STRETTO, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), timeout=300
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def report_of(*arguments, **options):
+    return json.loads(stretto(*arguments, "--json", **options).stdout)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def snapshot(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def targets_in(source, **other_files):
+    files = [summarize(f"{name}.rs", text.encode()) for name, text in {"main": source, **other_files}.items()]
+    assert [warning for file in files for warning in file.warnings] == []
+    return list(targets_of_crate(files))
+
+
+def processes_marked(mark):
+    """The living processes that inherited `TEST_MARK=mark`."""
+    return [
+        process
+        for process in psutil.process_iter(["environ", "status"])
+        if (process.info["environ"] or {}).get("TEST_MARK") == mark and process.info["status"] != psutil.STATUS_ZOMBIE
+    ]
+
+
+@cache
+def why_no_gpu():
+    probe = "import cupy; cupy.zeros(1)"
+    done = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
+    return "no GPU: " + done.stderr.strip().splitlines()[-1] if done.returncode else ""

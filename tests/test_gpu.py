@@ -1,0 +1,49 @@
+"""These need a real GPU and CuPy."""
+
+import pytest
+from support import PACKAGE, report_of, why_no_gpu, write
+
+from stretto.engine.measure.benchmark import Order, benchmark
+from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate
+from stretto.engine.patterns import Pattern
+from stretto.engine.project.config import Limits
+
+pytestmark = pytest.mark.skipif(bool(why_no_gpu()), reason=why_no_gpu())
+
+PRODUCTS = """
+fn NAME(a: &[f64], b: &[f64], c: &mut [f64]) {
+    let n = SIZE;
+    for i in 0..n { for j in 0..n { for k in 0..n { c[i * n + j] += a[i * n + k] * b[k * n + j]; } } }
+}
+"""
+
+
+def test_every_kernel_agrees_with_numpy_on_the_gpu():
+    shapes = {1: [(1,), (1037,)], 2: [(1, 1), (301, 33)], 3: [(1, 1, 1), (67, 35, 259)]}
+    wanted = [Candidate(p, kind, shape) for p in Pattern for kind in ELEMENT_TYPES for shape in shapes[p.dimensions]]
+    measured = benchmark("gpu", Order(wanted, Limits(), use_cache=False), lambda *_: None)
+    assert measured.warnings == []
+    assert [timing.candidate for timing in measured.profile.timings] == wanted
+    assert measured.profile.gpu.startup_seconds > max(timing.seconds for timing in measured.profile.timings)
+
+
+def test_the_flow_sends_only_a_large_product_to_its_gpu_worker(tmp_path):
+    sizes = {"large": "8192", "small": "64", "unknown": "c.len().isqrt()"}
+    source = "".join(PRODUCTS.replace("NAME", name).replace("SIZE", size) for name, size in sizes.items())
+    write(tmp_path, {"Cargo.toml": PACKAGE, "src/lib.rs": source})
+    report = report_of("optimize", tmp_path, "--enable-gpu")
+    targets = {target["function"]: target for target in report["targets"]}
+    assert report["warnings"] == []
+    assert {name: target["selected"] for name, target in targets.items()} == {
+        "large": "gpu",
+        "small": "simd",
+        "unknown": "simd",
+    }
+    assert targets["unknown"]["switch_points"][-1]["backend"] == "gpu"
+    assert "start-up" in targets["large"]["reason"]
+
+
+def test_a_hidden_device_gives_a_cpu_plan(project):
+    report = report_of("optimize", project, "--direct", "--enable-gpu", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert "CuPy cannot use a device" in report["warnings"][0]
+    assert "gpu" not in {target["selected"] for target in report["targets"]}
