@@ -25,7 +25,7 @@ BODIES = {
     Pattern.ELEMENTWISE: "for i in 0..N { c[i] = a[i] + b[i]; }",
     Pattern.REDUCTION: "for i in 0..N { c[0] += a[i]; }",
     Pattern.DOT: "for i in 0..N { c[0] += a[i] * b[i]; }",
-    Pattern.MATMUL: "for i in 0..N { for j in 0..N { for k in 0..N { c[i * N + j] += a[i * N + k] * b[k * N + j]; } } }",
+    Pattern.MATMUL: "for i in 0..N { for j in 0..N { for k in 0..N { c[i*N + j] += a[i*N + k] * b[k*N + j]; } } }",
 }
 GRID = {
     f"{pattern}_{n}": Candidate(pattern, "f32", (n,) * pattern.dimensions)
@@ -40,7 +40,8 @@ SCENARIOS = (("one call", 1, 500), ("many calls", 10**9, 500), ("many calls, no 
 
 def selections(calls: int, floor: int, flags: list[str]) -> dict[str, str]:
     functions = (
-        f"pub fn {name}(a: &[f32], b: &[f32], c: &mut [f32]) {{ const N: usize = {each.shape[0]}; {BODIES[each.pattern]} }}"
+        f"pub fn {name}(a: &[f32], b: &[f32], c: &mut [f32]) "
+        f"{{ const N: usize = {each.shape[0]}; {BODIES[each.pattern]} }}"
         for name, each in GRID.items()
     )
     with tempfile.TemporaryDirectory() as folder:
@@ -68,10 +69,8 @@ def allowed_times(judge: MachineProfile, candidate: Candidate, calls: int, floor
 
 
 def show(name: str, regrets: dict[str, float]) -> None:
-    worst = max(regrets, key=regrets.__getitem__)
-    print(
-        f"{name}: geometric mean {statistics.geometric_mean(regrets.values()):.3f}, worst {regrets[worst]:.2f} ({worst})"
-    )
+    mean, worst = statistics.geometric_mean(regrets.values()), max(regrets, key=regrets.__getitem__)
+    print(f"{name}: geometric mean {mean:.3f}, worst {regrets[worst]:.2f} ({worst})")
 
 
 def main() -> None:

@@ -55,7 +55,7 @@ def processes_marked(mark):
     """The living processes that inherited `TEST_MARK=mark`."""
     return [
         process
-        for process in psutil.process_iter(["environ", "status"])
+        for process in psutil.process_iter(["environ", "status", "cmdline"])
         if (process.info["environ"] or {}).get("TEST_MARK") == mark and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
 

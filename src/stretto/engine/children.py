@@ -5,12 +5,16 @@ SIGKILL, the pipe closes and the child stops.
 """
 
 import os
+import selectors
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO
+
+from stretto.engine import cancellation
 
 
 @contextmanager
@@ -57,17 +61,18 @@ def send_line(child: "subprocess.Popen[bytes]", line: bytes) -> None:
 def lines_of(child: "subprocess.Popen[bytes]", patience_seconds: float) -> Iterator[bytes]:
     """Its output, until it ends or stays silent for so long that it is killed."""
     assert child.stdout is not None
-    while True:
-        watchdog = threading.Timer(patience_seconds, child.kill)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
-            line = child.stdout.readline()
-        finally:
-            watchdog.cancel()
-        if not line.endswith(b"\n"):
-            return
-        yield line
+    pending, deadline = b"", time.monotonic() + patience_seconds
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        while time.monotonic() < deadline:
+            cancellation.check()
+            if selector.select(cancellation.POLL_SECONDS):
+                if not (chunk := os.read(child.stdout.fileno(), 2**16)):
+                    return
+                *lines, pending = (pending + chunk).split(b"\n")
+                yield from lines
+                deadline = time.monotonic() + patience_seconds
+    child.kill()
 
 
 def when_parent_lets_go(stop: Callable[[], object]) -> None:

@@ -39,7 +39,7 @@ class EmbeddedServer:
         children.send_line(self.process, self._request)
 
     def wait_until_ready(self) -> None:
-        self.is_serving = any(line == b"ready\n" for line in children.lines_of(self.process, _START_SECONDS))
+        self.is_serving = any(line == b"ready" for line in children.lines_of(self.process, _START_SECONDS))
         self._starting.release()
         if not self.is_serving:
             self._errors.seek(0)

@@ -56,7 +56,7 @@ def _assignments(keys: ProfileKeys, prefix: str = "") -> list[str]:
 
 
 def _attempts(text: str, replaced: ProfileKeys, missing: ProfileKeys) -> Iterator[str]:
-    adders: tuple[Callable[[str, ProfileKeys], str], ...] = (_add_in_place, _add_at_end, _add_at_start)
+    adders: tuple[Callable[[str, ProfileKeys], str], ...] = (_add_in_place, _add_at_end, _add_dotted)
     for add in adders:
         try:
             document: Any = tomlkit.parse(text)
@@ -102,7 +102,9 @@ def _add_at_end(text: str, keys: ProfileKeys) -> str:
     return text + gap + "\n".join(["[profile.release]", *_assignments(keys), ""])
 
 
-def _add_at_start(text: str, keys: ProfileKeys) -> str:
+def _add_dotted(text: str, keys: ProfileKeys) -> str:
+    if header := re.search(r"""^[ \t]*\[\s*["']?profile["']?\s*\].*\n""", text, re.MULTILINE):
+        return "\n".join([text[: header.end() - 1], *_assignments(keys, "release."), text[header.end() :]])
     return "\n".join([*_assignments(keys, "profile.release."), text])
 
 

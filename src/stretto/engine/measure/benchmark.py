@@ -4,7 +4,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -166,13 +166,14 @@ class _Session:
         memory_bytes = min(limits.memory_mib * 2**20, psutil.virtual_memory().available // 2)
         job = replace(self._job, candidates=missing, call_seconds=limits.call_seconds, memory_bytes=memory_bytes)
         done, total = 0, len(self._order.candidates)
-        with closing(_replies(job)) as replies:
+        with closing(_replies(job)) as replies, ExitStack() as at_end:
             started = next(replies)
             if started.problem:
                 self._problems.append(f"Nothing was timed on the {job.device.upper()}: {started.problem}")
                 return 0
             if self._known.cpu:
                 self._known.cpu = replace(self._known.cpu, instruction_set=started.instruction_set)
+            at_end.callback(self._save)  # what an interrupted run has measured is kept too
             deadline = time.monotonic() + limits.budget_seconds
             for candidate, reply in zip(missing, replies, strict=False):
                 done += 1
@@ -184,7 +185,6 @@ class _Session:
                 self._listener(self._stage, total - len(missing) + done, total)
                 if time.monotonic() > deadline:
                     break
-        self._save()
         return len(missing) - done if time.monotonic() > deadline else 0
 
     def _save(self) -> None:

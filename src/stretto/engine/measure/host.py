@@ -5,6 +5,7 @@ import hashlib
 import os
 import platform
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from stretto.engine import cancellation
 from stretto.engine.cores import usable_cores
 from stretto.engine.measure.rust_build import Kernels, source_hash
 from stretto.engine.measure.timings import Cpu
@@ -60,7 +62,17 @@ def alone_on_host() -> Iterator[None]:
         folder.chmod(0o755)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        while not _takes_lock(descriptor):
+            cancellation.check()
+            time.sleep(cancellation.POLL_SECONDS)
         yield
     finally:
         os.close(descriptor)
+
+
+def _takes_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

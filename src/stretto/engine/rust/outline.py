@@ -46,6 +46,7 @@ class Outline:
         self.macros: dict[str, Node] = {}
         self.expanded_macros: set[str] = set()
         self.imports: list[str] = []
+        self.inline_modules: list[str] = []
         self.test_modules: list[str] = []
         """Modules declared as `#[cfg(test)] mod name;`, whose code is in other files."""
         self._add_items(root, _Scope(Origin()))
@@ -105,6 +106,7 @@ class Outline:
                 if not prelude.is_runtime_item(name, ""):
                     self._add_items(field(item, "body"), _Scope(scope.origin, None, name))
             case "mod_item" if (body := item.child_by_field_name("body")) is not None:
+                self.inline_modules.append(text(field(item, "name")))
                 self._add_items(body, _Scope(scope.origin))
             case "const_item" | "static_item":
                 self.constants.setdefault(text(field(item, "name")), []).append(item)

@@ -39,6 +39,8 @@ class Settler:
                 settled = self._carried(value)
             elif type(value) is After:
                 settled = self._after(value.carried)
+            elif type(value) is Total:
+                settled = self._total(self(value.step), value.loop)
             else:
                 settled = algebra.rebuild(value, self)
             self._settled[value] = settled
@@ -79,9 +81,13 @@ class Settler:
         self(carried)
         initial, loop = self(carried.initial), carried.loop
         if (step := self._steps.get(carried)) is not None:
-            return _advanced(initial, Total(step, loop))
+            return _advanced(initial, self._total(step, loop))
         final = self(carried.final or initial)
         return Outcome(carried, (initial.depends | final.depends) & ~loop.bit & ~READS)
+
+    def _total(self, step: Value, loop: Loop) -> Total:
+        trips = self.trips(loop)
+        return Total(step, loop, (step.depends | (self(trips).depends if trips else 0)) & ~loop.bit & ~READS)
 
     @staticmethod
     def _tests(loop: Loop) -> list[tuple[Carried, str, Value]]:

@@ -236,8 +236,8 @@ class Total(Value):
 
     __slots__ = ("loop", "step")
 
-    def __init__(self, step: Value, loop: Loop) -> None:
-        self.type, self.depends, self.size, self.step, self.loop = step.type, 0, 1, step, loop
+    def __init__(self, step: Value, loop: Loop, depends: int = PENDING) -> None:
+        self.type, self.depends, self.size, self.step, self.loop = step.type, depends, 1, step, loop
 
 
 class Stream(Value):

@@ -65,8 +65,12 @@ class CrateIndex:
         else:
             candidates = self._declaring.get(name, [])
             if qualifier not in ("", "crate", "super", "self", "Self"):
-                in_module = [each for each in candidates[:_MAX_NAMESAKES] if self._module(each) == qualifier]
-                candidates = in_module or ([file] if candidates == [file] and not qualifier[-1].isdigit() else [])
+                candidates = [
+                    each
+                    for each in (candidates if len(candidates) <= _MAX_NAMESAKES else [file])
+                    if name in self.files[each].constants
+                    and qualifier in (self._module(each), *self.files[each].inline_modules)
+                ]
         return candidates[0] if len(candidates) == 1 else None
 
     def _definitions(self, file: int, name: str, qualifier: str) -> list[FunctionId]:

@@ -51,6 +51,7 @@ class FileSummary:
     path: str
     warnings: list[str] = field(default_factory=list)
     constants: dict[str, Formula] = field(default_factory=dict)
+    inline_modules: list[str] = field(default_factory=list)
     test_modules: list[str] = field(default_factory=list)
     defined: tuple[tuple[str, str], ...] = ()
     """The name and the owner of each function."""
@@ -117,7 +118,7 @@ def _summarize_items(summary: FileSummary, file: SourceFile, positions: _Positio
         line = positions.of(function.origin.offset(function.node))[0]
         summary.warnings.append(f"{summary.path}:{line}: `{function.name}` was not scanned, because {cause}.")
     summary.constants = {name: _constant(file, items) for name, items in outline.constants.items()}
-    summary.test_modules = outline.test_modules
+    summary.inline_modules, summary.test_modules = outline.inline_modules, outline.test_modules
     summary.defined = tuple((sys.intern(function.name), sys.intern(function.owner)) for function in functions)
     summary.has_findings = any(function.findings for function in functions)
     summary.called = tuple({sys.intern(call[0]) for function in functions for call, _ in function.calls})

@@ -112,6 +112,11 @@ def force(context: Lowering, value: Value, expected: Type | None = None) -> Valu
 def escape(context: Lowering, value: Value) -> Value:
     """Hand a value to unknown code, which may run any iterator or closure in it."""
     if type(value) is Closure:
+        outer, context.overwritten = context.overwritten, {}
         value.apply([])
+        changed, context.overwritten = context.overwritten, outer
+        for variable, before in changed.items():  # it may run any number of times
+            variable.value = before
+            context.assign(variable, Reshaped(before, None, before.type))
         return Value()
     return force(context, value)

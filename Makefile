@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint schemas benchmarks
+
+demo: $(READY)
+	rm -rf build/demo
+	mkdir -p build
+	cp -R examples/matrix-chain build/demo
+	$(BIN)/stretto optimize build/demo
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: $(READY)
+	$(BIN)/python docs/schemas/generate.py
+
+benchmarks: $(READY)
+	$(BIN)/python benchmarks/scan_speed.py
+	$(BIN)/python benchmarks/flow_overhead.py
+	$(BIN)/python benchmarks/regret.py
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Stretto needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,10 @@
+"""Writes the JSON Schemas beside this file from the records that Stretto serializes."""
+
+import json
+from pathlib import Path
+
+from stretto.engine.measure.timings import MachineProfile
+from stretto.engine.report.records import Handoff, Report, ScanReport, json_schema
+
+for name, record in {"report": Report, "scan": ScanReport, "handoff": Handoff, "machine": MachineProfile}.items():
+    Path(__file__).with_name(f"{name}.json").write_text(json.dumps(json_schema(record), indent=2) + "\n")

@@ -1,0 +1,26 @@
+"""Lets a long wait end when nobody wants its result. A worker's thread cannot be interrupted from outside."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+POLL_SECONDS = 0.2
+_is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled")
+
+
+class CancelledError(Exception):
+    pass
+
+
+def check() -> None:
+    if _is_cancelled.get(lambda: False)():
+        raise CancelledError("The run that asked for this has ended.")
+
+
+@contextmanager
+def when(is_cancelled: Callable[[], bool]) -> Iterator[None]:
+    token = _is_cancelled.set(is_cancelled)
+    try:
+        yield
+    finally:
+        _is_cancelled.reset(token)

@@ -1,0 +1,185 @@
+"""The flow, on real Prefect servers and Dask clusters."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+from support import FIXTURES, ROOT, STRETTO, processes_marked, report_of, stretto, why_no_gpu, write
+
+from stretto.engine.measure.host import alone_on_host
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.1)
+    return result
+
+
+@contextmanager
+def running(*command, env=None):
+    words, environment = list(map(str, command)), os.environ | (env or {})
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
+            try:
+                child.wait(20)
+            finally:
+                child.kill()
+
+
+def line_with(child, pattern):
+    for line in child.stdout:
+        if match := re.search(pattern, line):
+            return match[0]
+    pytest.fail(f"the process ended before it printed {pattern}")
+
+
+@pytest.fixture(scope="module")
+def ui():
+    with running(*STRETTO, "ui", "--port", "0") as child:
+        yield line_with(child, r"http://127\.0\.0\.1:\d+")
+    assert child.returncode == 0
+
+
+def listed(origin, kind, **filters):
+    return httpx.post(f"{origin}/api/{kind}/filter", json=filters, trust_env=False).raise_for_status().json()
+
+
+def history(origin, name):
+    """The state of the project's flow run, its tasks' states by name, and its artifacts."""
+    (run,) = listed(origin, "flow_runs", flow_runs={"name": {"any_": [name]}})
+    this_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
+    tasks = [(task["name"].rsplit("-", 1)[0], task["state_type"]) for task in listed(origin, "task_runs", **this_run)]
+    return run["state_type"], sorted(tasks), listed(origin, "artifacts", **this_run)
+
+
+@contextmanager
+def cluster(folder, kind):
+    """A scheduler and a worker, started apart from Stretto, with their own home."""
+    dask, loopback = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    environment = {
+        "STRETTO_HOME": str(folder / "worker-home"),
+        "DO_NOT_TRACK": "1",
+        "DASK_LOGGING__DISTRIBUTED": "info",
+    }
+    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    with running(*dask, "scheduler", *loopback, "--port", "0", "--no-dashboard", env=environment) as scheduler:
+        address = line_with(scheduler, r"tcp://127\.0\.0\.1:\d+")
+        with running(ROOT / "infra/worker.sh", kind, address, "--no-nanny", env=environment | path) as worker:
+            line_with(worker, "Registered to")
+            yield address, worker
+
+
+def phase(project):
+    path = project / ".batuta-state.json"
+    return json.loads(path.read_text())["phases"]["Optimization"]["status"] if path.exists() else None
+
+
+def test_own_services_keep_the_history_and_leave_nothing_running(project, request):
+    project, mark = project.rename(project.with_name("été {x} <1>")), uuid.uuid4().hex
+    report = report_of("optimize", project, env={"TEST_MARK": mark})
+    assert processes_marked(mark) == []
+    assert (report["warnings"], phase(project)) == ([], "Completed")
+    assert [cost["expert"] for cost in report["targets"][0]["timings"]] == ["scalar", "simd", "numpy"]
+    direct = report_of("optimize", project, "--direct")
+    assert direct == report | {"profile": report["profile"] | {"diff": ""}}
+
+    origin = request.getfixturevalue("ui")
+    state, tasks, artifacts = history(origin, "été _x_ _1_")
+    stages = ("apply-profile", "benchmark", "emit-artifacts", "route", "scan")
+    assert (state, tasks) == ("COMPLETED", [(stage, "COMPLETED") for stage in stages])
+    assert sorted(each["key"].rsplit("-")[-1] for each in artifacts) == ["diff", "handoff", "report", "targets"]
+
+
+def test_the_ui_is_served_to_its_own_origin_only(ui):
+    assert "<title>Prefect" in httpx.get(ui, trust_env=False, follow_redirects=True).text
+    replies = [httpx.get(f"{ui}/api/health", headers={"Origin": at}, trust_env=False) for at in (ui, "http://a.test")]
+    assert [reply.headers.get("access-control-allow-origin") for reply in replies] == [ui, None]
+    assert "Choose another" in stretto("ui", "--port", ui.rsplit(":")[-1], status=1).stderr
+
+
+def test_an_existing_server_and_cluster_without_a_gpu(project, ui, tmp_path):
+    project = project.rename(project.with_name("existing"))
+    with cluster(tmp_path, "cpu") as (address, _):
+        report = report_of(
+            "optimize", project, "--scheduler", address, "--enable-gpu", env={"PREFECT_API_URL": f"{ui}/api"}
+        )
+    assert ["no GPU worker" in warning for warning in report["warnings"]] == [True]
+    assert (report["targets"][0]["basis"], report["targets"][0]["selected"]) == ("measured", "simd")
+    assert list((tmp_path / "worker-home/timings").glob("*.json"))
+    assert history(ui, "existing")[0] == "COMPLETED"
+
+
+@pytest.mark.skipif(not why_no_gpu(), reason="this machine has a GPU")
+def test_calibrating_a_cluster_whose_gpu_worker_has_no_gpu(ui, tmp_path):
+    with cluster(tmp_path, "gpu") as (address, _):
+        flags = ("--quick", "--scheduler", address, "--out", tmp_path / "m.json")
+        warnings = stretto("calibrate", *flags, env={"PREFECT_API_URL": f"{ui}/api"}).stderr
+    assert "No Dask worker has the resource CPU=1" in warnings
+    assert "no GPU worker" in warnings
+    assert json.loads((tmp_path / "m.json").read_text())["gpu"] is None
+
+
+def test_losing_the_only_worker_fails_and_does_not_hang(project, ui, tmp_path):
+    with cluster(tmp_path, "cpu") as (address, worker), alone_on_host():
+        command = (*STRETTO, "optimize", project, "--scheduler", address)
+        with running(*command, env={"PREFECT_API_URL": f"{ui}/api"}) as child:
+            wait_for((tmp_path / "worker-home/kernels").exists)
+            worker.kill()
+            output = child.communicate(timeout=90)[0]
+    assert (child.returncode, phase(project)) == (1, "Failed")
+    assert "has had no CPU worker" in output
+    assert "Traceback" not in output
+
+
+def test_a_large_scan_is_split_among_tasks(project, ui):
+    project = project.rename(project.with_name("large"))
+    padded = (FIXTURES / "programs/mlp.rs").read_text() + f"/* {'x' * 2**20} */"
+    write(project, {f"rust-output/src/bin/m{number}.rs": padded for number in range(26)})
+    mark = uuid.uuid4().hex
+    report = report_of("optimize", project, "--no-benchmark", env={"TEST_MARK": mark})
+    assert len(report["targets"]) == 27 * 3
+    assert history(ui, "large")[1].count(("scan", "COMPLETED")) == 7
+    wait_for(lambda: not processes_marked(mark), 10)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
+def test_an_interrupted_run_leaves_nothing_running(project, how):
+    hint = f'stretto.hints = [{{ function = "compose", shape = [3000, 3000, {3000 + how}] }}]\n'
+    write(project, {"batuta.toml": hint + "stretto.benchmark.call_seconds = 60"})
+    manifest, mark = (project / "rust-output/Cargo.toml").read_bytes(), uuid.uuid4().hex
+    with running(*STRETTO, "optimize", project, env={"TEST_MARK": mark}) as child:
+        wait_for(lambda: any("timing_process" in " ".join(each.info["cmdline"]) for each in processes_marked(mark)))
+        child.send_signal(how)
+        output = child.communicate(timeout=30)[0]
+    wait_for(lambda: not processes_marked(mark), 20)
+    assert (project / "rust-output/Cargo.toml").read_bytes() == manifest
+    assert "Traceback" not in output
+    assert (child.returncode, phase(project)) == ((-9, "InProgress") if how == signal.SIGKILL else (130, "Failed"))
+
+
+@pytest.mark.parametrize("service", ["Prefect server", "Dask scheduler"])
+def test_an_unreachable_service_is_named(project, service):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        if service == "Prefect server":
+            done = stretto("optimize", project, status=1, env={"PREFECT_API_URL": f"http://me:secret@{address}/api"})
+        else:
+            done = stretto("optimize", project, "--scheduler", f"tcp://{address}", status=1)
+    assert re.search(f"{service} at \\w+://{address}", done.stderr)
+    assert phase(project) is None

@@ -1,0 +1,155 @@
+"""The real kernels, processes and caches. Nothing here asserts a speed."""
+
+import shutil
+import subprocess
+import threading
+
+import pytest
+from support import report_of, stretto, targets_in, why_no_gpu
+
+from stretto.engine.measure import candidates, host, rust_build, rust_expert
+from stretto.engine.measure.benchmark import Order, benchmark
+from stretto.engine.measure.operands import Operands, numpy_expert
+from stretto.engine.measure.sampling import sample
+from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate, Expert, read_profile
+from stretto.engine.patterns import Pattern
+from stretto.engine.project.config import Limits
+
+AWKWARD_SHAPES = {
+    1: [(1,), (7,), (32,), (1037,)],
+    2: [(1, 1), (5, 3), (64, 128), (301, 133)],
+    3: [(1, 1, 1), (3, 70, 2), (64, 64, 64), (131, 35, 259)],
+}
+
+
+@pytest.fixture(scope="module")
+def kernels():
+    found = rust_build.find_kernels()
+    if not found.is_built:
+        rust_build.build(found)
+    return found
+
+
+def measured(*sizes, **limits):
+    order = Order([Candidate(Pattern.DOT, "f32", (size,)) for size in sizes], Limits(**limits))
+    return benchmark("cpu", order, lambda *_: None)
+
+
+@pytest.mark.parametrize("instruction_set", ["scalar", *rust_expert.INSTRUCTION_SETS])
+def test_kernels_agree_with_numpy(kernels, instruction_set):
+    if instruction_set == "scalar":
+        expert = rust_expert.RustExpert(kernels.library("scalar"))
+    elif instruction_set in rust_expert.instruction_sets(kernels.library("simd")):
+        expert = rust_expert.RustExpert(kernels.library("simd"), instruction_set)
+    else:
+        pytest.skip(f"this processor has no {instruction_set}")
+    for pattern in Pattern:
+        for element_type in ELEMENT_TYPES:
+            for shape in AWKWARD_SHAPES[pattern.dimensions]:
+                operands = Operands(Candidate(pattern, element_type, shape))
+                assert operands.is_computed_by(expert(operands)), operands.candidate
+
+
+@pytest.mark.parametrize("library", ["scalar", "simd"])
+def test_kernels_pass_rustfmt_and_clippy(library, tmp_path):
+    source = rust_build.SOURCES / f"{library}.rs"
+    flags = ["--crate-type=cdylib", "--cfg=has_avx512", "--emit=metadata", "-Dwarnings", "--out-dir", tmp_path]
+    for command in (["rustfmt", "--check"], ["clippy-driver", *flags]):
+        done = subprocess.run([*command, "--edition=2021", source], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_wrong_result_is_not_timed():
+    def drops_the_last_element(operands):
+        return lambda _: operands.out.fill(operands.a[:-1].sum()) or 1.0
+
+    experts = {Expert.SIMD: drops_the_last_element, Expert.NUMPY: numpy_expert}
+    sampled = sample(Candidate(Pattern.REDUCTION, "f32", (1_000_000,)), experts, 1, 2**30)
+    assert (sampled.wrong, [timing.expert for timing in sampled.timings]) == ([Expert.SIMD], [Expert.NUMPY])
+
+
+def test_a_slow_expert_is_measured_on_a_smaller_shape_and_extrapolated():
+    def one_gigaflop(operands):
+        return lambda repetitions: repetitions * operands.candidate.flops / 1e9
+
+    huge = Candidate(Pattern.MATMUL, "f32", (10_000,) * 3)
+    (timing,) = sample(huge, {Expert.NUMPY: one_gigaflop}, 1, 2**30).timings
+    assert timing.is_extrapolated
+    assert 0.3 < max(timing.samples) <= 1
+    assert timing.seconds == pytest.approx(2000, rel=0.01)
+
+
+def test_memory_is_capped():
+    timings = measured(10**12, memory_mib=16).profile.timings
+    assert [(timing.is_extrapolated, timing.measured_shape[0] * 8 <= 2**24) for timing in timings] == [(True, True)] * 3
+
+
+def test_only_what_the_cache_lacks_is_measured():
+    first, second = measured(101), measured(101, 102)
+    assert (first.fresh, second.fresh, first.warnings) == (1, 1, [])
+    assert second.profile.timings[:3] == first.profile.timings
+    assert [timing.expert for timing in first.profile.timings] == ["scalar", "simd", "numpy"]
+    assert all(len(timing.samples) >= 3 for timing in first.profile.timings)
+
+
+def test_another_machine_or_a_damaged_cache_is_measured_again(monkeypatch, kernels):
+    fingerprint = measured(103).profile.cpu.fingerprint
+    (kernels.folder.parents[1] / f"timings/{fingerprint}.json").write_text('{"schema": 1, "tim')
+    assert measured(103).fresh == 1
+    monkeypatch.setattr(host, "usable_cores", lambda: 99)
+    assert measured(103).fresh == 1
+
+
+def test_a_spent_budget_is_told_and_the_next_run_goes_on():
+    first, second = measured(104, 105, 106, budget_seconds=1e-9), measured(104, 105, 106)
+    assert (first.fresh, second.fresh) == (1, 2)
+    assert first.warnings[0].startswith("2 benchmarks on the CPU did not fit")
+
+
+def test_timings_wait_for_the_host(kernels):
+    results = []
+    waiting = threading.Thread(target=lambda: results.append(measured(107)))
+    with host.alone_on_host():
+        waiting.start()
+        waiting.join(2)
+        assert results == []
+    waiting.join(120)
+    assert results[0].fresh == 1
+
+
+def test_without_rust_numpy_is_the_expert_unless_kernels_are_carried(kernels, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", "")
+    bare = measured(108)
+    assert [timing.expert for timing in bare.profile.timings] == ["numpy"]
+    assert "no `rustc`" in bare.warnings[0]
+    monkeypatch.setenv("STRETTO_KERNELS", str(shutil.copytree(kernels.folder, tmp_path / "carried")))
+    assert len(measured(108).profile.timings) == 3
+
+
+def test_a_timing_process_that_cannot_start_is_a_warning(kernels, monkeypatch, tmp_path):
+    (tmp_path / "rustc.txt").write_text("rustc without libraries")
+    monkeypatch.setenv("STRETTO_KERNELS", str(tmp_path))
+    assert measured(109).warnings[0].startswith("Nothing was timed on the CPU")
+
+
+def test_candidates_are_distinct():
+    source = "fn NAME(v: &[u32; 9], w: &[f32]) { v.iter().sum(); w.iter().sum(); }"
+    wanted = candidates.for_targets(targets_in(source.replace("NAME", "f") + source.replace("NAME", "g")))
+    assert wanted == [Candidate(Pattern.REDUCTION, "i32", (9,)), *candidates.ladder(Pattern.REDUCTION, "f32")]
+
+
+def test_calibrate_writes_a_profile_to_plan_with(project):
+    stretto("calibrate", "--quick", "--no-gpu", "--out", project / "machine.json")
+    kinds = {
+        (each.candidate.pattern, each.candidate.element_type) for each in read_profile(project / "machine.json").timings
+    }
+    assert len(kinds) == len(Pattern) * len(ELEMENT_TYPES)
+    target = report_of("optimize", project, "--direct", "--machine", project / "machine.json")["targets"][0]
+    assert (target["basis"], target["timings"][0]["source"]) == ("measured", "extrapolated")
+
+
+@pytest.mark.skipif(not why_no_gpu(), reason="this machine has a GPU")
+def test_no_gpu_gives_a_warning_and_a_cpu_plan(project):
+    report = report_of("optimize", project, "--direct", "--no-benchmark", "--enable-gpu")
+    assert "no GPU worker" in report["warnings"][0]
+    assert (report["targets"][0]["recommended"], report["targets"][0]["selected"]) == ("gpu", "simd")

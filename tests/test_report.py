@@ -1,0 +1,80 @@
+import hashlib
+import json
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import jsonschema
+import pytest
+from markdown_it import MarkdownIt
+from support import BY_RULE, PACKAGE, ROOT, STRETTO, report_of, snapshot, stretto, write
+
+from stretto.engine.measure.timings import MachineProfile
+from stretto.engine.optimization import Optimization, run_directly
+from stretto.engine.project.settings import Options
+from stretto.engine.report import artifacts
+from stretto.engine.report.records import Handoff, Report, ScanReport, json_schema
+
+KERNEL = "fn f{number}(v: &[f32; {size}]) -> f32 {{ v.iter().sum() }}\n"
+FORMATS = {"report": Report, "scan": ScanReport, "handoff": Handoff, "machine": MachineProfile}
+
+
+def published(name):
+    return json.loads((ROOT / f"docs/schemas/{name}.json").read_text())
+
+
+@pytest.mark.parametrize(("name", "record"), FORMATS.items())
+def test_published_schemas_are_current(name, record):
+    assert published(name) == json_schema(record), "run `make schemas`"
+
+
+def test_artifacts_follow_their_schemas_and_hash_what_gets_built(project):
+    machine = ROOT / "configs/machines/h100.json"
+    report = report_of("optimize", project, "--direct", "--machine", machine)
+    files = snapshot(project)
+    handoff = json.loads(files[".stretto/handoff.json"])
+    documents = (report, report_of("scan", project), handoff, json.loads(machine.read_text()))
+    for name, document in zip(FORMATS, documents, strict=True):
+        jsonschema.validate(document, published(name))
+    assert json.loads(files[".stretto/report.json"]) == report
+    assert files[".stretto/profile.diff"].decode() == report["profile"]["diff"] != ""
+    hashed = (".stretto/report.json", "rust-output/Cargo.toml", "rust-output/src/main.rs")
+    assert handoff["sha256"] == {name: hashlib.sha256(files[name]).hexdigest() for name in hashed}
+    assert [each["selected"] for each in handoff["decisions"]] == [each["selected"] for each in report["targets"]]
+
+
+def test_five_thousand_targets_fit_a_screen_with_the_largest_first(tmp_path):
+    source = "".join(KERNEL.format(number=number, size=100 * number + 1) for number in range(5000))
+    write(tmp_path, {"Cargo.toml": PACKAGE, "src/lib.rs": source})
+    lines = stretto("optimize", tmp_path, *BY_RULE).stdout.splitlines()
+    assert len(lines) < 50
+    assert next(line for line in lines if "reduction f32" in line).split()[0] == "f4999"
+    assert any("4,985 more" in line for line in lines)
+    assert len(json.loads((tmp_path / ".stretto/report.json").read_text())["targets"]) == 5000
+
+
+def test_a_terminal_gets_progress_and_the_table(project):
+    reader, writer = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
+    child = subprocess.Popen([*STRETTO, "optimize", project, *BY_RULE], stdout=writer, stderr=writer, env=environment)
+    os.close(writer)
+    screen = b""
+    with suppress(OSError), os.fdopen(reader, "rb", 0) as stream:
+        while chunk := stream.read(4096):
+            screen += chunk
+    assert child.wait() == 0
+    assert all(part in screen.decode() for part in ("Scanning", "━", "compose", "matmul f64"))
+
+
+def test_names_stay_text_everywhere(tmp_path):
+    name = "[red]<img src=x>|*a*_`b`\x1b[2J.rs"
+    write(tmp_path, {"Cargo.toml": "# ```\n" + PACKAGE[:10], name: KERNEL.format(number=0, size=9)})
+    shown = stretto("scan", tmp_path).stdout
+    assert name.replace("\x1b", "?") in shown
+    run = Optimization(tmp_path, Options(benchmark=False))
+    pages = artifacts.pages(run_directly(run), run.handoff)
+    html = {title: MarkdownIt().enable("table").render(page) for title, page in pages.items()}
+    assert "<td>[red]&lt;img src=x&gt;|*a*_`b`" in html["report"]
+    assert html["diff"].count("<pre>") == 1
+    assert html["diff"].endswith("</pre>\n")
