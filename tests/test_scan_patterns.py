@@ -20,6 +20,7 @@ BODIES = {
         "for t in (0..n).step_by(8) { for i in 0..n { for l in t..(t + 8).min(n) { for j in 0..n {"
         " if m[i][l] == 0.0 { continue; } o[i][j] = m[i][l] * w[l][j] + o[i][j]; } } } }",
         "for i in 0..n { for j in i..n { for l in 0..n { o[i][j] += (m[l][i] - a[i]) * (m[l][j] - a[j]); } } }",
+        "for (i, j, l) in iproduct!(0..n, 0..n, 0..n) { o[i][j] = (o[i][j] + m[i][l] * w[l][j] % 7.0) % 7.0; }",
         "cblas_dgemm(101, 111, 111, n, n, n, 1.0, p, n, p, n, 0.0, q, n);",
     ],
     "matvec": [
@@ -36,6 +37,7 @@ BODIES = {
         "for i in 0..n { c[i] = a[i..i + 5].iter().sum::<f64>() / 5.0; }",
     ],
     "stencil": [
+        "for i in 1..n { for j in 1..n { for (u, v) in [(-1, 0), (1, 0), (0, 1)] { o[i][j] += m[i + u][j + v]; } } }",
         "for i in 0..n { c[i] = a[(i + n - 1) % n] - 2.0 * a[i] + a[(i + 1) % n]; }",
         "let y: Vec<f64> = a.windows(3).map(|x| x[0] + x[1] + x[2]).collect();",
         "for y in 1..n { for x in 1..n { let i = y * n + x; c[i] = a[i - 1] + a[i + 1] + a[i - n] + a[i + n]; } }",
@@ -49,6 +51,9 @@ BODIES = {
         "let s: f64 = (0..n).map(|i| a[i] * b[i]).collect::<Vec<_>>().iter().sum();",
     ],
     "reduction": [
+        'json!({"total": a.iter().sum::<f64>(), "n": 1});',
+        "let mut top = None; for &x in a { top = match top { None => Some(x), Some(y) => Some(x.max(y)) }; }",
+        "let (mut s, mut rest) = (0.0, a); while let [x, tail @ ..] = rest { s += x; rest = tail; }",
         "let s: f64 = a.iter().map(|x| x * x).sum();",
         "let s: f64 = a.iter().zip(b).map(|(x, y)| (x - y).powi(2)).sum();",
         "let mut best = 0; for i in 1..n { if a[i] > a[best] { best = i; } }",
@@ -98,7 +103,7 @@ LIBRARY_CALLS = [
     ("a: &Matrix4<f32>", "a[0] * a[5] - a[1] * a[4]", None, None),
     ("a: &Matrix<f32>, b: &Matrix<f32>", "a.matmul(b).unwrap()", "matmul", "f32"),
     ("a: &Vector<f32>, b: &Vector<f32>", "a.add(b)", "elementwise", "f32"),
-    ("a: &Vector<f32>", "a.norm_l2()", "reduction", "f32"),
+    ("a: &trueno::Vector<f32>", "a.norm_l2()", "reduction", "f32"),
 ]
 
 

@@ -40,6 +40,10 @@ _NDARRAY = re.compile(r"(?:Arc|Cow)?Array(?:Base|Ref|View|ViewMut)?([0-6D]?)")
 _NALGEBRA = re.compile(r"([DSO]?)(?:Square|Row)?(Matrix|Vector)(?:View|ViewMut)?(?:(\d)(?:x(\d))?)?")
 
 
+def _trueno(form: str) -> Type:
+    return types.tensor_of(types.FLOATS["f32"], 2 if form == "Matrix" else 1, "trueno")
+
+
 class TypeReader:
     def __init__(self, outline: Outline, evaluate_length: Callable[[Node], Value]) -> None:
         self._outline = outline
@@ -102,7 +106,10 @@ class TypeReader:
                 return Type("record", members=tuple(self.read(member) for member in parts(node)))
             case "generic_type" | "generic_type_with_turbofish":
                 arguments = [part for part in parts(field(node, "type_arguments")) if part.type != "lifetime"]
-                return self.named(path_segments(node)[-1], arguments)
+                *modules, name = path_segments(node)
+                if modules[:1] == ["trueno"] and name in ("Matrix", "Vector"):
+                    return _trueno(name)
+                return self.named(name, arguments)
         return None
 
     def _read_fields(self, struct: str) -> dict[str, Type | None]:
@@ -123,13 +130,10 @@ class TypeReader:
         if not (match := _NALGEBRA.fullmatch(name)):
             return None
         storage, form, rows, columns = match.groups()
-        library = "nalgebra"
         if not storage and not rows and len(arguments) <= 1:
             # A bare `Matrix` is as likely to be the crate's own type, declared in another file.
-            if not any("trueno" in line for line in self._outline.imports):
-                return None
-            library, scalar = "trueno", types.FLOATS["f32"]
-        tensor = types.tensor_of(scalar, 2 if form == "Matrix" else 1, library)
+            return _trueno(form) if any("trueno" in line for line in self._outline.imports) else None
+        tensor = types.tensor_of(scalar, 2 if form == "Matrix" else 1, "nalgebra")
         lengths: list[Value] = [integer(int(count)) for count in (rows, columns or rows) if count]
         if storage == "S":
             lengths = [self._evaluate_length(argument) for argument in arguments[1:]]

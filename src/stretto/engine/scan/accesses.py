@@ -4,10 +4,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from stretto.engine.rust import algebra
-from stretto.engine.rust.types import Type, is_number
+from stretto.engine.rust.types import TEXT, Type, is_number
 from stretto.engine.rust.values import (
     LOOP_BITS,
     READS,
+    Array,
     Call,
     Constant,
     Element,
@@ -57,7 +58,7 @@ class LinearIndex:
 class Access:
     """`array[i][j].field`, as the array and its indices."""
 
-    __slots__ = ("_linear", "array", "indices", "loops", "type")
+    __slots__ = ("_linear", "array", "indices", "is_table", "loops", "type")
 
     def __init__(self, place: Value) -> None:
         self.type: Type | None = place.type
@@ -80,6 +81,7 @@ class Access:
             else:
                 break
         self.array: Hashable = (algebra.storage(place), *fields)
+        self.is_table = isinstance(place, Record | Constant | Array)
 
     @property
     def linear(self) -> list[LinearIndex]:
@@ -93,6 +95,15 @@ class Access:
     def sliding_pairs(self) -> list[tuple[Loop, Loop]]:
         moves_twice = any((loops := index.depends & LOOP_BITS) & (loops - 1) for index in self.indices)
         return [pair for index in self.linear for pair in index.sliding_pairs()] if moves_twice else []
+
+    def shifted_in(self) -> int:
+        """The loops that add offsets from a fixed table to a counter: `for d in [-1, 0, 1] { a[i + d] }`."""
+        loops = 0
+        for index in self.indices:
+            if index.depends & READS and (inputs := Inputs.of([index])).counted_loops:
+                for read in inputs.reads:
+                    loops |= read.loops if read.is_table and read.loops > inputs.counted_loops else 0
+        return loops
 
     def looked_up_in(self) -> int:
         """The loops in which an index comes from data, as in `counts[labels[i]]`."""
@@ -161,9 +172,10 @@ class Inputs:
         if operator == "cast":
             is_operand = is_operand or is_number(value.operands[0].type)
         elif operator in ("==", "!="):
-            is_operand = any(is_number(operand.type) for operand in value.operands)
+            left, right = (operand.type for operand in value.operands)
+            is_operand = (is_number(left) or is_number(right)) and TEXT not in (left, right)
         elif operator in ("matches", "text", "&&", "||", "!"):
-            is_operand = False
+            is_operand = operator == "!" and is_number(value.type)
         elif operator != "select":
             is_operand = True
         for operand in value.operands:

@@ -51,7 +51,11 @@ def _roles(term: Value, target: Access | None, loops: int, summed: int) -> Roles
     spans = [factor.read.loops & loops for factor in factors]
     if len(factors) <= 2 and (taps := _window(factors, loops, summed)):
         taps |= spans[0] & spans[-1] if len(factors) == 2 else 0
-        return Roles(Pattern.CONVOLUTION, (loops & ~taps, taps)) if loops & ~taps else None
+        if not loops & ~taps:
+            return None
+        if len(factors) == 1 and (taps.bit_count() > 1 or factors[0].read.shifted_in()):
+            return Roles(Pattern.STENCIL, (loops & ~taps,))  # the plain sum of a neighbourhood
+        return Roles(Pattern.CONVOLUTION, (loops & ~taps, taps))
     if len(factors) != 2 or not (shared := spans[0] & spans[1]) & summed:
         return None
     rows, columns = spans[0] & ~shared, spans[1] & ~shared
@@ -70,6 +74,7 @@ def _window(factors: list[_Factor], loops: int, summed: int) -> int:
     """The loops that slide a window along a factor, if the sum runs over one of them or within them."""
     taps = 0
     for factor in factors:
+        taps |= factor.read.shifted_in() & loops
         for outer, inner in factor.read.sliding_pairs():
             if outer.bit & loops and inner.bit & loops:
                 taps |= outer.bit if outer.bit & summed and not inner.bit & summed else inner.bit
@@ -87,7 +92,7 @@ def _factors(value: Value, summed: int) -> list[_Factor] | None:
         if value.operator == "*":
             left, right = _factors(operands[0], summed), _factors(operands[1], summed)
             return None if left is None or right is None else left + right
-        if value.operator == "neg" or (value.operator == "/" and not operands[1].depends & summed):
+        if value.operator == "neg" or (value.operator in "/%" and not operands[1].depends & summed):
             return _factors(operands[0], summed)
         if value.operator == "select" and not operands[0].depends & READS:  # zero padding at the edges
             branches = [branch for branch in operands[1:] if branch.depends & READS]

@@ -36,6 +36,12 @@ class LoopKernel:
     def outermost(self) -> Loop:
         return [loop for loop in enclosing(self.innermost) if loop.bit & self.loops][-1]
 
+    @property
+    def repeating_loops(self) -> int:
+        """The loops that merely run it again. A stencil's loops over its neighbours are in no dimension."""
+        last_spanned = 1 << self.loops.bit_length()
+        return ~self.loops & (last_spanned - 1)
+
 
 @dataclass(frozen=True, slots=True)
 class _Write:

@@ -117,7 +117,7 @@ def _summarize_items(summary: FileSummary, file: SourceFile, positions: _Positio
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else f"of a fault in Stretto ({error!r})"
         line = positions.of(function.origin.offset(function.node))[0]
         summary.warnings.append(f"{summary.path}:{line}: `{function.name}` was not scanned, because {cause}.")
-    summary.constants = {name: _constant(file, items) for name, items in outline.constants.items()}
+    summary.constants = {name: _constant(file, items) for name, items in list(outline.constants.items())}
     summary.inline_modules, summary.test_modules = outline.inline_modules, outline.test_modules
     summary.defined = tuple((sys.intern(function.name), sys.intern(function.owner)) for function in functions)
     summary.has_findings = any(function.findings for function in functions)
@@ -136,7 +136,7 @@ def _constant(file: SourceFile, definitions: list[Node]) -> Formula:
         return None
     try:
         return FormulaWriter(Settler(), set())(file.constant(value))
-    except (syntax.MalformedError, RecursionError):
+    except Exception:  # whatever went wrong, an unknown constant is a true answer
         return None
 
 
@@ -173,7 +173,7 @@ def _findings(
             kernel.element_type,
             kernel.is_serial,
             tuple(_trips(write, kernel.innermost, loops) for loops in kernel.roles.dimensions),
-            _trips(write, kernel.innermost, ~kernel.loops),
+            _trips(write, kernel.innermost, kernel.repeating_loops),
             None,
         )
     for called in model.library_kernels:

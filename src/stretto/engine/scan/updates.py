@@ -49,6 +49,10 @@ class UpdateReader:
 
     def _read_choice(self, condition: Value, if_true: Value, if_false: Value) -> Update | None:
         first, second = self.read(if_true), self.read(if_false)
+        if (first is None) != (second is None) and type(condition) is Operation and condition.operator == "matches":
+            # `match best { None => Some(x), Some(b) => Some(b.max(x)) }`: one arm only starts it off.
+            update = first or second
+            return update if update and update.terms and self._mentions(condition) else None
         if self._mentions(condition):
             # `if x > best { best = x }`, or its argmax form `if a[i] > a[best] { best = i }`.
             keeps, candidate = (first, if_false) if first is not None else (second, if_true)

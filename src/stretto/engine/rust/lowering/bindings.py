@@ -28,7 +28,9 @@ def bind(context: Lowering, pattern: Node, value: Value, is_mutable: bool = Fals
     elif kind in ("tuple_pattern", "slice_pattern"):
         members = [part for part in pattern.children if part.type == "_" or (part.is_named and not part.is_extra)]
         for position, member in enumerate(members):
-            if kind == "slice_pattern":
+            if kind == "slice_pattern" and member.type == "captured_pattern":  # `rest @ ..`
+                bind(context, only_part(member), algebra.view(value, algebra.integer(position), Value()))
+            elif kind == "slice_pattern":
                 bind(context, member, algebra.element(value, algebra.integer(position)))
             else:
                 bind(context, member, algebra.member(value, str(position), None) if members[1:] else value)
@@ -121,7 +123,7 @@ def _write(context: Lowering, left: Node, place: Value | None, value: Value) -> 
             _write(context, member, None, algebra.member(value, str(position), None))
         return
     place = place or context.evaluate(left)
-    context.store(place, value)
+    context.store(place, annotated(value, place.type) if type(value) is Call else value)
     if _may_reshape(place, value):
         forget_shape(context, left, keeps_length=type(place) is Element and type(place.base) is not Field)
 

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from stretto.engine.rust import algebra
 from stretto.engine.rust.lowering import streams
-from stretto.engine.rust.lowering.bindings import bind
+from stretto.engine.rust.lowering.bindings import bind, forget_shape
 from stretto.engine.rust.lowering.context import UNIT, Changes, Lowering
 from stretto.engine.rust.model import Store
 from stretto.engine.rust.outline import marks_test
@@ -133,7 +133,10 @@ def match_expression(context: Lowering, node: Node) -> Value:
     def one_of(candidates: list[Node]) -> Value:
         if len(candidates) == 1:
             context.variables = outer.copy()
-            bind(context, field(candidates[0], "pattern"), subject)
+            pattern = field(candidates[0], "pattern")
+            bind(context, pattern, subject)
+            if (guard := pattern.child_by_field_name("condition")) is not None:
+                context.evaluate(guard)
             return context.evaluate(field(candidates[0], "value"))
         # Halving keeps the recursion shallow for a match with thousands of arms.
         half = len(candidates) // 2
@@ -166,8 +169,10 @@ def _iterate(context: Lowering, node: Node, pattern: Node, source: Value) -> Val
 
 def while_expression(context: Lowering, node: Node) -> Value:
     test = node.child_by_field_name("condition")
-    if test is not None and (iterator := _drained_iterator(test)) is not None:
-        return _iterate(context, node, field(test, "pattern"), context.evaluate(iterator))
+    if test is not None and (iterator := _drained_iterator(test, field(node, "body"))) is not None:
+        _iterate(context, node, field(test, "pattern"), context.evaluate(iterator))
+        forget_shape(context, iterator)
+        return UNIT
     outer = context.variables
     context.variables = outer.copy()
     loop = context.open_loop(context.origin.offset(node), None, is_iterator=False, label=_label(node))
@@ -180,13 +185,14 @@ def while_expression(context: Lowering, node: Node) -> Value:
     return Value()
 
 
-def _drained_iterator(test: Node) -> Node | None:
-    """The `it` of `while let Some(x) = it.next()`."""
+def _drained_iterator(test: Node, body: Node) -> Node | None:
+    """The `it` of `while let Some(x) = it.next()`, or of `it.pop()`."""
     if test.type != "let_condition" or (call := field(test, "value")).type != "call_expression":
         return None
     method = field(call, "function")
-    is_next = method.type == "field_expression" and text(field(method, "field")) == "next"
-    return field(method, "value") if is_next else None
+    is_next = method.type == "field_expression" and text(field(method, "field")) in ("next", "pop")
+    # A stack that the body pushes onto is a work list, not a sequence.
+    return field(method, "value") if is_next and b"push" not in (body.text or b"") else None
 
 
 def _label(node: Node) -> str:

@@ -68,6 +68,19 @@ def zipped(sources: list[Stream]) -> Stream:
     return Stream(count, lambda index: algebra.tuple_of(source.at(index) for source in sources), sources[0].offset)
 
 
+def crossed(context: Lowering, sources: list[Stream]) -> Stream:
+    """itertools' `iproduct!`."""
+    first, *inner = sources
+
+    def at(index: Value) -> Value:
+        items = [first.at(index)]
+        for source in inner:
+            items.append(source.at(Index(context.open_loop(first.offset, source.length, is_iterator=True))))
+        return algebra.tuple_of(items)
+
+    return Stream(first.length, at, first.offset)
+
+
 def _zip(step: Step) -> Value:
     return zipped([step.source, streams.stream_of(step.argument(), step.source.offset)])
 

@@ -16,6 +16,7 @@ _NOT_RUN = frozenset(("debug_assert", "debug_assert_eq", "debug_assert_ne", "str
 _TENSORS = {"array": "ndarray", "dvector": "nalgebra", "vector": "nalgebra"}
 # Arguments with no call and no block can hold no kernel, which spares most `println!`s a second parse.
 _MAY_HOLD_CODE = re.compile(rb"\w\s*(?:::\s*<[^()]*>\s*)?\(|\bfor\b|\bwhile\b|\bloop\b|!\s*[(\[{]|\s\*\s")
+_PAIR_SEPARATOR = re.compile(rb"=>|(?<!:):(?!:)")
 _ZIP_HEAD = re.compile(rb"\s*\((.*?\bin\b.*?)\)\s*([^,.\s].*)", re.DOTALL)
 
 
@@ -35,23 +36,27 @@ def macro_invocation(context: Lowering, node: Node) -> Value:
         return _literal(context, name, tokens, code)
     if name in ("azip", "par_azip") and (head := _ZIP_HEAD.match(code)):
         return _lower(context, macros.parse_code(b"", _as_zip(head), b"\n"), context.origin.expanded_at(node))
-    if name != "izip" and not _MAY_HOLD_CODE.search(code):
+    if name not in ("izip", "iproduct") and not _MAY_HOLD_CODE.search(code):
         return Value(types.TEXT if name == "format" else None)
-    block = macros.parse_code(b"(", code, b"\n)")
-    if block.has_error:
-        return _lower(
-            context,
-            macros.parse_code(b"", code, b"\n"),
-            context.origin.inside(tokens, macros.code_start(b"")),
-        )
-    value = _lower(context, block, context.origin.inside(tokens, macros.code_start(b"(")))
+    prefix, block = _parsed_arguments(code)
+    value = _lower(context, block, context.origin.inside(tokens, macros.code_start(prefix)))
     arguments = list(value.members.values()) if type(value) is Record else [value]
-    if name == "izip":
-        return iterators.zipped([streams.stream_of(part, context.origin.offset(node)) for part in arguments])
+    if name in ("izip", "iproduct") and arguments:
+        sources = [streams.stream_of(part, context.origin.offset(node)) for part in arguments]
+        return iterators.zipped(sources) if name == "izip" else iterators.crossed(context, sources)
     for argument in arguments:
         if isinstance(argument, Stream | Closure):
             streams.escape(context, argument)
     return value if name == "dbg" else Value(types.TEXT if name == "format" else None)
+
+
+def _parsed_arguments(code: bytes) -> tuple[bytes, Node]:
+    """An unknown macro's input as a list, as statements, or as the pairs of `json!` and `hashmap!`."""
+    for prefix, suffix in ((b"(", b"\n)"), (b"", b"\n")):
+        if not (block := macros.parse_code(prefix, code, suffix)).has_error:
+            return prefix, block
+    listed = _PAIR_SEPARATOR.sub(lambda found: b",".ljust(len(found[0])), code)
+    return b"(", macros.parse_code(b"(", listed.translate(bytes.maketrans(b"{}", b"()")), b"\n)")
 
 
 def _lower(context: Lowering, code: Node, origin: Origin) -> Value:

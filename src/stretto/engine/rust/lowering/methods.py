@@ -9,7 +9,7 @@ from stretto.engine.rust.lowering.context import UNIT, Lowering
 from stretto.engine.rust.model import ANY_RECEIVER
 from stretto.engine.rust.syntax import field, text
 from stretto.engine.rust.types import Type, is_kind
-from stretto.engine.rust.values import Array, Closure, Element, Reshaped, Stream, Value
+from stretto.engine.rust.values import Array, Call, Closure, Element, Reshaped, Stream, Value
 
 _TRANSPARENT = frozenset(
     (
@@ -74,6 +74,9 @@ def method_call(context: Lowering, node: Node, method: Node, turbofish: Type | N
     name, receiver_node = text(field(method, "field")), field(method, "value")
     receiver = context.evaluate(receiver_node)
     if name in _TRANSPARENT and type(receiver) is not Stream:
+        if name in ("unwrap_or", "unwrap_or_else"):
+            for fallback in calls.argument_nodes(node):
+                streams.escape(context, context.evaluate(fallback))
         return receiver
     argument_nodes = calls.argument_nodes(node)
     arguments = [context.evaluate(argument) for argument in argument_nodes]
@@ -134,6 +137,8 @@ def _standard(
         distance = algebra.binary("-", ZERO, arguments[0]) if name == "sub" else arguments[0]
         pointer = receiver if found else Reshaped(receiver, None, Type("pointer"))
         return algebra.view(pointer, distance, Value())
+    if name == "read" and is_kind(found, "pointer"):
+        return algebra.element(receiver, ZERO)
     if name in ("first", "last") and is_kind(found, "array"):
         return algebra.element(
             receiver, ZERO if name == "first" else algebra.binary("-", algebra.length(receiver), ONE)
@@ -173,12 +178,16 @@ def _iteration(step: iterators.Step, receiver: Value) -> Value | None:
 def _mutation(context: Lowering, name: str, receiver: Value, arguments: list[Value], node: Node) -> Value | None:
     if name in ("push", "push_back") and len(arguments) == 1:
         item = streams.force(context, arguments[0])
+        if type(item) is Call and receiver.type is not None:
+            item = bindings.annotated(item, receiver.type.element)
         if not is_kind(receiver.type, "other"):
             context.store(receiver, item, appends=True)
             _append(context, node, receiver, ONE, item)
     elif name in ("extend", "extend_from_slice") and len(arguments) == 1:
         items = streams.force(context, arguments[0], receiver.type)
         _append(context, node, receiver, algebra.length(items), algebra.element(items, ZERO))
+    elif name == "write" and len(arguments) == 1 and is_kind(receiver.type, "pointer"):
+        context.store(algebra.element(receiver, ZERO), arguments[0])
     elif name == "set" and len(arguments) > 1:
         context.store(_indexed(receiver, arguments[:-1]), arguments[-1])
     elif name in _RESIZERS or (name in _KEEP_SHAPE and not is_kind(receiver.type, "record")):

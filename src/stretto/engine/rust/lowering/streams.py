@@ -8,6 +8,7 @@ from stretto.engine.rust.types import Type
 from stretto.engine.rust.values import (
     After,
     Array,
+    Call,
     Carried,
     Closure,
     Index,
@@ -56,6 +57,8 @@ def collect(context: Lowering, stream: Stream, expected: Type | None) -> Value:
 
     def append(item: Value, innermost: Loop) -> Value:
         item = force(context, item, expected.element if expected else None)
+        if type(item) is Call and item.type is None and expected is not None:
+            item.type = expected.element
         count: Value = algebra.ONE
         loop: Loop | None = innermost
         while loop is not None and loop is not outer:

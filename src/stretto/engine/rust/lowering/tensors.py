@@ -132,6 +132,7 @@ _SHAPED_CONSTRUCTORS = frozenset(
 
 @lru_cache(maxsize=4096)
 def kernel_named(name: str) -> Pattern | None:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()  # c2rust keeps C's camelCase
     match = _KERNEL_NAME.search(name)
     return Pattern(match.lastgroup or "") if match and not _ABOUT_A_KERNEL.search(name) else None
 
