@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -183,3 +184,19 @@ def test_an_unreachable_service_is_named(project, service):
             done = stretto("optimize", project, "--scheduler", f"tcp://{address}", status=1)
     assert re.search(f"{service} at \\w+://{address}", done.stderr)
     assert phase(project) is None
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no `chromium` on PATH")
+def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
+    project = project.rename(project.with_name("browsed"))
+    (project / "rust-output/src/main.rs").rename(project / "rust-output/src/<b>|*x*.rs")
+    stretto("optimize", project, "--no-benchmark", env={"PREFECT_API_URL": f"{ui}/api"})
+    (page,) = [each for each in history(ui, "browsed")[2] if each["key"].endswith("-report")]
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    command = ["chromium", "--headless", "--disable-gpu", *quiet, f"--user-data-dir={tmp_path / 'browser'}"]
+    command += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--virtual-time-budget=20000", "--dump-dom"]
+    command += ["--no-sandbox"] if os.geteuid() == 0 else []
+    url = f"{ui}/artifacts/artifact/{page['id']}"
+    document = subprocess.run([*command, url], capture_output=True, text=True, timeout=120, check=True).stdout
+    assert "src/&lt;b&gt;|*x*.rs:67" in document
+    assert "<table" in document

@@ -73,6 +73,9 @@ BODIES = {
         "for i in 0..n { for j in 0..n { o[i][j] += a[i] * b[j]; } }",
     ],
     None: [
+        "for j in n..99 { if c[j] < c[n] { let t = c[n]; c[n] = c[j]; c[j] = t; } }",
+        "let mut s = 0.0; for x in a { s += x; if s > 0.5 { return; } }",
+        "parse_quote! { v.iter().sum::<f64>() };",
         '// matmul(a, b)\n let s = "a.iter().sum()";',
         "for i in 1..n { c[i] = c[i - 1] + a[i]; }",
         "let mut s = 0.0; for i in 0..n { s += a[i]; c[i] = s; }",

@@ -1,5 +1,6 @@
 """`stretto optimize`."""
 
+import os
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -62,5 +63,5 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
             terminal.plain(f"The report and the hand-off for Phase 4 are in {report.project}/.stretto"),
             soft_wrap=True,
         )
-    if not arguments.direct:
+    if not arguments.direct and not os.environ.get("PREFECT_API_URL"):
         console.print("`stretto ui` shows this run in the Prefect UI.", style="dim")

@@ -78,7 +78,7 @@ class Policy:
         own, other = _cost_of(backend, costs), _cost_of(rival, costs)
         if own is None:
             if costs:
-                return _Verdict(False, f"{_NAMES[backend]} has no timing that passed its check")
+                return _Verdict(False, f"{_NAMES[backend]} was not timed, or failed its check")
             return _by_rule(backend, candidate, elements)
         if other is None:
             if backend is Backend.GPU:

@@ -32,6 +32,8 @@ class Loop:
     exits_early: bool = False
     filters: list[Value] = field(default_factory=list)
     """Conditions under which an iterator yields its item."""
+    branches: list[Value] = field(default_factory=list)
+    """The conditions of the `if`s and `match`es directly in it."""
     carried: list[Carried] = field(default_factory=list)
 
     def encloses(self, other: Loop | None) -> bool:

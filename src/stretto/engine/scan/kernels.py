@@ -102,14 +102,16 @@ class _Finder:
             return None  # its running value is stored: a prefix sum or a cursor
         update = UpdateReader(lambda value: value is state, self._settle).read(self._settle(final))
         kernel = self._reduction(update, carried.loop, None, state) if update and update.terms else None
-        if update and kernel and not kernel.is_serial and update.operator in "+*" and self._is_watched(state):
-            return None
-        return kernel
+        if update is None or kernel is None or update.operator not in "+*":
+            return kernel
+        is_compensated = kernel.is_serial and not carried.loop.exits_early
+        return kernel if is_compensated or not self._is_watched(state) else None
 
     def _is_watched(self, state: State) -> bool:
-        """Whether a running sum feeds a call or another variable, as in a sliding window's maximum."""
+        """Whether a running sum feeds a test, a call or another variable, as in a sliding window's maximum."""
         loop = state.carried.loop
         users = [other.final for other in loop.carried if other.final and other is not state.carried]
+        users += loop.branches
         users += [site.call for site in self._model.calls if loop.encloses(site.loop)]
         return bool(users) and state in Inputs.of([self._settle(user) for user in users]).states
 
@@ -135,6 +137,8 @@ class _Finder:
         is_compensated = _carries(others, loop)
         if is_compensated and not (is_kind(result_type, "float") and update.operator == "+" and not update.guards):
             return None
+        if target is not None and not target.loops & loop.bit and self._is_rearranged(target, loop):
+            return None
         reads = [read for read in terms.reads if read.loops]
         if not (reads_data := _folds_numbers(update, terms, guards, loop)) and not self._counts(terms, guards, loop):
             return None
@@ -153,6 +157,10 @@ class _Finder:
             scalar or element_type([result_type]),
             is_serial,
         )
+
+    def _is_rearranged(self, target: Access, loop: Loop) -> bool:
+        """Whether the loop also writes along the array that it accumulates in, as a sort does."""
+        return any(write.place.array == target.array and write.place.loops & loop.bit for write in self._writes)
 
     def _counts(self, terms: Inputs, guards: Inputs, loop: Loop) -> bool:
         """Whether the values are arithmetic on the counter of a counted loop, and on nothing unseen."""

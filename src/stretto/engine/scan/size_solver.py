@@ -81,7 +81,7 @@ class SizeSolver:
                     return None
                 extent *= known
             shape.append(extent)
-        return tuple(shape)
+        return tuple(shape) if math.prod(shape) < 2**63 else None  # `0..usize::MAX` is no size
 
     def arguments(self, formulas: tuple[Formula, ...], file: int, arguments: Arguments) -> Arguments:
         return tuple(self._solve(formula, _Frame(file, arguments)) for formula in formulas)

@@ -71,6 +71,8 @@ def _branch(context: Lowering, condition: Value, lower: Callable[[], Value]) -> 
 
 
 def _choose(context: Lowering, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    if context.loop is not None:
+        context.loop.branches.append(condition)
     taken = _branch(context, condition, then)
     other = _branch(context, algebra.negation(condition), otherwise)
     for variable in taken.changes | other.changes:

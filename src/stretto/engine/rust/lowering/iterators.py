@@ -225,7 +225,7 @@ METHODS: dict[str, Callable[[Step], Value]] = {
 UNMISTAKABLE = frozenset(
     (
         *("iter", "into_iter", "iter_mut", "par_iter", "into_par_iter", "par_iter_mut", "drain"),
-        *("sum", "product", "fold", "collect", "enumerate", "zip", "for_each", "flat_map", "rev", "step_by"),
+        *("sum", "fold", "collect", "enumerate", "zip", "for_each", "flat_map", "rev", "step_by"),
         *("max_by", "min_by", "filter_map"),
     )
 )

@@ -12,7 +12,7 @@ from stretto.engine.rust.syntax import field, only_part, parts, path_segments
 from stretto.engine.rust.values import Array, Closure, Record, Stream, Value
 
 _ABORTS = frozenset(("panic", "unreachable", "todo", "unimplemented"))
-_NOT_RUN = frozenset(("debug_assert", "debug_assert_eq", "debug_assert_ne", "stringify", "quote", "matches", "cfg"))
+_NOT_RUN = frozenset(("debug_assert", "debug_assert_eq", "debug_assert_ne", "stringify", "matches", "cfg"))
 _TENSORS = {"array": "ndarray", "dvector": "nalgebra", "vector": "nalgebra"}
 # Arguments with no call and no block can hold no kernel, which spares most `println!`s a second parse.
 _MAY_HOLD_CODE = re.compile(rb"\w\s*(?:::\s*<[^()]*>\s*)?\(|\bfor\b|\bwhile\b|\bloop\b|!\s*[(\[{]|\s\*\s")
@@ -26,7 +26,7 @@ def macro_invocation(context: Lowering, node: Node) -> Value:
     if name in _ABORTS:
         context.jump = "panic"
         return UNIT
-    if tokens is None or name in _NOT_RUN or context.origin.depth >= macros.MAX_EXPANSION_DEPTH:
+    if tokens is None or name in _NOT_RUN or "quote" in name or context.origin.depth >= macros.MAX_EXPANSION_DEPTH:
         return Value()
     if name in outline.macros and (code := macros.expand(outline.macros[name], tokens)) is not None:
         outline.expanded_macros.add(name)
