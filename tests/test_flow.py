@@ -1,5 +1,6 @@
 """The flow, on real Prefect servers and Dask clusters."""
 
+import html
 import json
 import os
 import re
@@ -102,6 +103,7 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
     origin = request.getfixturevalue("ui")
     state, tasks, artifacts = history(origin, "été _x_ _1_")
     stages = ("apply-profile", "benchmark", "emit-artifacts", "route", "scan")
+    assert any("afresh" in log["message"] for log in listed(origin, "logs"))
     assert (state, tasks) == ("COMPLETED", [(stage, "COMPLETED") for stage in stages])
     assert sorted(each["key"].rsplit("-")[-1] for each in artifacts) == ["diff", "handoff", "report", "targets"]
 
@@ -196,7 +198,8 @@ def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
     command = ["chromium", "--headless", "--disable-gpu", *quiet, f"--user-data-dir={tmp_path / 'browser'}"]
     command += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--virtual-time-budget=20000", "--dump-dom"]
     command += ["--no-sandbox"] if os.geteuid() == 0 else []
-    url = f"{ui}/artifacts/artifact/{page['id']}"
-    document = subprocess.run([*command, url], capture_output=True, text=True, timeout=120, check=True).stdout
-    assert "src/&lt;b&gt;|*x*.rs:67" in document
-    assert "<table" in document
+    for version in ("", "/v2"):
+        url = f"{ui}{version}/artifacts/artifact/{page['id']}"
+        document = subprocess.run([*command, url], capture_output=True, text=True, timeout=120, check=True).stdout
+        cells = [html.unescape(re.sub(r"<[^>]*>", "", cell)) for cell in re.findall(r"<td.*?</td>", document, re.S)]
+        assert cells[:2] == ["src/<b>|*x*.rs:67", "compose"], version

@@ -121,6 +121,8 @@ def test_mixed_line_endings_stay_where_they_are():
         (PACKAGE + "[profile.release]\nlto = thin\n", 6, "quotation marks"),
         (PACKAGE + "[profile]\nrelease = {\n debug = 1,\n}\noops\n", 9, "Correct the TOML"),
         (PACKAGE + "# release\n[profile]\nrelease = 3\n", 7, "[profile.release]"),
+        (PACKAGE + "license =\u00a0'MIT'\n", 5, "no-break space"),
+        (PACKAGE.replace("\n", "\r"), 1, "line endings"),
         ("[dependencies]\n", 1, "Add one"),
         (PACKAGE.encode() + b"# caf\xe9\n", 5, "UTF-8"),
     ],

@@ -40,11 +40,12 @@ def test_a_bad_file_gets_a_warning_and_the_rest_is_scanned(tmp_path):
     deep = "fn deep() { " + "(" * 5000 + "1" + ")" * 5000 + "; }\n"
     files = {"good.rs": KERNEL, "latin.rs": b"\n// caf\xe9", "broken.rs": KERNEL + "fn ) {", "deep.rs": deep + KERNEL}
     write(tmp_path, files)
+    write(tmp_path, {"cr.rs": "// old Mac\r" + KERNEL.replace("\n", "\r")})
     (tmp_path / "gone.rs").symlink_to("nowhere")
     report = report_of("scan", tmp_path)
     assert [target["file"] for target in report["targets"]] == ["broken.rs", "deep.rs", "good.rs"]
     places = {warning.split(": ")[0] for warning in report["warnings"]}
-    assert places == {"gone.rs", "latin.rs:2", "broken.rs:4", "deep.rs:1"}
+    assert places == {"gone.rs", "cr.rs:1", "latin.rs:2", "broken.rs:4", "deep.rs:1"}
 
 
 def test_bom_and_crlf_change_nothing(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,6 @@ from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import BOM, read_text
 
 KeyPath = Sequence[str | int]
-_MAX_LOOKUPS = 50
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,23 @@ class Document:
     def line_of(self, keys: KeyPath) -> int:
         """The line of a key, or of the nearest key above it that exists.
 
-        Neither parser keeps positions. So each occurrence of the name is misspelt in turn,
-        until the key vanishes from the data, which is exact for every way of writing a key.
+        Neither parser keeps positions. So every occurrence of the name gets its offset appended,
+        and a second parse shows which one became the key, however the key is written.
         """
         keys = list(keys)
         while keys and (isinstance(keys[-1], int) or _dig(self.data, keys, _ABSENT) is _ABSENT):
             keys.pop()
-        text = self.text.removeprefix(BOM)
-        matches = list(re.finditer(rf"(?<![\w-]){re.escape(str(keys[-1]))}(?![\w-])", text)) if keys else []
-        for match in matches[:_MAX_LOOKUPS]:
-            try:
-                changed = self.parse(f"{text[: match.end()]}_{text[match.end() :]}")
-            except ValueError:
-                continue
-            if _dig(changed, [*keys[:-1], f"{keys[-1]}_"], _ABSENT) is not _ABSENT:
-                return text.count("\n", 0, match.start()) + 1
-        return 1
+        if not keys:
+            return 1
+        text, name = self.text.removeprefix(BOM), re.escape(str(keys[-1]))
+        try:
+            marked = self.parse(
+                re.sub(rf"(?<![\w-]){name}(?![\w-])", lambda found: f"{found[0]}_{found.start()}", text)
+            )
+        except ValueError:
+            return 1
+        offsets = [re.fullmatch(rf"{name}_(\d+)", key) for key in _dig(marked, keys[:-1]) or ()]
+        return text.count("\n", 0, min((int(offset[1]) for offset in offsets if offset), default=0)) + 1
 
     def complaint(self, keys: KeyPath, problem: str, mend: str) -> str:
         return located(self.path, self.line_of(keys), problem, mend)
@@ -89,7 +90,11 @@ class _TomlError(ValueError):
         self.line = line
 
 
-def _toml_mend(problem: str) -> str:
+def _toml_mend(problem: str, line: str) -> str:
+    if "\r" in line.rstrip():
+        return "Save the file with LF or CRLF line endings."
+    if odd := re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d]", line):
+        return f"Replace the {unicodedata.name(odd[0]).lower()} on that line with plain ASCII."
     if re.search(r"twice|overwrite|already|redefin", problem, re.IGNORECASE):
         return "Remove or merge the repeated key or table."
     if re.search(r"Illegal character '\\[nr]'|Unterminated string|Expected \"'\"", problem):
@@ -104,7 +109,8 @@ def read_toml(path: Path, error_type: type[StrettoError] = StrettoError) -> Docu
     try:
         return Document(path, text, parse_toml(text.removeprefix(BOM)), parse_toml)
     except _TomlError as error:
-        raise error_type(located(path, error.line, f"not valid TOML: {error}", _toml_mend(str(error)))) from error
+        mend = _toml_mend(str(error), "".join(text.split("\n")[error.line - 1 : error.line]))
+        raise error_type(located(path, error.line, f"not valid TOML: {error}", mend)) from error
     except RecursionError as error:
         raise error_type(located(path, 1, "its values are nested too deeply", "Flatten them.")) from error
 

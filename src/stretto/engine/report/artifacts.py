@@ -23,7 +23,8 @@ def key(report: Report, name: str) -> str:
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>&|#~!@:.]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
+    # Backslashes, because the older of Prefect's two UIs shows an entity such as `&lt;` as it is written.
+    return re.sub(r"[\\`*_\[\]<>&|#~!@]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
 
 
 def fenced(text: str, language: str) -> str:

@@ -92,6 +92,8 @@ def summarize(path: str, source: bytes) -> FileSummary:
             f"{path}:{positions.of(error.start)[0]}: not scanned, as it is not UTF-8. Save it as UTF-8."
         )
         return summary
+    if b"\n" not in source and b"\r" in source:  # to Rust, its first `//` comment then runs to the end
+        summary.warnings.append(f"{path}:1: its lines end in a bare CR. Save it with LF or CRLF line endings.")
     root = syntax.parse(source)
     if (error_node := next(syntax.syntax_errors(root), None)) is not None:
         line = positions.of(error_node.start_byte)[0]
