@@ -1,6 +1,6 @@
 """Scanning against a bare tree-sitter parse of the same files, at two sizes, with peak memory.
 
-    python benchmarks/scan_speed.py [--megabytes 100] [FOLDER ...]
+    python benchmarks/scan_speed.py [--megabytes 100] [--rounds 3] [FOLDER ...]
 
 The corpus is the Rust under the folders, copied until it is large enough. Nothing is cached by
 content, so copies cost what originals do. Both sides are whole commands. The parse uses one
@@ -59,13 +59,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, default=[DEFAULT_FOLDER])
     parser.add_argument("--megabytes", type=float, default=100)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     seconds = []
     for megabytes in (options.megabytes / 10, options.megabytes):
         with tempfile.TemporaryDirectory() as corpus:
             fill(Path(corpus), options.folders, megabytes)
-            parse, parse_cpu, _ = cost("-c", BARE_PARSE, corpus)
-            scan, scan_cpu, peak = cost("-m", "stretto", "scan", corpus, "--json")
+            commands = (("-c", BARE_PARSE, corpus), ("-m", "stretto", "scan", corpus, "--json"))
+            rounds = [[cost(*command) for command in commands] for _ in range(options.rounds)]
+        # Each side's fastest round, since a shared machine only ever adds time.
+        (parse, parse_cpu, _), (scan, scan_cpu, peak) = map(min, zip(*rounds, strict=True))
         seconds.append(scan)
         print(
             f"{megabytes:g} MB: parse {parse:.1f} s, scan {scan:.1f} s, ratio {scan / parse:.2f} "

@@ -43,10 +43,10 @@ def show_warnings(warnings: list[str], is_verbose: bool) -> None:
 
 
 def print_json(report: "Report | ScanReport") -> None:
-    from stretto.engine.report.records import to_json
+    from stretto.engine.report.records import json_chunks
 
     sys.stdout.flush()
-    sys.stdout.buffer.write(to_json(report))
+    sys.stdout.buffer.writelines(json_chunks(report))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The versioned files that Stretto writes for other tools. docs/report.md describes their fields."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -11,6 +12,8 @@ from stretto.engine.measure.timings import Cpu, Gpu
 from stretto.engine.project.settings import Settings
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
+
+_ENTRIES_PER_CHUNK = 1000
 
 
 @dataclass(kw_only=True)
@@ -80,8 +83,24 @@ class Handoff:
     decisions: list[Decision]
 
 
+def json_chunks(record: ScanReport | Report | Handoff) -> Iterator[bytes]:
+    """The record's JSON in pieces, so that a scan with 300,000 targets never holds it all.
+
+    The long list comes last, with one entry to a line.
+    """
+    name, entries = ("decisions", record.decisions) if isinstance(record, Handoff) else ("targets", record.targets)
+    head = TypeAdapter(type(record)).dump_json(record, indent=2, exclude={name})
+    yield head.removesuffix(b"\n}") + f',\n  "{name}": ['.encode()
+    if entries:
+        dump = TypeAdapter(type(entries[0])).serializer.to_json
+        for start in range(0, len(entries), _ENTRIES_PER_CHUNK):
+            lines = map(dump, entries[start : start + _ENTRIES_PER_CHUNK])
+            yield (b",\n    " if start else b"\n    ") + b",\n    ".join(lines)
+    yield b"\n  ]\n}\n" if entries else b"]\n}\n"
+
+
 def to_json(record: ScanReport | Report | Handoff) -> bytes:
-    return TypeAdapter(type(record)).dump_json(record, indent=2) + b"\n"
+    return b"".join(json_chunks(record))
 
 
 def json_schema(record_type: type[Any]) -> dict[str, Any]:

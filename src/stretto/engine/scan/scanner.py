@@ -5,6 +5,7 @@ import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -71,8 +72,12 @@ class Scan:
         crates = defaultdict(list)
         for summary in summaries:
             crates[crate_of[summary.path]].append(summary)
-        targets = [target for files in crates.values() for target in targets_of_crate(files)]
-        targets.sort(key=by_importance)
+        targets: list[Target] = []
+        with _collector_paused():  # or it would walk the growing list over and over
+            for files in crates.values():
+                targets += targets_of_crate(files)
+                gc.collect(0)
+            targets.sort(key=by_importance)
         warnings = self.sources.warnings + [warning for summary in summaries for warning in summary.warnings]
         return ScanResult(targets, warnings, len(summaries), self._hashes)
 
@@ -100,13 +105,20 @@ class Scan:
 def summarize_shard(shard: Shard) -> list[FileSummary]:
     # A file's syntax tree hangs from reference cycles, and the collector cannot see how large it is.
     # Collecting just the youngest objects, once after each file, frees it at once and walks nothing twice.
-    summaries, was_collecting = [], gc.isenabled()
-    gc.disable()
-    try:
+    summaries = []
+    with _collector_paused():
         for name, content in shard.files:
             summaries.append(summarize(name, zlib.decompress(content) if shard.is_compressed else content))
             gc.collect(0)
+    return summaries
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
     finally:
         if was_collecting:
             gc.enable()
-    return summaries
