@@ -7,6 +7,7 @@ server and a cluster that are already running. The empty flow only connects to D
 """
 
 import argparse
+import logging
 import os
 import shutil
 import statistics
@@ -60,6 +61,7 @@ def main() -> None:
         for name, seconds in medians(quick, rounds).items():
             print(f"{name}: {seconds:.2f} s")
         compare("own services", project, None, rounds)
+        logging.disable(logging.WARNING)  # the cluster's own chatter
         with services(None) as runner:
             compare("running services", project, runner.address, rounds)
 

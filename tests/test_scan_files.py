@@ -37,7 +37,7 @@ def test_link_loops_end(tmp_path):
 
 
 def test_a_bad_file_gets_a_warning_and_the_rest_is_scanned(tmp_path):
-    deep = "fn deep() { " + "(" * 5000 + "1" + ")" * 5000 + "; }\n"
+    deep = "fn deep() { " + "(" * 40_000 + "1" + ")" * 40_000 + "; }\n"
     files = {"good.rs": KERNEL, "latin.rs": b"\n// caf\xe9", "broken.rs": KERNEL + "fn ) {", "deep.rs": deep + KERNEL}
     write(tmp_path, files)
     write(tmp_path, {"cr.rs": "// old Mac\r" + KERNEL.replace("\n", "\r")})
@@ -62,6 +62,12 @@ def test_huge_expressions_take_no_longer_than_their_length():
     assert [target.pattern for target in targets_in(source)] == ["elementwise"]
 
 
+def test_a_transpiled_sum_of_a_thousand_terms():
+    long_sum = "(" * 1000 + "a[i]" + ").py_add(a[i])" * 1000
+    source = f"fn f(a: &[f64], c: &mut [f64]) {{ for i in 0..8 {{ c[i] = {long_sum}; }} }}"
+    assert [target.pattern for target in targets_in(source)] == ["elementwise"]
+
+
 def test_a_parallel_scan_equals_a_serial_one(tmp_path):
     program = (FIXTURES / "programs/kmeans.rs").read_text()
     write(tmp_path, {f"m{number}.rs": program.replace("20000", str(number + 1)) for number in range(100)})
@@ -70,7 +76,7 @@ def test_a_parallel_scan_equals_a_serial_one(tmp_path):
     assert len(parallel) == 600
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("[ps]*/*.rs")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("[ps]*/*.rs")), ids=lambda path: path.name)
 def test_damaged_source_is_never_a_fault_of_ours(path):
     source, chance = path.read_bytes(), random.Random(0)
     for _ in range(60):

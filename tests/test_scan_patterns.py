@@ -125,10 +125,11 @@ def test_library_calls(parameters, body, pattern, element_type):
     assert [(each.pattern, each.element_type) for each in targets] == ([(pattern, element_type)] if pattern else [])
 
 
-def test_labelled_functions():
-    targets = report_of("scan", FIXTURES / "scan")["targets"]
+@pytest.mark.parametrize("folder", ["scan", "spellings-first", "spellings-second"])
+def test_labelled_functions(folder):
+    targets = report_of("scan", FIXTURES / folder)["targets"]
     ranks = ["none", "low", "medium", "high"]
-    for file, labels in json.loads((FIXTURES / "scan/labels.json").read_text()).items():
+    for file, labels in json.loads((FIXTURES / folder / "labels.json").read_text()).items():
         got = dict.fromkeys(labels, "none")
         for target in targets:
             if target["file"] == file:

@@ -7,7 +7,8 @@ from tree_sitter import Node
 
 from stretto.engine.rust.syntax import field, parse, text
 
-MAX_EXPANSION_DEPTH = 4
+# Each nested invocation is parsed again, and each expansion may multiply, so the latter counts as four levels.
+MAX_EXPANSION_DEPTH = 16
 _REPETITION_END = re.compile(rb"\)\s*[,;+]?\s*[*+?]")
 _CONTAINERS = frozenset(("token_tree", "token_repetition"))
 
@@ -25,10 +26,10 @@ class Origin:
         return node.start_byte + self.shift if self.pinned is None else self.pinned
 
     def inside(self, tokens: Node, prefix_length: int) -> "Origin":
-        return Origin(self.shift + tokens.start_byte + 1 - prefix_length, self.pinned, self.depth)
+        return Origin(self.shift + tokens.start_byte + 1 - prefix_length, self.pinned, self.depth + 1)
 
     def expanded_at(self, invocation: Node) -> "Origin":
-        return Origin(0, self.offset(invocation), self.depth + 1)
+        return Origin(0, self.offset(invocation), self.depth + 4)
 
 
 def tokens_of(invocation: Node) -> Node | None:

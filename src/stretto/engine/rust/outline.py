@@ -24,7 +24,6 @@ class Function:
     """A `function_item`, or the block of a macro that expands to an expression."""
     impl: Node | None
     origin: Origin
-    is_runtime: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +94,7 @@ class Outline:
             case "function_item":
                 name = text(field(item, "name"))
                 is_runtime = scope.is_runtime or prelude.is_runtime_function(name)
-                function = Function(name, scope.owner, item, scope.impl, scope.origin, is_runtime)
+                function = Function(name, scope.owner, item, scope.impl, scope.origin)
                 self.by_name.setdefault(name, []).append(function)
                 if not is_runtime:
                     self.functions.append(function)

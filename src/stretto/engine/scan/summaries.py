@@ -19,6 +19,9 @@ from stretto.engine.rust.values import Loop
 from stretto.engine.scan.kernels import element_type, enclosing, find_kernels
 from stretto.engine.scan.size_formulas import Formula, FormulaWriter
 
+# Transpilers put every term of a sum in its own parentheses, and the lowering recurses into each.
+_RECURSION_LIMIT = 10_000
+
 CallFormula = tuple[str, str, tuple[Formula, ...]]
 
 
@@ -82,6 +85,7 @@ class _Positions:
 
 
 def summarize(path: str, source: bytes) -> FileSummary:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     summary = FileSummary(path)
     source = source.removeprefix(b"\xef\xbb\xbf")
     positions = _Positions(source)

@@ -6,6 +6,7 @@ from stretto.engine.rust import algebra, types
 from stretto.engine.rust.algebra import ZERO
 from stretto.engine.rust.lowering import bindings, iterators, numbers, streams, tensors
 from stretto.engine.rust.lowering.context import UNIT, Lowering
+from stretto.engine.rust.lowering.kernel_names import kernel_named
 from stretto.engine.rust.model import ANY_RECEIVER, CallSite
 from stretto.engine.rust.outline import Function
 from stretto.engine.rust.syntax import field, path_segments
@@ -40,7 +41,7 @@ def function_call(context: Lowering, node: Node, callee: Node) -> Value:
     *qualifiers, name = path_segments(callee)
     if not qualifiers and name in context.variables:
         function = context.variables[name].value
-        if type(function) is Closure or tensors.kernel_named(name) is None:
+        if type(function) is Closure or kernel_named(name) is None:
             return _call_value(context, function, arguments)
     elif not qualifiers and name in ("Some", "Ok", "Err") and arguments:
         return UNIT if name == "Err" else arguments[0]

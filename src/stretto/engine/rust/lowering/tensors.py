@@ -1,8 +1,5 @@
 """ndarray, nalgebra and Trueno, and calls of kernels known by name."""
 
-import re
-from functools import lru_cache
-
 from tree_sitter import Node
 
 from stretto.engine.patterns import Pattern
@@ -10,27 +7,10 @@ from stretto.engine.rust import algebra, types
 from stretto.engine.rust.algebra import ZERO
 from stretto.engine.rust.lowering import streams
 from stretto.engine.rust.lowering.context import Lowering
+from stretto.engine.rust.lowering.kernel_names import kernel_named
 from stretto.engine.rust.model import LibraryKernel
 from stretto.engine.rust.types import Type, library_of, rank_of
 from stretto.engine.rust.values import Array, Call, Closure, Copy, Record, Reshaped, Stream, Value, View
-
-# Whole words of a snake_case name, so that `dgemm_square` counts and `dotted` does not.
-_KERNEL_WORDS = {
-    Pattern.MATMUL: r"[sdczh]?(?:gemm|symm|syrk)|mat_?mul(?:t|tiply)?|matrix_(?:mul(?:t|tiply)?|product)|tr_mul",
-    Pattern.MATVEC: r"[sdcz]?(?:gemv|symv)|mat_?vec(?:_mul)?|vecmat",
-    Pattern.CONVOLUTION: r"conv_?[123]d|convolve(?:_?[123]d)?|convolution|correlate",
-    Pattern.DOT: r"^(?:cblas_)?[sdcz]?dot[cu]?_?$|dot_prod(?:uct)?|inner_product",
-    Pattern.REDUCTION: r"^(?:cblas_)?[sd](?:nrm2|asum)_?$",
-    Pattern.ELEMENTWISE: r"^(?:cblas_)?[sdcz]?axpy_?$",
-}
-_KERNEL_NAME = re.compile(
-    "|".join(f"(?P<{pattern}>(?:^|_)(?:{words})(?:_|$))" for pattern, words in _KERNEL_WORDS.items())
-)
-# `gemm_size(a, b)` and `check_matmul(a, b)` are about a kernel without being one.
-_ABOUT_A_KERNEL = re.compile(
-    r"^(?:is|can|use|has|set|get|check|validate|select|log|print|describe|assert|should)_"
-    r"|_(?:size|shape|dims?|len|name|cost|flops|enabled|config|error|threads)$"
-)
 
 _REDUCTIONS = frozenset(
     (
@@ -128,13 +108,6 @@ _SHAPED_CONSTRUCTORS = frozenset(
         *("random", "new_random", "new", "from"),
     )
 )
-
-
-@lru_cache(maxsize=4096)
-def kernel_named(name: str) -> Pattern | None:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()  # c2rust keeps C's camelCase
-    match = _KERNEL_NAME.search(name)
-    return Pattern(match.lastgroup or "") if match and not _ABOUT_A_KERNEL.search(name) else None
 
 
 def known_kernel(context: Lowering, call: Call, offset: int) -> Value | None:
@@ -237,6 +210,8 @@ def arithmetic(context: Lowering, operator: str, left: Value, right: Value, node
             return _product(context, left, right, offset)
         if left.type is None or right.type is None:
             return Value()  # a product or a scaling: the source does not show which
+        if ranks == (1, 1):
+            return Value()  # an inner or an outer product, by which of them is a row
     tensor, other = (left, right) if left_library else (right, left)
     if types.is_kind(other.type, "record"):
         return Value()  # the user's own operator
