@@ -10,14 +10,12 @@ import pytest
 from markdown_it import MarkdownIt
 from support import BY_RULE, PACKAGE, ROOT, STRETTO, report_of, snapshot, stretto, write
 
-from stretto.engine.measure.timings import MachineProfile
 from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.project.settings import Options
 from stretto.engine.report import artifacts
-from stretto.engine.report.records import Handoff, Report, ScanReport, json_schema
+from stretto.engine.report.records import FORMATS, json_schema
 
 KERNEL = "fn f{number}(v: &[f32; {size}]) -> f32 {{ v.iter().sum() }}\n"
-FORMATS = {"report": Report, "scan": ScanReport, "handoff": Handoff, "machine": MachineProfile}
 
 
 def published(name):

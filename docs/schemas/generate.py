@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from stretto.engine.measure.timings import MachineProfile
-from stretto.engine.report.records import Handoff, Report, ScanReport, json_schema
+from stretto.engine.report.records import FORMATS, json_schema
 
-for name, record in {"report": Report, "scan": ScanReport, "handoff": Handoff, "machine": MachineProfile}.items():
+for name, record in FORMATS.items():
     Path(__file__).with_name(f"{name}.json").write_text(json.dumps(json_schema(record), indent=2) + "\n")

@@ -9,8 +9,8 @@ import threading
 
 import uvicorn
 
+from stretto.engine import collector
 from stretto.engine.children import when_parent_lets_go
-from stretto.flows.imports import without_collecting
 
 _SHUTDOWN_SECONDS = 10
 
@@ -31,7 +31,7 @@ class _Server(uvicorn.Server):
 
 
 def main() -> None:
-    with without_collecting():
+    with collector.paused_for_imports():
         from prefect.server.api.server import create_app
 
         if not (line := sys.stdin.readline()):

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from stretto.engine import progress
-from stretto.flows.imports import without_collecting
+from stretto.engine import collector, progress
 from stretto.flows.server import embedded_server
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ def services(scheduler: str | None, *, processes: int = 0, gpu: bool = False) ->
         # Both processes take seconds to import Prefect, so the server's begins before we know that
         # no Prefect profile names another. It touches nothing until it is told to serve.
         server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(embedded_server())
-        with without_collecting():
+        with collector.paused_for_imports():
             from stretto.flows import connections
             from stretto.flows.cluster import local_cluster
 

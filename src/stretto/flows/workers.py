@@ -39,13 +39,12 @@ class Workers:
         return any(resource is None or worker["resources"].get(resource, 0) >= 1 for worker in workers)
 
     def scan(self, scan: Scan) -> Iterator[list[FileSummary]]:
-        listener, total, done = progress.current(), scan.total_bytes, 0
-        listener("Scanning", 0, total)
+        return scan.with_progress(self._summaries(scan))
+
+    def _summaries(self, scan: Scan) -> Iterator[tuple[int, list[FileSummary]]]:
         submitted = [(shard.size, scan_shard.submit(shard.compressed())) for shard in scan.shards()]
         for size, future in submitted:
-            yield self._result(future, None)
-            done += size
-            listener("Scanning", done, total)
+            yield size, self._result(future, None)
 
     def benchmark(self, orders: dict[Device, Order]) -> list[Measured]:
         if not orders:

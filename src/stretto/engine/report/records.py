@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from stretto._version import __version__
 from stretto.engine.cargo.profiles import ProfileKeys, ProfileName
-from stretto.engine.measure.timings import Cpu, Gpu
+from stretto.engine.measure.timings import Cpu, Gpu, MachineProfile
 from stretto.engine.project.settings import Settings
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
@@ -81,6 +81,10 @@ class Handoff:
     sha256: dict[str, str]
     profile: AppliedProfile | None
     decisions: list[Decision]
+
+
+# Each format that has a published schema, by the schema's name.
+FORMATS = {"report": Report, "scan": ScanReport, "handoff": Handoff, "machine": MachineProfile}
 
 
 def json_chunks(record: ScanReport | Report | Handoff) -> Iterator[bytes]:

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 
-from stretto.engine import progress
 from stretto.engine.cores import usable_cores
 from stretto.engine.scan.scanner import Scan, summarize_shard
 from stretto.engine.scan.summaries import FileSummary
@@ -21,12 +20,11 @@ _MAX_PROCESSES = 4
 
 
 def summarize_in_parallel(scan: Scan) -> Iterator[list[FileSummary]]:
-    listener, total, done = progress.current(), scan.total_bytes, 0
-    processes = min(total // _BYTES_PER_PROCESS, len(scan.sources.files), usable_cores(), _MAX_PROCESSES)
-    if processes < 2:
-        yield from scan.summarize_here()
-        return
-    listener("Scanning", 0, total)
+    processes = min(scan.total_bytes // _BYTES_PER_PROCESS, len(scan.sources.files), usable_cores(), _MAX_PROCESSES)
+    return scan.summarize_here() if processes < 2 else scan.with_progress(_pooled(scan, processes))
+
+
+def _pooled(scan: Scan, processes: int) -> Iterator[tuple[int, list[FileSummary]]]:
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), initializer=_serve_parent)
     shards = scan.shards(_SHARD_BYTES)
     running: deque[tuple[int, Future[list[FileSummary]]]] = deque()
@@ -38,9 +36,7 @@ def summarize_in_parallel(scan: Scan) -> Iterator[list[FileSummary]]:
             if not running:
                 return
             size, future = running.popleft()
-            yield future.result()
-            done += size
-            listener("Scanning", done, total)
+            yield size, future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 

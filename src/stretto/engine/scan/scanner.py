@@ -5,11 +5,10 @@ import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stretto.engine import progress
+from stretto.engine import collector, progress
 from stretto.engine.scan.sources import Source, Sources, find_sources
 from stretto.engine.scan.summaries import FileSummary, summarize
 from stretto.engine.scan.targets import Target, by_importance, targets_of_crate, without_test_modules
@@ -73,7 +72,7 @@ class Scan:
         for summary in summaries:
             crates[crate_of[summary.path]].append(summary)
         targets: list[Target] = []
-        with _collector_paused():  # or it would walk the growing list over and over
+        with collector.paused():  # or it would walk the growing list over and over
             for files in crates.values():
                 targets += targets_of_crate(files)
                 gc.collect(0)
@@ -81,13 +80,17 @@ class Scan:
         warnings = self.sources.warnings + [warning for summary in summaries for warning in summary.warnings]
         return ScanResult(targets, warnings, len(summaries), self._hashes)
 
-    def summarize_here(self) -> Iterator[list[FileSummary]]:
+    def with_progress(self, results: Iterable[tuple[int, list[FileSummary]]]) -> Iterator[list[FileSummary]]:
+        """Pass on the summaries of each shard, which come with the shard's size, and tell how far the scan is."""
         listener, total, done = progress.current(), self.total_bytes, 0
         listener("Scanning", 0, total)
-        for shard in self.shards():
-            yield summarize_shard(shard)
-            done += shard.size
+        for size, summaries in results:
+            yield summaries
+            done += size
             listener("Scanning", done, total)
+
+    def summarize_here(self) -> Iterator[list[FileSummary]]:
+        return self.with_progress((shard.size, summarize_shard(shard)) for shard in self.shards())
 
     def run(self) -> ScanResult:
         return self.join(self.summarize_here())
@@ -106,19 +109,8 @@ def summarize_shard(shard: Shard) -> list[FileSummary]:
     # A file's syntax tree hangs from reference cycles, and the collector cannot see how large it is.
     # Collecting just the youngest objects, once after each file, frees it at once and walks nothing twice.
     summaries = []
-    with _collector_paused():
+    with collector.paused():
         for name, content in shard.files:
             summaries.append(summarize(name, zlib.decompress(content) if shard.is_compressed else content))
             gc.collect(0)
     return summaries
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()

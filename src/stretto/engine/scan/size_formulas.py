@@ -120,7 +120,7 @@ class FormulaWriter:
         return None if None in operands and operator in OPERATORS else (operator, *operands)
 
     def _total(self, total: Total) -> Formula:
-        loop, step = total.loop, self._settle(total.step)
+        loop, step = total.loop, total.step
         if loop.exits_early or loop.filters or step.depends & loop.bit:
             return None
         trips, each = self.trips(loop), self(step)

@@ -168,9 +168,10 @@ def _iteration(step: iterators.Step, receiver: Value) -> Value | None:
         if found.kind != "stream" and found.length is None:
             return step.apply(receiver)  # `Option::map`
         return streams.force(step.context, run(step))
-    if step.name == "sum" and (step.arguments or step.name in step.context.file.outline.by_name):
-        return run(step) if is_kind(found, "stream") else None
-    if is_kind(found, "stream") or (step.name in iterators.UNMISTAKABLE and not types.is_number(found)):
+    if is_kind(found, "stream"):
+        return run(step)
+    is_users_sum = step.name == "sum" and (step.arguments or step.name in step.context.file.outline.by_name)
+    if step.name in iterators.UNMISTAKABLE and not is_users_sum and not types.is_number(found):
         return run(step)
     return None
 
