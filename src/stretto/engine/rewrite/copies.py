@@ -1,0 +1,79 @@
+"""The spellings of "make a copy"."""
+
+from stretto.engine.rust.exact import types
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.tree import Syntax
+
+UNWRAPS = ("expect", "unwrap", "unwrap_or_default", "unwrap_or")
+_COPYING_PATHS = ("String::from", "str::to_string", "str::to_owned", "ToString::to_string", "Clone::clone")
+
+
+def copied_by(function: Function, node: Syntax) -> Syntax | None:
+    """The `x` of `x.clone()`, `x.to_vec()` or, for text, `x.to_string()`."""
+    if not function.is_standard_call(node, "clone", "to_vec", "to_string", "to_owned"):
+        return None
+    source = node["receiver"]
+    is_formatting = node.name == "to_string" and function.type_of(source).referent.name not in types.TEXTS
+    return None if is_formatting else source
+
+
+def copies_items(function: Function, call: Syntax) -> bool:
+    """Whether this step of an iterator or an `Option` only turns each reference into a copy."""
+    if not function.is_standard_call(call, "cloned", "map"):
+        return False
+    item = function.type_of(call["receiver"]).argument()
+    if call.name == "cloned" or item.name != "&":
+        return item.name == "&"
+    step = call.arguments[0]
+    if step.kind == "scoped_identifier":
+        return item == types.STR and step.text in _COPYING_PATHS and function.type_of(step) == types.UNKNOWN
+    return (body := mapped(function, call)) is not None and _is_parameter(function, copied_by(function, body), step)
+
+
+def mapped(function: Function, call: Syntax) -> Syntax | None:
+    """The expression that a `map` gives, if its closure has no statements."""
+    if not function.is_standard_call(call, "map") or call.arguments[0].kind != "closure_expression":
+        return None
+    body = call.arguments[0].get("body")
+    return body.tail if body and body.kind == "block" and len(body.children) == 1 else body
+
+
+def _is_parameter(function: Function, node: Syntax | None, closure: Syntax) -> bool:
+    binding = function.binding(node) if node else None
+    return binding is not None and binding.is_whole and closure["parameters"].holds(binding.node)
+
+
+def is_empty_collection(function: Function, node: Syntax) -> bool:
+    if node.kind == "macro":
+        return node.name == "vec" and not node.children
+    if (source := copied_by(function, node)) is not None:
+        return source.text == '""'
+    return function.type_of.standard_function(node) in ("Vec::new", "String::new", "Default::default")
+
+
+def character_source(function: Function, node: Syntax) -> Syntax | None:
+    """The `char`, or the `Option<char>`, of which this makes a `String`. `None` makes an empty one."""
+    if function.is_standard_call(node, "to_string"):
+        return node["receiver"] if function.type_of(node["receiver"]) == types.CHAR else None
+    if not function.is_standard_call(node, "unwrap_or_default"):
+        return None
+    step = node["receiver"]
+    body = mapped(function, step)
+    if body is None or function.type_of(step["receiver"]) != types.Type("Option", (types.CHAR,)):
+        return None
+    is_to_string = function.is_standard_call(body, "to_string")
+    return step["receiver"] if is_to_string and _is_parameter(function, body["receiver"], step.arguments[0]) else None
+
+
+def character_literal(function: Function, node: Syntax) -> str | None:
+    """`'a'` for `"a"` or `"a".to_string()`."""
+    node = copied_by(function, node) or node
+    return character_in(node.text[1:-1]) if node.kind == "string_literal" and node.text.startswith('"') else None
+
+
+def character_in(content: str) -> str | None:
+    """The literal for what stands between a string's quotation marks, if that is one character."""
+    if content in ("'", '\\"'):
+        return "'\\''" if content == "'" else "'\"'"
+    is_single = (len(content) == 1 and content.isprintable()) or content in ("\\n", "\\t", "\\r", "\\\\", "\\0")
+    return f"'{content}'" if is_single else None

@@ -1,0 +1,84 @@
+"""Append to a string, where it is built anew from itself and a little more.
+
+    text = format!("{}{}", text, word);    ->    text.push_str(&word);
+
+Sound if the new pieces do not use the string. Several pieces are appended one by one only where nobody could see
+the string between them: it is a local variable, and no piece jumps.
+"""
+
+import re
+from collections.abc import Iterator
+
+from stretto.engine.rewrite import copies, edits
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
+from stretto.engine.rust.exact import effects, types, uses
+from stretto.engine.rust.exact.effects import Effect
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.tree import Syntax
+
+
+def sites(function: Function) -> Iterator[Syntax]:
+    for node in function.nodes:
+        is_statement = node.parent.kind in ("expression_statement", "block")
+        is_formatted = node.kind == "assignment_expression" and node["right"].kind == "macro"
+        if is_statement and is_formatted and function.type_of(node["left"]) == types.STRING:
+            yield node
+
+
+def rewrite(function: Function, site: Syntax) -> list[Replacement]:
+    target, place = site["left"], uses.place_of(function, site["left"])
+    first, *pieces = _pieces(site["right"])
+    if place is None or not pieces or isinstance(first, str) or uses.place_of(function, first) != place:
+        return []
+    if len(list(uses.uses_of(place, site["right"].start, site.end))) > 1:
+        raise DeclinedError(f"the appended text uses `{place.name}` too")
+    expressions = [piece for piece in pieces if isinstance(piece, Syntax)]
+    if len(pieces) > 1 and any(effects.effects_of(function, piece) & ~Effect.COSTS for piece in expressions):
+        is_captured = any(
+            outer.kind in ("closure_expression", "async_block") and not outer.holds(place.root.node)
+            for outer in site.ancestors()
+        )
+        is_local = target.kind == "identifier" and not is_captured
+        if not is_local or any(map(_jumps, expressions)):
+            raise DeclinedError("a piece may fail after another has been appended")
+    if not all(function.types.is_builtin(function.type_of(piece)) for piece in expressions[: len(pieces) - 1]):
+        raise DeclinedError("a piece has a type whose formatting may do more than that")
+    name = place.name if target.kind == "unary_expression" else edits.as_operand(function, target)
+    calls = [f"{name}.{_append(function, piece)}" for piece in pieces]
+    return [edits.replace(site, f";\n{function.indent_at(site)}".join(calls))]
+
+
+def _pieces(node: Syntax) -> list[Syntax | str]:
+    """The values and the literal text that a `format!` strings together, through any that are nested in it."""
+    template, *values = node.arguments or [node]
+    is_format = node.kind == "macro" and node.name == "format" and template.text.startswith('"')
+    between = template.text[1:-1].split("{}")
+    if not is_format or len(between) != len(values) + 1 or re.search(r"[{}]", "".join(between)):
+        return [node]
+    found: list[Syntax | str] = [between[0]]
+    for value, text in zip(values, between[1:], strict=True):
+        found += [*_pieces(value), text]
+    return [piece for piece in found if piece != ""] or [node]
+
+
+def _jumps(node: Syntax) -> bool:
+    return any(
+        part.kind in ("break_expression", "continue_expression") or (part.kind == "macro" and not part.name)
+        for part in node.walk()
+    )
+
+
+def _append(function: Function, piece: Syntax | str) -> str:
+    if isinstance(piece, str):
+        character = copies.character_in(piece)
+        return f"push({character})" if character else f'push_str("{piece}")'
+    found = function.type_of(piece)
+    if (character := copies.character_literal(function, piece)) is not None or found == types.CHAR:
+        return f"push({character or piece.text})"
+    if found.name == "&" and found.referent.name in types.TEXTS:
+        return f"push_str({piece.text})"
+    if found.referent.name in types.TEXTS:
+        return f"push_str(&{edits.as_operand(function, piece)})"
+    if found.name in types.SCALARS - {"{integer}", "{float}"}:
+        return f"push_str(&{edits.as_operand(function, piece)}.to_string())"
+    return f'push_str(&format!("{{}}", {piece.text}))'

@@ -1,0 +1,60 @@
+"""Keep the pieces of a split string as slices of it.
+
+    line.split(',').map(|s| s.to_string()).collect::<Vec<String>>()    ->    line.split(',').collect::<Vec<&str>>()
+
+Sound if the list is only measured, joined, or has its items copied out; those copies then become `to_string`, and
+other rules remove them in turn. The borrow checker proves that the string outlives the list unchanged.
+"""
+
+from collections.abc import Iterator
+
+from stretto.engine.rewrite import copies, edits, lifetimes
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
+from stretto.engine.rust.exact import types
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.tree import Syntax
+
+_TO_STRING = ".map(|piece| piece.to_string())"
+
+
+def sites(function: Function) -> Iterator[Syntax]:
+    for node in function.nodes:
+        is_kept = node.calls("collect") and node.parent.kind == "let_declaration"
+        is_copied = is_kept and copies.copies_items(function, node["receiver"])
+        if is_copied and function.type_of(node["receiver"]["receiver"]) == types.Type("iter", (types.STR,)):
+            yield node
+
+
+def rewrite(function: Function, site: Syntax) -> list[Replacement]:
+    let = site.parent
+    binding = function.binding(let["pattern"])
+    if binding is None or function.type_of.of_binding(binding).name != "Vec":
+        return []
+    found = [edits.replace_call(site["receiver"])]
+    if (written := let.get("type")) is not None:
+        found += [edits.replace(written, "Vec<&str>"), edits.replace_call(site, ".collect()")]
+    else:
+        found.append(edits.replace_call(site, ".collect::<Vec<&str>>()"))
+    for use in binding.uses:
+        found += _adapted(function, use)
+    lifetimes.require_lendable(
+        function, site["receiver"]["receiver"], site, lifetimes.end_of_variable(function, binding)
+    )
+    return found
+
+
+def _adapted(function: Function, use: Syntax) -> list[Replacement]:
+    parent, outer = use.parent, use.parent.parent
+    if parent.kind == "for_expression":
+        return [edits.after(use, f".into_iter(){_TO_STRING}")]
+    if parent.kind == "index_expression" and function.type_of(parent) == types.STRING and parent.called_with("clone"):
+        return [edits.rename_method(outer, "to_string")]
+    if use.role == "receiver" and function.is_standard_call(parent, "len", "is_empty", "join"):
+        return [edits.after(use, "")]
+    is_opened = use.role == "receiver" and function.is_standard_call(parent, "iter", "get", "first", "last")
+    if is_opened and parent.called_with("cloned") and function.type_of(outer).argument() == types.STRING:
+        return [edits.replace_call(outer, _TO_STRING)]
+    alias = function.binding(outer["pattern"]) if parent.name == "&" and outer.kind == "let_declaration" else None
+    if alias is not None and not outer.get("type") and not alias.is_assignable:
+        return [found for each in alias.uses for found in _adapted(function, each)]
+    raise DeclinedError("the list of pieces is changed, kept or handed on")

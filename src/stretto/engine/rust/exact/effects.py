@@ -1,0 +1,184 @@
+"""What evaluating an expression can do besides giving a value."""
+
+from enum import Flag, auto
+
+from stretto.engine.rust.exact import library, tree, types, uses
+from stretto.engine.rust.exact.declarations import Item
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.inference import COMPARISONS
+from stretto.engine.rust.exact.tree import Syntax
+
+
+class Effect(Flag):
+    NONE = 0
+    PANICS = auto()
+    """Or never ends."""
+    RETURNS = auto()
+    """With `?` or `return`."""
+    JUMPS = auto()
+    """To a loop outside it."""
+    COSTS = auto()
+    """Not an effect, but found on the same walk: it loops or allocates."""
+    ANYTHING = auto()
+    """It writes to something outside it, does I/O, or calls code that we cannot read."""
+
+
+_MAX_CALL_DEPTH = 8
+_HARMLESS_FUNCTIONS = frozenset(
+    ("Ok", "Err", "Some", "cmp::max", "cmp::min", "char::from_u32", "String::from", "Box::new")
+) | {f"{name}::new" for name in types.STANDARD}
+_INERT = frozenset(
+    (
+        *("block", "expression_statement", "empty_statement", "let_declaration", "let_condition", "let_chain"),
+        *("if_expression", "else_clause", "match_expression", "match_block", "match_arm", "label", "attribute_item"),
+        *("tuple_expression", "array_expression", "unit_expression", "range_expression", "type_cast_expression"),
+        *("reference_expression", "closure_parameters", "parameter", "mutable_specifier", "type", "negative_literal"),
+        *("assignment_expression", "closure_expression", "mention"),
+    )
+)
+_COSTLY_METHODS = frozenset(
+    (
+        *("sum", "product", "count", "collect", "fold", "any", "all", "position", "contains", "find", "join", "repeat"),
+        *("min", "max", "min_by", "max_by", "min_by_key", "max_by_key", "to_lowercase", "to_uppercase", "replace"),
+    )
+)
+
+
+def effects_of(function: Function, node: Syntax) -> Effect:
+    return _Walk(function, node, ()).effects()
+
+
+def is_pure(function: Function, node: Syntax) -> bool:
+    """It may panic, but gives the same value every time and changes nothing."""
+    return not effects_of(function, node) & (Effect.ANYTHING | Effect.JUMPS | Effect.RETURNS)
+
+
+def is_quiet(function: Function, node: Syntax) -> bool:
+    """Nobody can tell when it runs, or whether."""
+    return not effects_of(function, node) & ~Effect.COSTS
+
+
+def can_leave(node: Syntax) -> bool:
+    """Whether control can jump out of it, other than by a panic."""
+    exits = ("try_expression", "return_expression", "break_expression", "continue_expression", "await_expression")
+    return any(part.kind in exits or (part.kind == "macro" and not part.name) for part in node.walk())
+
+
+class _Walk:
+    def __init__(self, function: Function, whole: Syntax, callers: tuple[Item, ...]) -> None:
+        self._function, self._whole, self._callers = function, whole, callers
+        self._type_of = function.type_of
+
+    def effects(self) -> Effect:
+        found = Effect.NONE
+        for node in self._whole.walk():
+            found |= self._own(node)
+            if Effect.ANYTHING in found:
+                break
+        return found
+
+    def _own(self, node: Syntax) -> Effect:
+        kind = node.kind
+        if kind in _INERT or kind.endswith(("_literal", "_pattern")):
+            return Effect.NONE
+        match kind:
+            case "identifier" | "scoped_identifier":
+                return self._of_name(node)
+            case "field_expression":
+                return _unless(self._type_of(node) != types.UNKNOWN)
+            case "index_expression":
+                return _unless(self._are_builtin(node.children[:1])) | Effect.PANICS
+            case "unary_expression" | "binary_expression" | "compound_assignment_expr":
+                return self._of_operator(node)
+            case "method_call" | "call_expression":
+                return self._of_call(node)
+            case "macro" if node.name in ("vec", "format", "panic", *tree.ASSERT_MACROS):
+                may_panic = node.name not in ("vec", "format") or node.get("length") is not None
+                return _unless(self._are_builtin(node.children)) | Effect.COSTS | _when(may_panic, Effect.PANICS)
+            case "for_expression":
+                return _unless(self._is_standard(node["value"])) | Effect.COSTS
+            case "while_expression" | "loop_expression":
+                return Effect.COSTS | Effect.PANICS
+            case "try_expression" | "return_expression":
+                return _when(not self._is_inside(node, {"closure_expression"}), Effect.RETURNS)
+            case "break_expression" | "continue_expression":
+                is_labelled = any(part.kind == "label" for part in node.children)
+                return _when(is_labelled or not self._is_inside(node, set(tree.LOOPS)), Effect.JUMPS)
+        return Effect.ANYTHING
+
+    def _is_inside(self, node: Syntax, kinds: set[str]) -> bool:
+        return any(outer.kind in kinds and self._whole.holds(outer) for outer in node.ancestors())
+
+    def _are_builtin(self, nodes: list[Syntax]) -> bool:
+        return all(self._function.types.is_builtin(self._type_of(node)) for node in nodes)
+
+    def _is_standard(self, node: Syntax) -> bool:
+        """Whether standard code that is handed this value runs none of the crate's, apart from closures in sight."""
+        found = self._type_of(node)
+        if found.name in ("iter", "range", "Option", "Result", "entry"):
+            return self._function.types.is_builtin(found.argument())
+        return node.kind == "closure_expression" or self._function.types.is_builtin(found)
+
+    def _of_name(self, node: Syntax) -> Effect:
+        binding = self._function.binding(node)
+        if binding is None:
+            is_value = self._type_of(node) != types.UNKNOWN and self._function.is_plain(node)
+            return _unless(is_value or node.role == "function" or node.name == "None")
+        held = self._type_of.of_binding(binding)
+        if self._whole.holds(binding.node):
+            return Effect.NONE
+        is_data = self._function.types.is_plain(held.argument() if held.name == "&mut" else held)
+        # A called function may do as it likes with what it owns, or with its copy of a shared reference.
+        is_own = bool(self._callers) and held.name != "&mut"
+        return _unless(is_data and (is_own or uses.mode(self._function, node) == "read"))
+
+    def _of_operator(self, node: Syntax) -> Effect:
+        if not self._are_builtin(node.children):
+            return Effect.ANYTHING
+        operator = node.name if node.name in COMPARISONS else node.name.removesuffix("=")
+        is_dereference = node.kind == "unary_expression" and operator == "*"
+        if is_dereference or self._type_of(node.children[0]).referent.name not in types.INTEGERS:
+            return Effect.NONE
+        if operator in ("/", "%"):
+            return _when(not tree.integer_value(node["right"]), Effect.PANICS)
+        return _when(self._function.package.checks_overflow and operator in ("+", "-", "*", "<<", ">>"), Effect.PANICS)
+
+    def _of_call(self, call: Syntax) -> Effect:
+        operands = [part for part in call.children if part.role in ("receiver", "argument")]
+        if call.kind == "method_call" and (method := self._type_of.standard_method(call)):
+            is_scalar = self._type_of(call["receiver"]).referent.name in types.SCALARS
+            may_overflow = call.name in library.OVERFLOWING and self._type_of(call).name not in types.FLOATS
+            may_panic = method.may_panic or (may_overflow and self._function.package.checks_overflow)
+            # These run the result type's own code.
+            is_open = call.name in ("collect", "sum", "product", "parse") and not self._is_standard(call)
+            return (
+                _unless(all(map(self._is_standard, operands)) and not is_open)
+                | _when(may_panic, Effect.PANICS)
+                | _when(call.name in _COSTLY_METHODS and not is_scalar, Effect.COSTS)
+            )
+        if self._type_of.standard_function(call) in _HARMLESS_FUNCTIONS:
+            return _unless(call["function"].name in ("Ok", "Err", "Some") or self._are_builtin(operands))
+        callees = self._type_of.callees(call)
+        found = _unless(bool(callees))
+        for callee in callees:
+            found |= self._of_callee(callee)
+        return found
+
+    def _of_callee(self, callee: Item) -> Effect:
+        if callee in self._callers:
+            return Effect.COSTS | Effect.PANICS
+        if len(self._callers) >= _MAX_CALL_DEPTH or callee.node.has_error or "cfg" in callee.attributes:
+            return Effect.ANYTHING
+        called = Function(self._function.package, callee)
+        if called.obstacle:
+            return Effect.ANYTHING
+        found = _Walk(called, called.root["body"], (*self._callers, callee)).effects()
+        return found & ~(Effect.RETURNS | Effect.JUMPS)
+
+
+def _when(holds: bool, effect: Effect) -> Effect:
+    return effect if holds else Effect.NONE
+
+
+def _unless(is_harmless: bool) -> Effect:
+    return _when(not is_harmless, Effect.ANYTHING)

@@ -1,0 +1,349 @@
+"""The types of a function's expressions, worked out on demand from what the source spells out."""
+
+import re
+
+from stretto.engine.rust.exact import library, types
+from stretto.engine.rust.exact.annotations import Annotations, generic_names
+from stretto.engine.rust.exact.declarations import Declarations, Item
+from stretto.engine.rust.exact.library import Method
+from stretto.engine.rust.exact.scopes import Binding, Scopes
+from stretto.engine.rust.exact.tree import Syntax
+from stretto.engine.rust.exact.types import UNKNOWN, Type, reference
+from stretto.engine.rust.syntax import field, parts, path_segments, text
+
+COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
+_LITERALS = {"string_literal": types.STR, "char_literal": types.CHAR, "boolean_literal": types.BOOL}
+_CONSTRUCTORS = ("new", "default", "with_capacity")
+
+
+class Inference:
+    def __init__(self, package: Declarations, item: Item, scopes: Scopes, hidden: set[str]) -> None:
+        self._package, self._item, self._scopes, self._hidden = package, item, scopes, hidden
+        self.annotations = Annotations(package, item, hidden)
+        self._known: dict[Syntax | Binding, Type] = {}
+
+    def __call__(self, node: Syntax) -> Type:
+        if node not in self._known:
+            self._known[node] = UNKNOWN  # a variable's type may be sought in an expression that uses it
+            self._known[node] = self._infer(node)
+        return self._known[node]
+
+    def of_binding(self, binding: Binding) -> Type:
+        if binding not in self._known:
+            self._known[binding] = UNKNOWN
+            found = self._known[binding] = _part_for(binding.node, binding.pattern, self._matched(binding))
+            if not found.is_known or found.name == "{integer}":
+                self._known[binding] = self._completed_by_uses(binding, found)
+        return self._known[binding]
+
+    def standard_method(self, call: Syntax) -> Method | None:
+        """None if it may be anything else, such as a method that the crate's own trait adds to a standard type."""
+        receiver = self(call["receiver"])
+        owner = receiver.referent
+        if call.name in self._package.unread_methods or self._implementations(call.name, owner):
+            return None
+        if call.name == "clone" and self.annotations.is_plain(owner):
+            # A reference to something that cannot be cloned is itself what gets cloned.
+            is_unsized = receiver.argument().name in ("str", "slice")
+            return Method("read", receiver.argument() if receiver.is_reference and not is_unsized else receiver, False)
+        if call.name == "into_iter" and (item := item_of(receiver)) != UNKNOWN:
+            return Method("take", Type("iter", (item,)), False)
+        return library.METHODS.get(owner.name, {}).get(call.name)
+
+    def callees(self, call: Syntax) -> list[Item]:
+        """The package's functions that a call may reach. There are several where a literal's type is open."""
+        if call.kind == "method_call":
+            owner = self(call["receiver"]).referent
+            if call.name in self._package.unread_methods or call.name in library.METHODS.get(owner.name, ()):
+                return []
+            found = self._implementations(call.name, owner)
+            is_ambiguous = any(_is_blanket(item) for item in found)
+            return [] if is_ambiguous else [item for item in found if self._accepts(item, call.arguments)]
+        path = self.path_of(call["function"])
+        if len(path) == 2 and (owner := self.annotations.named(path[:1])).name.startswith("crate::"):
+            return self._implementations(path[1], owner)
+        item = self._package.resolve(path, self._item) if path else None
+        return [item] if item and item.node.type == "function_item" else []
+
+    def path_of(self, node: Syntax) -> list[str]:
+        """Empty unless the node names something outside the function."""
+        if node.kind not in ("identifier", "scoped_identifier") or node in self._scopes.of:
+            return []
+        path = path_segments(node.raw)
+        return [] if path[0] in self._hidden else path
+
+    def standard_function(self, call: Syntax) -> str:
+        """Its last two segments, as in `Vec::new`, or ""."""
+        path = self.path_of(call["function"]) if call.kind == "call_expression" else []
+        return "::".join(path[-2:]) if path and self._package.is_standard(path, self._item) else ""
+
+    def constant(self, node: Syntax) -> Item | None:
+        item = self._package.resolve(path, self._item) if (path := self.path_of(node)) else None
+        return item if item and item.node.type == "const_item" else None
+
+    def parameter_types(self, callee: Item) -> list[Type]:
+        """Without `self`."""
+        read = Annotations(self._package, callee).read
+        return [
+            read(field(part, "type")) for part in parts(field(callee.node, "parameters")) if part.type == "parameter"
+        ]
+
+    def _implementations(self, name: str, owner: Type) -> list[Item]:
+        def may_be_for(item: Item) -> bool:
+            assert item.impl is not None
+            target = Annotations(self._package, item).read(field(item.impl, "type")).referent
+            return _is_blanket(item) or _may_be(target, owner, loosely=True)
+
+        return list(filter(may_be_for, self._package.methods.get(name, ()))) if owner != UNKNOWN else []
+
+    def _accepts(self, callee: Item, arguments: list[Syntax]) -> bool:
+        """Rules out an overload only by a number of another type."""
+        pairs = zip(self.parameter_types(callee), map(self, arguments), strict=False)
+        return all(
+            _may_be(wanted, given) or given.name not in types.NUMBERS or wanted == UNKNOWN for wanted, given in pairs
+        )
+
+    def _matched(self, binding: Binding) -> Type:
+        """The type of the value that its whole pattern is matched with."""
+        owner = binding.owner
+        annotated = self.annotations.read(written.raw) if (written := owner.get("type")) else UNKNOWN
+        match owner.kind:
+            case "self_parameter":
+                own = self.annotations.named(["Self"])
+                return Type("&mut" if "mut" in owner.text else "&", (own,)) if owner.text.startswith("&") else own
+            case "let_declaration" | "let_condition" if value := owner.get("value"):
+                return (
+                    annotated if annotated.is_known else annotated.completed_by(self(value)) if written else self(value)
+                )
+            case "for_expression":
+                return item_of(self(owner["value"]))
+            case "match_arm":
+                return self(owner.parent.parent["value"])
+            case "closure_expression":
+                return self._closure_parameter(owner, binding.pattern)
+        return annotated
+
+    def _closure_parameter(self, closure: Syntax, pattern: Syntax) -> Type:
+        call = closure.parent
+        if call.kind != "method_call" or closure.role != "argument" or self.standard_method(call) is None:
+            return UNKNOWN
+        receiver = self(call["receiver"]).referent
+        if receiver.name in types.MAPS or receiver.name in types.TEXTS:
+            return UNKNOWN
+        if call.name in library.TAKES_TWO_REFERENCES or call.name in library.TAKES_REFERENCE:
+            return reference(receiver.argument())
+        if call.name == "fold" and pattern is closure["parameters"].children[0]:
+            return self(call.arguments[0])
+        return receiver.argument() if call.name in library.TAKES_ITEM else UNKNOWN
+
+    def _completed_by_uses(self, binding: Binding, found: Type) -> Type:
+        for use in binding.uses:
+            if use.role == "left" and use.parent.kind == "assignment_expression":
+                found = found.completed_by(self._afresh(use.parent["right"]))
+            elif (call := use.called_with("push", "insert")) and found.name in ("Vec", *types.MAPS, *types.SETS):
+                given = call.arguments[-len(found.arguments) :]
+                found = found.completed_by(Type(found.name, tuple(map(self._afresh, given))))
+        return found
+
+    def _afresh(self, node: Syntax) -> Type:
+        """Forgets the incomplete answers that it gets while a variable's own type is still being sought."""
+        settled = len(self._known)
+        found = self(node)
+        while len(self._known) > settled:
+            self._known.popitem()
+        return found
+
+    def _infer(self, node: Syntax) -> Type:
+        match node.kind:
+            case "identifier" | "mention" if node in self._scopes.of:
+                return self.of_binding(self._scopes.of[node])
+            case "identifier" | "scoped_identifier":
+                return self._named_value(node)
+            case "integer_literal" | "float_literal":
+                return _number_type(node)
+            case "string_literal" | "char_literal" | "boolean_literal":
+                return _LITERALS[node.kind] if node.text[0] not in "bc" else UNKNOWN
+            case "type_cast_expression":
+                return self.annotations.read(node["type"].raw)
+            case "reference_expression" if node.name in ("&", "&mut"):
+                return Type(node.name, (self(node["value"]),))
+            case "unary_expression":
+                operand = self(node["value"])
+                if node.name == "*":
+                    return operand.argument() if operand.is_reference or operand.name == "Box" else UNKNOWN
+                return operand.referent if operand.referent.name in types.SCALARS else UNKNOWN
+            case "binary_expression":
+                return self._binary(node)
+            case "try_expression":
+                tried = self(node["value"])
+                return tried.argument() if tried.name in ("Result", "Option") else UNKNOWN
+            case "field_expression":
+                return self.annotations.field_type(self(node["value"]).referent, node.name)
+            case "index_expression":
+                return _indexed(self(node["value"]).referent, self(node["index"]), node["index"])
+            case "range_expression":
+                bounds = [self(bound) for bound in node.children] or [UNKNOWN]
+                return Type("range", (bounds[0].completed_by(bounds[-1]),))
+            case "tuple_expression":
+                return Type("tuple", tuple(map(self, node.children)))
+            case "array_expression":
+                return Type("array", (self._common([part for part in node.children if part.role != "length"]),))
+            case "macro" if node.name in ("vec", "format"):
+                return Type("Vec", (self._common(node.arguments),)) if node.name == "vec" else types.STRING
+            case "struct_expression":
+                return self.annotations.read(node["name"].raw)
+            case "block" if node.tail and node.children[0].kind != "label":
+                return self(node.tail)
+            case "if_expression" if otherwise := node.get("alternative"):
+                return self._common([node["consequence"], otherwise.children[0]])
+            case "method_call":
+                method = self.standard_method(node)
+                return self._result(node, method) if method else self._returned(node)
+            case "call_expression":
+                return self._constructed(node) or self._returned(node)
+        return UNKNOWN
+
+    def _common(self, nodes: list[Syntax]) -> Type:
+        """The type that they all come to. References of different kinds would be coerced to one of them."""
+        found = [self(node) for node in nodes]
+        if not found or any(each.is_reference for each in found):
+            return found[0] if len(set(found)) == 1 else UNKNOWN
+        common = found[0]
+        for other in found[1:]:
+            common = common.completed_by(other)
+        return common
+
+    def _named_value(self, node: Syntax) -> Type:
+        if (constant := self.constant(node)) is not None:
+            return Annotations(self._package, constant).read(field(constant.node, "type"))
+        path = self.path_of(node)
+        is_limit = (
+            len(path) == 2 and path[0] in types.NUMBERS and path[1] in ("MAX", "MIN", "INFINITY", "NEG_INFINITY", "NAN")
+        )
+        return Type(path[0]) if is_limit else UNKNOWN
+
+    def _binary(self, node: Syntax) -> Type:
+        if node.name in COMPARISONS or node.name in ("&&", "||"):
+            return types.BOOL
+        left, right = self(node["left"]).referent, self(node["right"]).referent
+        if left.name in types.SCALARS and right.name in types.SCALARS:
+            return left if node.name in ("<<", ">>") else left.completed_by(right)
+        return left if left == types.STRING and right.name in types.TEXTS else UNKNOWN
+
+    def _result(self, call: Syntax, method: Method) -> Type:
+        owner, arguments = self(call["receiver"]).referent, call.arguments
+        if call.name in ("get", "get_mut") and owner.name in types.SEQUENCES:
+            owner = Type(owner.name, (_indexed(owner, self(arguments[0]), arguments[0]),))
+        if call.name == "join" and owner.argument().referent.name in types.TEXTS:
+            return types.STRING
+        variables = {"Self": owner, "T": owner.argument(0), "V": owner.argument(1)}
+        variables["owned"] = owner.argument().argument() if owner.argument().is_reference else UNKNOWN
+        variables["I"] = item_of(self(arguments[0])) if call.name == "zip" else UNKNOWN
+        is_closure = bool(arguments) and arguments[-1].kind == "closure_expression" and arguments[-1].get("body")
+        takes_result = is_closure and call.name in library.TAKES_ITEM and not arguments[-1].get("return_type")
+        variables["R"] = self(arguments[-1]["body"]) if takes_result else UNKNOWN
+        turbofish = call.get("turbofish")
+        variables["F"] = self.annotations.read(parts(turbofish.raw)[0]) if turbofish else UNKNOWN
+        if call.name == "collect" and variables["F"].name == "Vec":
+            variables["F"] = Type("Vec", (owner.argument(),)) if owner.argument() != UNKNOWN else variables["F"]
+        return method.result.substituted(variables)
+
+    def _returned(self, call: Syntax) -> Type:
+        results = set()
+        for callee in self.callees(call):
+            written = callee.node.child_by_field_name("return_type")
+            is_future = any(
+                part.type == "function_modifiers" and "async" in text(part) for part in callee.node.children
+            )
+            declared = Annotations(self._package, callee).read(written) if written else types.UNIT
+            results.add(UNKNOWN if is_future else declared)
+        return results.pop() if len(results) == 1 else UNKNOWN
+
+    def _constructed(self, call: Syntax) -> Type | None:
+        name, arguments = self.standard_function(call), call.arguments
+        owner, _, function = name.rpartition("::")
+        if owner in types.STANDARD and function in _CONSTRUCTORS and "<" not in call["function"].text:
+            return Type(owner, (UNKNOWN,) * types.STANDARD[owner])
+        if name in ("cmp::max", "cmp::min"):
+            return self._common(arguments)
+        if name == "Some" and arguments and not self(arguments[0]).is_reference:
+            return Type("Option", (self(arguments[0]),))
+        return {"String::from": types.STRING, "char::from_u32": Type("Option", (types.CHAR,))}.get(name)
+
+
+def item_of(iterated: Type) -> Type:
+    """What a `for` loop over it gets."""
+    if iterated.name in ("iter", "range"):
+        return iterated.argument()
+    collection = iterated.argument() if iterated.is_reference else iterated
+    if collection.name in types.MAPS and iterated.name != "&mut":
+        return Type("tuple", tuple(reference(part) if iterated.is_reference else part for part in collection.arguments))
+    # Before edition 2021, `into_iter` on an array gave references.
+    if collection.name not in (*types.SEQUENCES, *types.SETS, "VecDeque", "Option") or iterated.name == "array":
+        return UNKNOWN
+    return Type(iterated.name, collection.arguments) if iterated.is_reference else collection.argument()
+
+
+def _is_blanket(method: Item) -> bool:
+    assert method.impl is not None
+    return text(field(method.impl, "type")).split()[-1].lstrip("&") in generic_names(method.impl)
+
+
+def _may_be(first: Type, second: Type, *, loosely: bool = False) -> bool:
+    """By their outermost names. `loosely` also counts what a method call reaches by dereferencing."""
+    names = {first.name, second.name}
+    families = [types.INTEGERS] * ("{integer}" in names) + [types.FLOATS] * ("{float}" in names)
+    families += [types.SEQUENCES, types.TEXTS] * loosely
+    return len(names) == 1 or any(names <= family for family in families)
+
+
+def _number_type(literal: Syntax) -> Type:
+    suffix = re.search(r"[iu](?:\d+|size)$" if literal.text.startswith("0x") else r"[iuf](?:\d+|size)$", literal.text)
+    return Type(suffix[0] if suffix else "{integer}" if literal.kind == "integer_literal" else "{float}")
+
+
+def _indexed(container: Type, index: Type, written: Syntax) -> Type:
+    if container.name in types.MAPS:
+        return container.argument(1)
+    if written.kind == "range_expression":
+        is_sequence = container.name in types.SEQUENCES
+        return (
+            Type("slice", container.arguments)
+            if is_sequence
+            else Type("str")
+            if container.name in types.TEXTS
+            else UNKNOWN
+        )
+    return (
+        container.argument()
+        if container.name in (*types.SEQUENCES, "VecDeque") and index.name in types.INTEGERS
+        else UNKNOWN
+    )
+
+
+def _part_for(name: Syntax, pattern: Syntax, matched: Type) -> Type:
+    if pattern is name:
+        return matched
+    inner = next(child for child in pattern.children if child.holds(name))
+    if pattern.kind == "mut_pattern":
+        return _part_for(name, inner, matched)
+    if pattern.kind == "reference_pattern":
+        return _part_for(name, inner, matched.argument() if matched.is_reference else UNKNOWN)
+    whole = matched.argument() if matched.is_reference else matched
+    if pattern.kind == "tuple_pattern" and whole.name == "tuple" and ".." not in pattern.text:
+        part = whole.argument(pattern.children.index(inner))
+    elif pattern.kind == "tuple_struct_pattern" and (whole.name, pattern["type"].text) in (
+        ("Option", "Some"),
+        ("Result", "Ok"),
+    ):
+        part = whole.argument()
+    else:
+        return UNKNOWN
+    if not matched.is_reference:
+        return _part_for(name, inner, part)
+    # Behind a reference the parts are references too, unless `mut` or `&` resets that.
+    return (
+        _part_for(name, inner, Type(matched.name, (part,)))
+        if inner.kind in ("identifier", "tuple_pattern")
+        else UNKNOWN
+    )

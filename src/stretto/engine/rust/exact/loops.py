@@ -1,0 +1,66 @@
+"""The code that repeats, and where work can be put so that it is done once."""
+
+from collections.abc import Iterator
+
+from stretto.engine.rust.exact import tree, uses
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.tree import Syntax
+
+
+def repeaters(function: Function, node: Syntax) -> Iterator[Syntax]:
+    """The loops and iterator closures that run the node over and over, innermost first.
+
+    It stops at any other closure, which may run at a time of its caller's choosing.
+    """
+    for outer in node.ancestors():
+        if outer.kind in tree.LOOPS and not (outer.kind == "for_expression" and outer["value"].holds(node)):
+            yield outer
+        elif outer.kind == "async_block":
+            return
+        elif outer.kind == "closure_expression":
+            call = outer.parent
+            if outer.role != "argument" or not function.is_standard_call(call, call.name):
+                return
+            if function.type_of(call["receiver"]).referent.name not in ("Option", "Result"):
+                yield outer
+
+
+def hoisting_point(function: Function, node: Syntax, moved: Syntax) -> Syntax | None:
+    """The statement before which `moved` has the value that it has at `node`, outside as many loops as can be."""
+    point = None
+    for repeater in repeaters(function, node):
+        statement = tree.statement_of(repeater)
+        # An iterator that is stored runs its closure later, when the variables may have changed or be gone.
+        is_lazy = repeater.kind == "closure_expression" and _escapes(function, repeater.parent)
+        if is_lazy or not uses.is_invariant(function, moved, statement):
+            break
+        point = statement
+    return point
+
+
+def _escapes(function: Function, chain: Syntax) -> bool:
+    while chain.role == "receiver" and function.type_of(chain).name == "iter":
+        chain = chain.parent
+    return function.type_of(chain).name == "iter" and chain.parent.kind != "for_expression"
+
+
+def repeats_after(node: Syntax, declared: Syntax) -> Syntax | None:
+    """The outermost loop or closure that holds the node and starts after `declared`."""
+    outers = [outer for outer in node.ancestors() if not outer.holds(declared)]
+    found = [
+        outer
+        for outer in outers
+        if outer.kind in (*tree.LOOPS, "closure_expression", "async_block")
+        and not (outer.kind == "for_expression" and outer["value"].holds(node))
+    ]
+    return found[-1] if found else None
+
+
+def is_conditional(node: Syntax, within: Syntax) -> bool:
+    """Whether a branch inside `within` decides if the node runs."""
+    while node is not within and node.parent is not node:
+        is_short_circuited = node.role == "right" and node.parent.name in ("&&", "||")
+        if is_short_circuited or node.role in ("consequence", "alternative") or node.kind == "match_arm":
+            return True
+        node = node.parent
+    return False

@@ -1,0 +1,88 @@
+"""Rust types, exactly: references are kept, and a part that the source does not show is `UNKNOWN`."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+SIGNED = frozenset(f"i{bits}" for bits in (8, 16, 32, 64, 128, "size"))
+UNSIGNED = frozenset(f"u{bits}" for bits in (8, 16, 32, 64, 128, "size"))
+INTEGERS = SIGNED | UNSIGNED | {"{integer}"}
+FLOATS = frozenset(("f32", "f64", "{float}"))
+NUMBERS = INTEGERS | FLOATS
+SCALARS = NUMBERS | {"bool", "char"}
+SEQUENCES = frozenset(("Vec", "slice", "array"))
+TEXTS = frozenset(("String", "str"))
+MAPS = frozenset(("HashMap", "BTreeMap"))
+SETS = frozenset(("HashSet", "BTreeSet"))
+# With how many type arguments each is written. One more would be a hasher or an allocator that we do not know.
+STANDARD = (
+    {"String": 0, "Vec": 1, "VecDeque": 1, "Option": 1, "Box": 1} | dict.fromkeys(MAPS, 2) | dict.fromkeys(SETS, 1)
+)
+
+
+class Type(NamedTuple):
+    """`name` is a standard type's, `&`, `&mut`, `slice`, `array`, `tuple`, `iter`, `range` or `crate::Name`."""
+
+    name: str
+    arguments: tuple["Type", ...] = ()
+
+    def argument(self, position: int = 0) -> "Type":
+        return self.arguments[position] if position < len(self.arguments) else UNKNOWN
+
+    @property
+    def is_reference(self) -> bool:
+        return self.name in ("&", "&mut")
+
+    @property
+    def referent(self) -> "Type":
+        """Without any references around it."""
+        return self.argument().referent if self.is_reference else self
+
+    @property
+    def is_known(self) -> bool:
+        return self.name != "?" and all(argument.is_known for argument in self.arguments)
+
+    def completed_by(self, other: "Type") -> "Type":
+        """With its gaps filled from a type that Rust requires to be the same."""
+        if self.name == "?":
+            # A reference may have been coerced to another on the way.
+            return self if other.is_reference else other
+        if (self.name == "{integer}" and other.name in INTEGERS) or (self.name == "{float}" and other.name in FLOATS):
+            return other
+        if self.name != other.name or len(self.arguments) != len(other.arguments):
+            return self
+        return Type(self.name, tuple(map(Type.completed_by, self.arguments, other.arguments)))
+
+    def substituted(self, variables: Mapping[str, "Type"]) -> "Type":
+        if self.name in variables:
+            return variables[self.name]
+        return Type(self.name, tuple(argument.substituted(variables) for argument in self.arguments))
+
+
+UNKNOWN = Type("?")
+BOOL, CHAR, STRING, UNIT = Type("bool"), Type("char"), Type("String"), Type("tuple")
+
+
+def reference(to: Type) -> Type:
+    return Type("&", (to,))
+
+
+STR = reference(Type("str"))
+
+
+@cache
+def written(template: str) -> Type:
+    """A type in the short notation of the library tables, such as `Option<&slice<T>>`."""
+    tokens = re.findall(r"&mut|[\w?]+|[&<>,]", template)[::-1]
+
+    def read() -> Type:
+        name, arguments = tokens.pop(), []
+        if name in ("&", "&mut"):
+            return Type(name, (read(),))
+        if tokens[-1:] == ["<"]:
+            while tokens.pop() != ">":
+                arguments.append(read())
+        return Type(name, tuple(arguments))
+
+    return read()
