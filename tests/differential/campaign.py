@@ -1,0 +1,109 @@
+"""Generates programs, rewrites them, has both versions run, and keeps the score."""
+
+import random
+import subprocess
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from differential import execution, programs
+from differential.execution import Pair, Verdict
+from stretto.engine.rewrite import rules
+from stretto.engine.rewrite.draft import Choice, FileRewriter
+from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
+
+PROGRAMS_PER_SEED = 50
+_PRELUDE = (execution.SOURCES / "prelude.rs").read_bytes()
+_PRELUDE_FUNCTIONS = len(FileDeclarations.read(_PRELUDE).functions)
+
+
+@dataclass
+class Score:
+    seeds: int = 0
+    programs: int = 0
+    edits: Counter[str] = field(default_factory=Counter)
+    """By rule, in the versions that ran."""
+    versions: int = 0
+    runs: int = 0
+    panics: int = 0
+    uncompiled: list[Verdict] = field(default_factory=list)
+    mismatches: list[Verdict] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """Exceptions in a rule, which the rewriter turns into a reason to decline."""
+
+    def summary(self) -> str:
+        return "\n".join(
+            [
+                f"seeds: {self.seeds}, functions: {self.programs}, rewritten versions: {self.versions}",
+                f"edits: {', '.join(f'{rule} {self.edits[rule]}' for rule in rules.NAMES)}",
+                f"runs compared: {self.runs}, of which panicked: {self.panics}",
+                f"did not compile: {len(self.uncompiled)}, faults in rules: {len(self.faults)}",
+                f"mismatches: {len(self.mismatches)}",
+            ]
+        )
+
+
+def run_seed(
+    score: Score,
+    seed: int,
+    *,
+    themes: Sequence[str] = tuple(programs.THEMES),
+    only: Sequence[str] = rules.NAMES,
+    count: int = PROGRAMS_PER_SEED,
+) -> None:
+    """One run of rustc. Odd seeds check for overflow."""
+    checks_overflow, made = seed % 2 == 1, {}
+    for number in range(count):
+        program_seed, theme = seed * 1000 + number, themes[number % len(themes)]
+        original = programs.program(program_seed, theme)
+        label = f"seed {seed}, program({program_seed}, {theme!r}), overflow checks {'on' if checks_overflow else 'off'}"
+        for rewritten, applied, faults in _rewrites(original, program_seed, only, checks_overflow):
+            score.faults += [f"{label}: {fault}" for fault in faults]
+            if rewritten != original:
+                made[Pair(f"{label}, after {', '.join(sorted(set(applied)))}", original, rewritten)] = applied
+    score.seeds += 1
+    score.programs += count
+    score.versions += len(made)
+    for verdict in execution.verdicts(list(made), seed * execution.INPUTS, checks_overflow=checks_overflow):
+        if verdict.compile_error:
+            score.uncompiled.append(verdict)
+            continue
+        score.edits.update(made[verdict.pair])
+        score.runs += execution.INPUTS
+        score.panics += verdict.panics
+        if verdict.difference:
+            score.mismatches.append(verdict)
+
+
+def _rewrites(
+    original: str, seed: int, only: Sequence[str], checks_overflow: bool
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """With every group, then without some that fired: the product may keep any subset, and others then get a turn."""
+    file = FileDeclarations.read(_PRELUDE + original.encode())
+    rewriter = FileRewriter(Declarations({"main.rs": file}, checks_overflow=checks_overflow), "main.rs")
+    groups = [group for group in rewriter.every_group() if group.function >= _PRELUDE_FUNCTIONS and group.rule in only]
+    choice = Choice(frozenset(groups))
+    drafts = [rewriter.draft(choice)]
+    if fired := sorted({site.group for site in drafts[0].made}):
+        dice = random.Random(seed)
+        drafts.append(rewriter.draft(choice.without(dice.sample(fired, dice.randint(1, (len(fired) + 1) // 2)))))
+    for draft in drafts:
+        faults = [f"{site.group.rule}: {why}" for site, why in draft.declined.items() if "fault in Stretto" in why]
+        yield draft.source.removeprefix(_PRELUDE).decode(), [site.group.rule for site in draft.made], faults
+
+
+def described(verdict: Verdict) -> str:
+    pair, difference = verdict.pair, verdict.difference
+    lines = [f"==== {pair.label}", "-- original", _tidied(pair.original), "-- rewritten", _tidied(pair.rewritten)]
+    if difference is None:
+        return "\n".join([*lines, f"-- {verdict.compile_error}"])
+    outcomes = [f"-- original {difference.expected}", f"-- rewritten {difference.found}"]
+    return "\n".join([*lines, f"-- {difference.arguments}", *outcomes])
+
+
+def _tidied(source: str) -> str:
+    try:
+        done = subprocess.run(["rustfmt", "--edition=2021"], input=source, capture_output=True, encoding="utf-8")
+    except OSError:
+        return source
+    return done.stdout or source

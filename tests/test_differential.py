@@ -1,0 +1,97 @@
+"""The rewrite rules change nothing that a caller can see. `python -m differential` runs the same test for longer."""
+
+import shutil
+
+import pytest
+from differential import campaign, programs
+
+from stretto.engine.rewrite import rules
+from stretto.engine.rewrite.rules import slice_rows, take_entries
+from stretto.engine.rust.exact import effects, uses
+
+pytestmark = pytest.mark.skipif(shutil.which("rustc") is None, reason="needs rustc")
+
+# The first few nearly always do. The rest keep a change to the grammar from failing a test by bad luck.
+SEEDS = range(16)
+
+
+@pytest.fixture(scope="module")
+def score():
+    score = campaign.Score()
+    for seed in SEEDS:
+        campaign.run_seed(score, seed)
+        # Two at least, for overflow checks off and on.
+        if score.seeds >= 2 and set(score.edits) == set(rules.NAMES):
+            break
+    return score
+
+
+def test_rewritten_functions_behave_as_the_originals(score):
+    assert not score.mismatches, campaign.described(score.mismatches[0])
+
+
+def test_few_rewrites_fail_to_compile(score):
+    assert len(score.uncompiled) <= 0.04 * score.versions, campaign.described(score.uncompiled[0])
+
+
+def test_no_rule_raises(score):
+    assert score.faults == []
+
+
+def test_every_rule_fires(score):
+    assert [rule for rule in rules.NAMES if not score.edits[rule]] == []
+
+
+def test_many_runs_finish_and_some_panic(score):
+    assert 0.1 < score.panics / score.runs < 0.6
+
+
+def test_a_seed_gives_one_program():
+    assert programs.program(1, "mixed") == programs.program(1, "mixed") != programs.program(2, "mixed")
+
+
+def assert_caught(rule, theme):
+    score = campaign.Score()
+    for seed in SEEDS:
+        campaign.run_seed(score, seed, themes=[theme], only=[rule], count=30)
+        if score.mismatches:
+            assert "-- rewritten" in campaign.described(score.mismatches[0])
+            return
+    pytest.fail(f"a broken {rule} went unnoticed:\n{score.summary()}")
+
+
+def drop_tests(monkeypatch, producer, holding):
+    """Takes conditions out of the guard that `slice_rows` writes."""
+    whole = getattr(slice_rows, producer)
+    monkeypatch.setattr(slice_rows, producer, lambda *given: [test for test in whole(*given) if holding not in test])
+
+
+def test_it_catches_rows_of_unchecked_length(monkeypatch):
+    monkeypatch.setattr(slice_rows, "_length_test", lambda *_: "true")
+    assert_caught("slice_rows", "rows")
+
+
+def test_it_catches_a_range_that_may_start_below_zero(monkeypatch):
+    drop_tests(monkeypatch, "_range_tests", " >= ")
+    assert_caught("slice_rows", "rows")
+
+
+def test_it_catches_two_rows_that_may_be_one(monkeypatch):
+    drop_tests(monkeypatch, "_guard", " != ")
+    assert_caught("slice_rows", "rows")
+
+
+@pytest.mark.parametrize(("rule", "theme"), [("decode_strings", "text"), ("hoist_invariants", "lists")])
+def test_it_catches_hoisting_what_the_loop_changes(monkeypatch, rule, theme):
+    monkeypatch.setattr(uses, "is_changed", lambda *_: False)
+    assert_caught(rule, theme)
+
+
+def test_it_catches_an_entry_lost_in_a_panic(monkeypatch):
+    monkeypatch.setattr(take_entries, "_dies_with_a_panic", lambda *_: True)
+    assert_caught("take_entries", "maps")
+
+
+def test_it_catches_reordered_effects(monkeypatch):
+    monkeypatch.setattr(effects, "is_quiet", lambda *_: True)
+    assert_caught("drop_collect", "lists")
