@@ -80,8 +80,7 @@ class Borrower:
     def value(self, node: Syntax, loan: Loan) -> list[Replacement]:
         parent = node.parent
         if parent.kind == "let_declaration" and node.role == "value":
-            binding = next((each for each in map(self._function.binding, parent["pattern"].walk()) if each), None)
-            if binding is None or binding.value is not node:
+            if (binding := self._function.variable_given(node)) is None:
                 raise DeclinedError("the copy is taken apart")
             return [edits.before(node, loan.as_reference), *self.variable(binding, loan)]
         if self._is_iterated(node, loan):
@@ -100,16 +99,20 @@ class Borrower:
             return self._compared(node, loan)
         if parent.kind == "unary_expression":
             return [edits.before(node, "*" * (len(loan.references) - loan.is_view))]
+        if parent.kind == "index_expression" and loan.owned.name.startswith("crate::"):
+            raise DeclinedError("a reference to the copy may have an `Index` of its own")
         if uses.is_formatted(node) or uses.is_projected(node) or node.kind == "mention":
             return []
         if node.role == "receiver":
+            if len(loan.references) > 1 and parent.name in ("clone", "to_owned") and not loan.is_view:
+                raise DeclinedError(f"`{parent.name}` would copy only the reference")
             return self._view_as_receiver(parent, loan) if loan.is_view else []
         raise DeclinedError("the copy is used in a way that a reference cannot be")
 
     def _is_iterated(self, node: Syntax, loan: Loan) -> bool:
-        is_looped_over = node.role == "value" and node.parent.kind == "for_expression"
         is_opened = node.role == "receiver" and self._function.is_standard_call(node.parent, "into_iter")
-        return (is_looped_over or is_opened) and loan.owned.name in ("Vec", "VecDeque", *types.SETS)
+        is_run_through = node.is_looped_over or (is_opened and loops.is_consumed(self._function, node.parent))
+        return is_run_through and loan.owned.name in ("Vec", "VecDeque", *types.SETS)
 
     def _referenced(self, node: Syntax, loan: Loan) -> list[Replacement]:
         found = self.view(node.parent, loan) if loan.is_view else []
@@ -168,10 +171,8 @@ class Borrower:
         if call.kind == "method_call" and self._type_of.standard_method(call):
             return call.name in _TAKE_VIEWS.get(self._type_of(call["receiver"]).referent.name, ())
         callees, position = self._type_of.callees(call), call.arguments.index(node)
-        if (
-            len(callees) != 1
-            or callees[0].trait
-            or len(wanted := self._type_of.parameter_types(callees[0])) != len(call.arguments)
-        ):
+        if len(callees) != 1 or callees[0].trait:
             return False
-        return (callees[0], position) == self._retyped or wanted[position].argument().name in ("str", "slice")
+        if len(wanted := self._type_of.parameter_types(callees[0])) != len(call.arguments):
+            return False
+        return (callees[0], position) == self._retyped or wanted[position].argument().name in types.VIEWS

@@ -4,7 +4,6 @@ from stretto.engine.rust.exact import types
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
-UNWRAPS = ("expect", "unwrap", "unwrap_or_default", "unwrap_or")
 _COPYING_PATHS = ("String::from", "str::to_string", "str::to_owned", "ToString::to_string", "Clone::clone")
 
 
@@ -27,7 +26,10 @@ def copies_items(function: Function, call: Syntax) -> bool:
     step = call.arguments[0]
     if step.kind == "scoped_identifier":
         return item == types.STR and step.text in _COPYING_PATHS and function.type_of(step) == types.UNKNOWN
-    return (body := mapped(function, call)) is not None and _is_parameter(function, copied_by(function, body), step)
+    body = mapped(function, call)
+    if body is None or function.type_of(body) == item:  # `clone` on a `&str` gives the reference again
+        return False
+    return _is_parameter(function, copied_by(function, body), step)
 
 
 def mapped(function: Function, call: Syntax) -> Syntax | None:

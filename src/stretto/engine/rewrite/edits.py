@@ -32,7 +32,9 @@ def applied(source: bytes, replacements: Iterable[Replacement], shift: int = 0) 
     for start, end, text in in_order(replacements):
         if start - shift < position:
             raise ValueError("two replacements overlap")
-        pieces += [source[position : start - shift], text.encode()]
+        kept = source[position : start - shift]
+        opens_comment = kept.endswith(b"/") and text.startswith("*")
+        pieces += [kept, b" " * opens_comment, text.encode()]
         position = end - shift
     return b"".join(pieces) + source[position:]
 

@@ -1,4 +1,4 @@
-"""Foresees what the borrow checker would refuse, which spares a build and gives a better reason."""
+"""How long a borrow would last. Mostly this foresees what the borrow checker would refuse, which spares a build."""
 
 from stretto.engine.rewrite.edits import DeclinedError
 from stretto.engine.rust.exact import loops, tree, types, uses
@@ -17,7 +17,9 @@ def require_lendable(function: Function, source: Syntax, whole: Syntax, end: int
         return
     place = uses.place_of(function, lender)
     if place is None:
-        if whole.kind in ("block", "if_expression") or end > tree.statement_of(whole).end:
+        # In a `let`, a borrowed temporary would be kept, and its destructor would run later.
+        is_kept = tree.statement_of(whole).kind == "let_declaration" and not function.is_plain(lender)
+        if is_kept or whole.kind in ("block", "if_expression") or end > tree.statement_of(whole).end:
             raise DeclinedError("the original is a temporary, which would not live long enough")
     elif whole.holds(place.root.node):
         raise DeclinedError(f"`{place.name}` would not live long enough")
@@ -55,7 +57,7 @@ def end_of_use(function: Function, node: Syntax) -> int:
     while True:
         parent = node.parent
         if parent.kind in ("let_declaration", "let_condition"):
-            bindings = filter(None, map(function.binding, parent["pattern"].walk()))
+            bindings = function.bindings_in(parent["pattern"])
             return max((end_of_variable(function, binding) for binding in bindings), default=parent.end)
         is_still_borrowed = borrows(function.type_of(parent)) or uses.is_projected(node)
         if parent is node or not is_still_borrowed or function.type_of(parent).name in types.SCALARS:

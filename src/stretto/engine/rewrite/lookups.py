@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from stretto.engine.rewrite import copies, edits
-from stretto.engine.rust.exact import effects, tree, types, uses
+from stretto.engine.rust.exact import effects, library, tree, types, uses
 from stretto.engine.rust.exact.function import Function
-from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
 
 
@@ -23,9 +22,8 @@ class Slot:
         held = function.type_of(call["receiver"]).referent
         place, key = uses.place_of(function, call["receiver"]), bare_key(function, call.arguments[0], aliases)
         # With a key of the crate's own type, hashing could have effects, and equal keys could differ.
-        is_ordinary = (
-            held.name in types.MAPS and function.types.is_builtin(held.argument(0)) and function.types.is_plain(held)
-        )
+        has_builtin_keys = held.name in types.MAPS and function.types.is_builtin(held.argument(0))
+        is_ordinary = has_builtin_keys and function.types.is_plain(held)
         return cls(function, place, key) if place and is_ordinary and effects.is_pure(function, key) else None
 
     @property
@@ -34,42 +32,35 @@ class Slot:
         return self.key.text if is_reference else f"&{edits.as_operand(self.function, self.key)}"
 
     def is_named_by(self, call: Syntax, *methods: str, aliases: Syntax | None = None) -> bool:
-        if (
-            not self.function.is_standard_call(call, *methods)
-            or uses.place_of(self.function, call["receiver"]) != self.place
-        ):
+        if not self.function.is_standard_call(call, *methods):
+            return False
+        if uses.place_of(self.function, call["receiver"]) != self.place:
             return False
         key = bare_key(self.function, call.arguments[0], aliases)
-        return tree.spelling(key) == tree.spelling(self.key) and self._variables(key) == self._variables(self.key)
+        has_same_variables = self.function.free_variables(key) == self.function.free_variables(self.key)
+        return has_same_variables and tree.spelling(key) == tree.spelling(self.key)
 
     def is_read_by(self, node: Syntax, aliases: Syntax | None = None) -> bool:
         """Whether this gives a copy of the value, whatever it does if there is none."""
-        if not self.function.is_standard_call(node, *copies.UNWRAPS):
+        if not self.function.is_standard_call(node, *library.UNWRAPS):
             return False
         step = node["receiver"]
         has_quiet_default = all(effects.is_quiet(self.function, default) for default in node.arguments)
-        return (
-            step.calls("cloned", "copied")
-            and has_quiet_default
-            and self.is_named_by(step["receiver"], "get", aliases=aliases)
-        )
+        is_copy = self.function.is_standard_call(step, "cloned", "copied")
+        return is_copy and has_quiet_default and self.is_named_by(step["receiver"], "get", aliases=aliases)
 
     def is_tested_by(self, condition: Syntax) -> bool:
-        if condition.calls("is_some"):
+        if self.function.is_standard_call(condition, "is_some"):
             return self.is_named_by(condition["receiver"], "get")
         return self.is_named_by(condition, "contains_key")
 
     def keeps_key(self, start: int, end: int) -> bool:
         """Whether the variables of the key stay the same over this span."""
-        places = [uses.Place(binding) for binding in self._variables(self.key)]
+        places = [uses.Place(binding) for binding in self.function.free_variables(self.key)]
         return all(
             place.root is not self.place.root and not uses.is_changed(self.function, place, start, end)
             for place in places
         )
-
-    def _variables(self, key: Syntax) -> list[Binding]:
-        bindings = filter(None, map(self.function.binding, key.walk()))
-        return [binding for binding in bindings if not key.holds(binding.node)]
 
 
 def bare_key(function: Function, node: Syntax, aliases: Syntax | None) -> Syntax:

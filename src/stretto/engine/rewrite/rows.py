@@ -45,6 +45,8 @@ def rows_in(function: Function, loop: Syntax, counter: Binding | None) -> list[R
         if access is None or (found := _row_of(function, access, loop)) is None:
             continue
         root, path, is_place = found
+        if any(captor.is_move_closure for captor in root.root.captors(node) if loop.holds(captor)):
+            continue  # it works on a copy of an array
         is_read = uses.mode(function, node) == "read"
         if not is_read and not is_place:  # what it changes is a copy
             continue
@@ -107,9 +109,8 @@ def _step(function: Function, access: Access, counter: Binding | None) -> int | 
 def _is_behind_a_test(node: Syntax, counter: Binding | None) -> bool:
     """A test of the counter may be what keeps a neighbour in range, and then a guard would never hold."""
     for use in counter.uses if counter else ():
-        tested = (
-            use.parent if use.parent.kind in ("binary_expression", "method_call") and not uses.is_compared(use) else use
-        )
+        is_operand = use.parent.kind in ("binary_expression", "method_call") and not uses.is_compared(use)
+        tested = use.parent if is_operand else use
         if use.start < node.start and uses.is_compared(tested):
             return True
     return False

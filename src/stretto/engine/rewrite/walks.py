@@ -7,7 +7,7 @@ from stretto.engine.rust.exact import loops, tree, types, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
-ASCII_FLAG = "_is_ascii"
+ASCII_FLAG = "is_ascii"
 
 
 def repeated(function: Function, *methods: str) -> Iterator[Syntax]:
@@ -29,11 +29,10 @@ def of_same_string(function: Function, site: Syntax) -> tuple[Syntax, Syntax, li
 
     def is_same(walk: Syntax) -> bool:
         other = _string(function, walk["receiver"]["receiver"], statement)
-        is_equal = (
-            _is_constant(function, other) and other.text == string.text
-            if is_constant
-            else uses.place_of(function, other) == place
-        )
+        if is_constant:
+            is_equal = _is_constant(function, other) and other.text == string.text
+        else:
+            is_equal = uses.place_of(function, other) == place
         return is_equal and any(statement.holds(outer) for outer in loops.repeaters(function, walk))
 
     calls = [node for node in statement.walk() if _is_walk(function, node, "nth", "skip", "count") and is_same(node)]
@@ -44,6 +43,8 @@ def of_same_string(function: Function, site: Syntax) -> tuple[Syntax, Syntax, li
 
 def _is_walk(function: Function, node: Syntax, *methods: str) -> bool:
     if not (function.is_standard_call(node, *methods) and function.is_standard_call(node["receiver"], "chars")):
+        return False
+    if node.name == "skip" and not loops.is_consumed(function, node):
         return False
     branch = node.parent.parent
     return not (branch.kind == "else_clause" and ASCII_FLAG in branch.parent["condition"].name)
@@ -57,19 +58,13 @@ def _string(function: Function, node: Syntax, region: Syntax) -> Syntax:
     """Looks through references, and through the variables in the region that hold one."""
     while True:
         binding = function.binding(node)
-        is_alias = binding and region.holds(binding.node) and not binding.is_assignable
+        aliased = binding.value if binding and region.holds(binding.node) and not binding.is_assignable else None
         if node.kind in ("reference_expression", "unary_expression") and _is_text(function, node["value"]):
             node = node["value"]
         elif function.is_standard_call(node, "as_str", "clone") and function.type_of(node).name == "&":
             node = node["receiver"]
-        elif (
-            is_alias
-            and binding
-            and binding.value
-            and function.type_of(node).name == "&"
-            and _is_text(function, binding.value)
-        ):
-            node = binding.value
+        elif aliased and function.type_of(node).name == "&" and _is_text(function, aliased):
+            node = aliased
         else:
             return node
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+from stretto.engine.rewrite import shadowing
 from stretto.engine.rewrite.edits import Replacement
 from stretto.engine.rewrite.rules import (
     append_in_place,
@@ -38,11 +39,31 @@ class Rule(Protocol):
         """Nothing if the place turns out not to be the pattern. Raises `DeclinedError` if it is, and must stay."""
 
 
+class _Checked:
+    """A rule, with the conditions that hold for every rule."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        self.__name__, self.__doc__ = rule.__name__, rule.__doc__
+
+    def sites(self, function: Function, /) -> Iterator[Syntax]:
+        return self._rule.sites(function)
+
+    def rewrite(self, function: Function, site: Syntax, /) -> list[Replacement]:
+        replacements = self._rule.rewrite(function, site)
+        shadowing.require_standard_methods(function, replacements)
+        return replacements
+
+
+def _checked(*rules: Rule) -> tuple[Rule, ...]:
+    return tuple(map(_Checked, rules))
+
+
 # These edit a function's callers too, so they go first and see the whole file.
-ACROSS_FUNCTIONS: tuple[Rule, ...] = (borrow_arguments,)
+ACROSS_FUNCTIONS: tuple[Rule, ...] = _checked(borrow_arguments)
 # Within a stage, one rule's result is another's pattern, so they take turns until none finds more.
 STAGES: tuple[tuple[Rule, ...], ...] = (
-    (
+    _checked(
         take_entries,
         update_entries,
         borrow_pieces,
@@ -57,8 +78,8 @@ STAGES: tuple[tuple[Rule, ...], ...] = (
         stack_characters,
         drop_collect,
     ),
-    (constant_tables, hoist_invariants, reserve_capacity),
-    (slice_rows,),
+    _checked(constant_tables, hoist_invariants, reserve_capacity),
+    _checked(slice_rows),
 )
 
 

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from stretto.engine.rewrite import copies, edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rust.exact import effects, types, uses
-from stretto.engine.rust.exact.effects import Effect
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -33,16 +32,14 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     if len(list(uses.uses_of(place, site["right"].start, site.end))) > 1:
         raise DeclinedError(f"the appended text uses `{place.name}` too")
     expressions = [piece for piece in pieces if isinstance(piece, Syntax)]
-    if len(pieces) > 1 and any(effects.effects_of(function, piece) & ~Effect.COSTS for piece in expressions):
-        is_captured = any(
-            outer.kind in ("closure_expression", "async_block") and not outer.holds(place.root.node)
-            for outer in site.ancestors()
-        )
-        is_local = target.kind == "identifier" and not is_captured
+    if len(pieces) > 1 and any(_may_fail(function, piece) for piece in expressions):
+        is_local = target.kind == "identifier" and not place.root.captors(site)
         if not is_local or any(map(_jumps, expressions)):
             raise DeclinedError("a piece may fail after another has been appended")
-    if not all(function.types.is_builtin(function.type_of(piece)) for piece in expressions[: len(pieces) - 1]):
+    if not all(function.types.is_builtin(function.type_of(piece)) for piece in expressions[:-1]):
         raise DeclinedError("a piece has a type whose formatting may do more than that")
+    if any(effects.may_hold_a_guard(function, piece) for piece in expressions[:-1]):
+        raise DeclinedError("a piece may make a temporary that must live until the last one is made")
     name = place.name if target.kind == "unary_expression" else edits.as_operand(function, target)
     calls = [f"{name}.{_append(function, piece)}" for piece in pieces]
     return [edits.replace(site, f";\n{function.indent_at(site)}".join(calls))]
@@ -61,11 +58,12 @@ def _pieces(node: Syntax) -> list[Syntax | str]:
     return [piece for piece in found if piece != ""] or [node]
 
 
+def _may_fail(function: Function, piece: Syntax) -> bool:
+    return not (effects.is_quiet(function, piece) and function.types.is_builtin(function.type_of(piece)))
+
+
 def _jumps(node: Syntax) -> bool:
-    return any(
-        part.kind in ("break_expression", "continue_expression") or (part.kind == "macro" and not part.name)
-        for part in node.walk()
-    )
+    return any(part.kind in ("break_expression", "continue_expression") or part.is_unread_macro for part in node.walk())
 
 
 def _append(function: Function, piece: Syntax | str) -> str:
@@ -79,6 +77,6 @@ def _append(function: Function, piece: Syntax | str) -> str:
         return f"push_str({piece.text})"
     if found.referent.name in types.TEXTS:
         return f"push_str(&{edits.as_operand(function, piece)})"
-    if found.name in types.SCALARS - {"{integer}", "{float}"}:
+    if found.name in types.SCALARS - types.OPEN_NUMBERS:
         return f"push_str(&{edits.as_operand(function, piece)}.to_string())"
     return f'push_str(&format!("{{}}", {piece.text}))'

@@ -18,8 +18,6 @@ from stretto.engine.rust.exact.declarations import FileDeclarations, Item
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
-_HARMLESS_ATTRIBUTES = ("doc", "inline", "allow", "must_use")
-
 
 def sites(function: Function) -> Iterator[Syntax]:
     if function.item.trait:
@@ -27,17 +25,15 @@ def sites(function: Function) -> Iterator[Syntax]:
     for binding in filter(None, function.scopes.parameters):
         held = function.type_of.of_binding(binding)
         is_widenable = held.name == "&" and held.argument().name in ("Vec", "String")
-        if (
-            binding.owner.kind == "parameter"
-            and (is_widenable or function.is_costly_to_copy(held))
-            and function.types.is_plain(held)
-        ):
+        is_worth_it = (is_widenable and function.types.is_plain(held)) or function.is_costly_to_copy(held)
+        if binding.owner.kind == "parameter" and is_worth_it:
             yield binding.owner
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     binding = function.binding(site["pattern"])
-    assert binding is not None
+    if binding is None:
+        return []
     held = function.type_of.of_binding(binding)
     position = [part for part in site.parent.children if part.kind == "parameter"].index(site)
     calls = list(_calls(function))
@@ -49,24 +45,36 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     if held.is_reference:
         loan = Loan(held.argument(), is_view=True)
         referent = site["type"].raw.child_by_field_name("type")
-        if referent is None or not all(
-            caller.type_of(argument).referent.name == loan.owned.name for caller, argument in arguments
-        ):
+        given = {caller.type_of(argument).referent.name for caller, argument in arguments}
+        if referent is None or given != {loan.owned.name}:
             raise DeclinedError("an argument takes its type from the parameter")
         written = Syntax("type", referent.start_byte, referent.end_byte, referent)
         return [
             edits.replace(written, loan.annotation(written)[1:]),
             *(found for use in binding.uses for found in borrower.view(use, loan)),
         ]
-    if any(
-        caller.type_of(argument).name != held.name or not edits.binds_tightly(argument)
-        for caller, argument in arguments
-    ):
-        raise DeclinedError("an argument takes its type from the parameter")
+    for caller, argument in arguments:
+        _require_lendable(caller, argument, held)
+    if _may_return_a_borrow(function):
+        raise DeclinedError("the result could be taken to borrow from the argument")
     if any(function.root.holds(argument) and argument.name == binding.name for _, argument in arguments):
         raise DeclinedError("the function hands the argument on to itself")
     lent = [edits.before(argument, "&") for _, argument in arguments]
     return lent + borrower.variable(binding, Loan(held, is_view=held.name in ("Vec", "String")))
+
+
+def _require_lendable(caller: Function, argument: Syntax, wanted: types.Type) -> None:
+    if caller.type_of(argument).name != wanted.name or not edits.binds_tightly(argument):
+        raise DeclinedError("an argument takes its type from the parameter")
+    place = uses.place_of(caller, argument)
+    if place and place.root.captors(argument) and not caller.types.is_plain(caller.type_of.of_binding(place.root)):
+        raise DeclinedError(f"a closure would no longer take `{place.root.name}`, and drop it")
+
+
+def _may_return_a_borrow(function: Function) -> bool:
+    returned = function.root.get("return_type")
+    has_self = any(part.kind == "self_parameter" for part in function.root["parameters"].children)
+    return returned is not None and not has_self and re.search(r"&(?!'static)|'_|\bimpl\b", returned.text) is not None
 
 
 def _calls(function: Function) -> Iterator[tuple[Function, Syntax]]:
@@ -75,17 +83,13 @@ def _calls(function: Function) -> Iterator[tuple[Function, Syntax]]:
     for other in item.file.functions:
         if item.name.encode() in (other.node.text or b"") and other.node.child_by_field_name("body"):
             caller = function if other is item else Function(function.package, other)
-            for node in caller.nodes:
-                is_named = node.calls(item.name) or (
-                    node.kind == "call_expression" and node["function"].text.endswith(item.name)
-                )
-                if (
-                    is_named
-                    and caller.type_of.callees(node) == [item]
-                    and len(node.arguments) == count
-                    and not caller.obstacle
-                ):
-                    yield caller, node
+            named = [node for node in caller.nodes if _may_call(node, item.name) and len(node.arguments) == count]
+            if not caller.obstacle:
+                yield from ((caller, call) for call in named if caller.type_of.callees(call) == [item])
+
+
+def _may_call(node: Syntax, name: str) -> bool:
+    return node.calls(name) or (node.kind == "call_expression" and node["function"].text.endswith(name))
 
 
 def _is_copy(caller: Function, argument: Syntax, *, only_parts: bool) -> bool:
@@ -94,7 +98,7 @@ def _is_copy(caller: Function, argument: Syntax, *, only_parts: bool) -> bool:
     for leaf in uses.results(binding.value if binding and binding.value else value):
         is_fetched = leaf.calls("expect", "unwrap", "unwrap_or_default") and leaf["receiver"].calls("cloned")
         source = copies.copied_by(caller, leaf)
-        is_part = source is not None and caller.type_of(source).referent.name in ("slice", "str")
+        is_part = source is not None and caller.type_of(source).referent.name in types.VIEWS
         if is_part or (not only_parts and (source or is_fetched) and caller.type_of(leaf).name not in types.SCALARS):
             return True
     return False
@@ -103,18 +107,13 @@ def _is_copy(caller: Function, argument: Syntax, *, only_parts: bool) -> bool:
 def _require_private(function: Function, calls: int) -> None:
     item = function.item
     is_public = any(part.kind == "visibility_modifier" and part.text == "pub" for part in function.root.children)
-    has_foreign_attribute = not set(re.findall(r"#\s*\[\s*(\w+)", item.attributes)) <= set(_HARMLESS_ATTRIBUTES)
-    if (
-        (is_public and item.file.is_library)
-        or has_foreign_attribute
-        or "extern" in function.source(function.root.start, function.root["name"].start)
-    ):
+    is_extern = "extern" in function.source(function.root.start, function.root["name"].start)
+    if (is_public and item.file.is_library) or is_extern or not item.is_as_written:
         raise DeclinedError(f"`{item.name}` may be called from outside the crate")
     if sum(_mentions(item, file) for file in function.package.files.values()) != calls + 1:
         raise DeclinedError(f"`{item.name}` is also used in another file, in a macro or as a value")
 
 
 def _mentions(item: Item, file: FileDeclarations) -> int:
-    spans = [match.span() for match in re.finditer(rb"\b" + re.escape(item.name.encode()) + rb"\b", file.source)]
-    nodes = filter(None, (file.root.descendant_for_byte_range(*span) for span in spans))
-    return sum(node.type.endswith("identifier") for node in nodes)
+    matches = re.finditer(rb"\b" + re.escape(item.name.encode()) + rb"\b", file.source)
+    return sum(file.is_name_at(*match.span()) for match in matches)

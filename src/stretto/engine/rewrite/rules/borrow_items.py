@@ -38,7 +38,11 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     if held.name == "tuple":
         return _borrowed_pairs(function, site, pattern)
     is_doubled = held.argument().is_reference
-    loan = Loan(owned, is_view=held.referent.name in ("str", "slice"))
+    if held.referent.name == "array" and owned.name == "Vec":
+        raise DeclinedError("each item is an array, and its copy a `Vec`")
+    if is_doubled and held.argument().argument().is_reference:
+        return []
+    loan = Loan(owned, is_view=held.referent.name in types.VIEWS)
     return [edits.replace_call(site, ".copied()" if is_doubled else ""), *_bound(function, pattern, loan)]
 
 
@@ -54,15 +58,13 @@ def _copies_pairs(function: Function, call: Syntax) -> bool:
     body, item = copies.mapped(function, call), function.type_of(call["receiver"]).argument()
     if body is None or body.kind != "tuple_expression" or item.name != "tuple":
         return False
-    names = call.arguments[0]["parameters"].children[0].children
+    pattern = call.arguments[0]["parameters"].children[0]
+    names = pattern.children if pattern.kind == "tuple_pattern" else []
     sources = [copies.copied_by(function, part) if part.calls("clone") else None for part in body.children]
     is_in_order = [source and function.binding(source) for source in sources] == list(map(function.binding, names))
     is_whole = len(names) == len(item.arguments) and all(name.kind == "identifier" for name in names)
-    return (
-        is_in_order
-        and is_whole
-        and all(part.name == "&" and not part.argument().is_reference for part in item.arguments)
-    )
+    are_references = all(part.name == "&" and not part.argument().is_reference for part in item.arguments)
+    return is_in_order and is_whole and are_references
 
 
 def _borrowed_pairs(function: Function, site: Syntax, pattern: Syntax) -> list[Replacement]:
@@ -83,7 +85,7 @@ def _consumer(function: Function, step: Syntax) -> Syntax | None:
     positions: list[int] = []  # in the tuples that are put around each item, innermost first
     while True:
         call = step.parent
-        if call.kind == "for_expression" and step.role == "value":
+        if step.is_looped_over:
             return _part(call["pattern"], positions)
         if call.kind != "method_call" or not function.is_standard_call(call, call.name):
             return None

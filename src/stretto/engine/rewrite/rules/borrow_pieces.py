@@ -27,7 +27,7 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     let = site.parent
-    binding = function.binding(let["pattern"])
+    binding = function.variable_given(site)
     if binding is None or function.type_of.of_binding(binding).name != "Vec":
         return []
     found = [edits.replace_call(site["receiver"])]
@@ -37,15 +37,14 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         found.append(edits.replace_call(site, ".collect::<Vec<&str>>()"))
     for use in binding.uses:
         found += _adapted(function, use)
-    lifetimes.require_lendable(
-        function, site["receiver"]["receiver"], site, lifetimes.end_of_variable(function, binding)
-    )
+    end = lifetimes.end_of_variable(function, binding)
+    lifetimes.require_lendable(function, site["receiver"]["receiver"], site, end)
     return found
 
 
 def _adapted(function: Function, use: Syntax) -> list[Replacement]:
     parent, outer = use.parent, use.parent.parent
-    if parent.kind == "for_expression":
+    if use.is_looped_over and not function.type_of(use).is_reference:
         return [edits.after(use, f".into_iter(){_TO_STRING}")]
     if parent.kind == "index_expression" and function.type_of(parent) == types.STRING and parent.called_with("clone"):
         return [edits.rename_method(outer, "to_string")]
@@ -54,7 +53,7 @@ def _adapted(function: Function, use: Syntax) -> list[Replacement]:
     is_opened = use.role == "receiver" and function.is_standard_call(parent, "iter", "get", "first", "last")
     if is_opened and parent.called_with("cloned") and function.type_of(outer).argument() == types.STRING:
         return [edits.replace_call(outer, _TO_STRING)]
-    alias = function.binding(outer["pattern"]) if parent.name == "&" and outer.kind == "let_declaration" else None
+    alias = function.variable_given(parent) if parent.kind == "reference_expression" and parent.name == "&" else None
     if alias is not None and not outer.get("type") and not alias.is_assignable:
         return [found for each in alias.uses for found in _adapted(function, each)]
     raise DeclinedError("the list of pieces is changed, kept or handed on")

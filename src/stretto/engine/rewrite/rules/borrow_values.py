@@ -12,7 +12,7 @@ from dataclasses import replace
 from stretto.engine.rewrite import copies, edits, lifetimes
 from stretto.engine.rewrite.borrowing import Borrower, Loan
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rust.exact import loops, tree, types, uses
+from stretto.engine.rust.exact import library, loops, tree, types, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 from stretto.engine.rust.exact.types import Type
@@ -28,12 +28,12 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 def _source(function: Function, node: Syntax) -> Syntax | None:
     """The place, the reference or the optional reference that is copied."""
-    if node.calls(*copies.UNWRAPS) and node["receiver"].calls("cloned", "map"):
+    if node.calls(*library.UNWRAPS) and node["receiver"].calls("cloned", "map"):
         step = node["receiver"]
         if step.name == "cloned" and function.type_of(step) == types.UNKNOWN:
             return step["receiver"]  # to be declined, with the reason
         is_copy = copies.copies_items(function, step) and function.type_of(step).name == "Option"
-        return step["receiver"] if is_copy and function.is_standard_call(node, *copies.UNWRAPS) else None
+        return step["receiver"] if is_copy and function.is_standard_call(node, *library.UNWRAPS) else None
     return copies.copied_by(function, node)
 
 
@@ -50,10 +50,11 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         cause = "copying or dropping it may do more than that" if owned.is_known else "the source does not show it"
         raise DeclinedError(f"the type is not known to be plain data: {cause}")
     leaves = uses.results(whole)
-    if not all(_source(function, leaf) or copies.is_empty_collection(function, leaf) for leaf in leaves):
+    has_view = owned.name in ("Vec", "String")
+    if not all(_source(function, leaf) or (has_view and copies.is_empty_collection(function, leaf)) for leaf in leaves):
         return []
     end = lifetimes.end_of_use(function, whole)
-    prefers_view = owned.name in ("Vec", "String") and any(_prefers_view(function, leaf) for leaf in leaves)
+    prefers_view = has_view and any(_prefers_view(function, leaf) for leaf in leaves)
     try:
         found = _borrowed(function, whole, Loan(owned, prefers_view), end)
     except DeclinedError:
@@ -75,14 +76,14 @@ def _has_default(leaf: Syntax) -> bool:
 
 def _prefers_view(function: Function, leaf: Syntax) -> bool:
     source = _source(function, leaf)
-    return (
-        source is None or _has_default(leaf) or _held(function, leaf, source).referent.name in ("str", "slice", "array")
-    )
+    if source is None or _has_default(leaf):
+        return True
+    return _held(function, leaf, source).referent.name in (*types.VIEWS, "array")
 
 
 def _held(function: Function, leaf: Syntax, source: Syntax) -> Type:
     """What the leaf is without its copying."""
-    return function.type_of(source).argument() if leaf.calls(*copies.UNWRAPS) else function.type_of(source)
+    return function.type_of(source).argument() if leaf.calls(*library.UNWRAPS) else function.type_of(source)
 
 
 def _borrowed(function: Function, whole: Syntax, loan: Loan, end: int) -> list[Replacement]:
@@ -105,10 +106,10 @@ def _lent(
     if source is None or leaf.text == '"".to_string()':
         return [edits.replace(leaf, '""' if is_text else "&[]")], ("&",)
     held = _held(function, leaf, source)
-    as_view = "" if not loan.is_view or held.referent.name in ("str", "slice") else "as_str" if is_text else "as_slice"
+    as_view = "" if not loan.is_view or held.referent.name in types.VIEWS else "as_str" if is_text else "as_slice"
     if _has_default(leaf):
         return _with_default(function, leaf, loan, held, is_short_lived), ("&",)
-    step = leaf["receiver"] if leaf.calls(*copies.UNWRAPS) else leaf
+    step = leaf["receiver"] if leaf.calls(*library.UNWRAPS) else leaf
     if as_view:
         return [edits.replace_call(step), edits.after(leaf, f".{as_view}()")], ("&",)
     references = []
@@ -126,11 +127,15 @@ def _with_default(function: Function, leaf: Syntax, loan: Loan, held: Type, is_s
     step = leaf["receiver"]
     if leaf.arguments and not copies.is_empty_collection(function, leaf.arguments[0]):
         raise DeclinedError("a missing value is replaced by a new one, which there is nothing to borrow from")
+    if held.referent.name == "array":
+        raise DeclinedError("the original is an array, which cannot be empty as its copy can")
     if not loan.is_view:
-        if not is_short_lived or loan.owned.name not in types.STANDARD:
+        # The default is made even where it is not needed, and a `Box`'s runs the code of what is in it.
+        is_free = loan.owned.name in types.STANDARD and loan.owned.name != "Box"
+        if not (is_short_lived and is_free and held.argument().name == loan.owned.name):
             raise DeclinedError("a missing value is replaced by a new one, which there is nothing to borrow from")
         return [edits.replace_call(step), edits.replace_call(leaf, ".unwrap_or(&Default::default())")]
-    if held.referent.name in ("str", "slice"):
+    if held.referent.name in types.VIEWS:
         opened = ".copied()" if held.argument().is_reference else ""
     else:
         opened = ".map(String::as_str)" if loan.owned == types.STRING else ".map(Vec::as_slice)"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from stretto.engine.rewrite import copies, edits
 from stretto.engine.rewrite.edits import Replacement
-from stretto.engine.rust.exact import types, uses
+from stretto.engine.rust.exact import loops, types, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -42,19 +42,14 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     if uses.is_compared(whole):
         return _compared(function, character)
     if (chars := whole.called_with("chars")) is not None and function.is_standard_call(chars, "chars"):
-        first = chars.called_with("next")
-        opened = (
-            [edits.replace_call(chars), edits.replace_call(first)]
-            if first
-            else [edits.replace_call(chars, ".into_iter()")]
-        )
-        return character.as_option() + opened
+        if not loops.is_consumed(function, chars):
+            return []
+        if first := chars.called_with("next"):
+            return [*character.as_option(), edits.replace_call(chars), edits.replace_call(first)]
+        return [*character.as_option(), edits.replace_call(chars, ".into_iter()")]
     call = whole.parent.parent
-    if (
-        whole.parent.kind == "reference_expression"
-        and function.is_standard_call(call, "push_str")
-        and whole.parent.role == "argument"
-    ):
+    is_lent = whole.parent.kind == "reference_expression" and whole.parent.role == "argument"
+    if is_lent and function.is_standard_call(call, "push_str"):
         name = "extend" if character.is_optional else "push"
         return [edits.rename_method(call, name), *character.unwrapped, *edits.drop_prefix(whole.parent)]
     return []
@@ -83,9 +78,6 @@ def _compared(function: Function, character: _Character) -> list[Replacement]:
     method, characters = "eq" if comparison.name == "==" else "ne", f"{edits.as_operand(function, other)}.chars()"
     own = edits.text_with(function, character.whole, character.unwrapped)
     own = own if character.is_optional else f"Some({own})"
-    is_first = character.whole.role == "left"
-    return [
-        edits.replace(
-            comparison, f"{own}.into_iter().{method}({characters})" if is_first else f"{characters}.{method}({own})"
-        )
-    ]
+    if character.whole.role == "left":
+        return [edits.replace(comparison, f"{own}.into_iter().{method}({characters})")]
+    return [edits.replace(comparison, f"{characters}.{method}({own})")]

@@ -23,22 +23,22 @@ def sites(function: Function) -> Iterator[Syntax]:
         return
     for let in function.nodes:
         if let.kind == "let_declaration" and let.get("type") and (value := let.get("value")):
-            is_closed = all(value.holds(binding.node) for binding in filter(None, map(function.binding, value.walk())))
-            is_spelled_out = not any(
-                node.kind in tree.LOOPS
-                or node.kind == "range_expression"
-                or (node.kind == "call_expression" and not function.type_of.standard_function(node))
-                for node in value.walk()
-            )
-            if is_closed and is_spelled_out and not copies.is_empty_collection(function, value):
+            is_spelled_out = not any(_computes(function, node) for node in value.walk())
+            is_constant = is_spelled_out and not function.free_variables(value)
+            if is_constant and not copies.is_empty_collection(function, value):
                 yield let
 
 
+def _computes(function: Function, node: Syntax) -> bool:
+    is_own_call = node.kind == "call_expression" and not function.type_of.standard_function(node)
+    return is_own_call or node.kind in tree.LOOPS or node.kind == "range_expression"
+
+
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
-    binding, value = function.binding(site["pattern"]), site["value"]
-    if binding is None or binding.value is not value:
+    value = site["value"]
+    if (binding := function.variable_given(value)) is None:
         return []
-    owned = function.type_of.of_binding(binding)
+    owned = function.types.read(site["type"].raw)  # a `static` cannot leave a part of its type open
     if owned.name not in _TABLES or not function.types.is_plain(owned) or not effects.is_quiet(function, value):
         return []
     try:

@@ -7,6 +7,7 @@ panics. Any other consumer now runs in turns with the producer, so the producer 
 panic, and read nothing that the consumer changes.
 """
 
+import re
 from collections.abc import Iterator
 
 from stretto.engine.rewrite import edits, lifetimes
@@ -15,6 +16,7 @@ from stretto.engine.rust.exact import effects, tree, types, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
+_NARROW = ("i8", "u8", "i16", "u16", "i32", "u32", "char")
 _IN_ONE_PASS = ("map", "filter", "enumerate", "collect", "sum", "for_each", "fold", "any", "all", "min", "max")
 
 
@@ -25,28 +27,65 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 
 def _collected_type(function: Function, collect: Syntax) -> types.Type:
-    binding = function.binding(collect.parent["pattern"]) if collect.parent.kind == "let_declaration" else None
+    binding = function.variable_given(collect)
     return function.type_of.of_binding(binding) if binding else function.type_of(collect)
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     producer = site["receiver"]
     item = function.type_of(producer).argument()
-    if not function.types.is_plain(item):
-        return []
-    if (
-        (opened := site.called_with("iter"))
-        and (total := opened.called_with("sum", "product"))
-        and item.name in types.NUMBERS
-    ):
-        if (
-            item.name not in types.FLOATS
-            and function.package.checks_overflow
-            and not effects.is_quiet(function, producer)
-        ):
+    found = _without_list(function, site, item) if function.types.is_plain(item) else []
+    if found and item.has_open_number and _names_item_type(function, site):
+        raise DeclinedError("the items take their type from the list")
+    if found and _may_be_too_long(function, producer):
+        raise DeclinedError("the range may be too long for a list, and then `collect` panics")
+    if found and not effects.is_quiet(function, producer) and not _is_pulled_evenly(function, producer):
+        raise DeclinedError("how many items `zip` makes in vain depends on its consumer")
+    return found
+
+
+def _names_item_type(function: Function, collect: Syntax) -> bool:
+    written = [collect.get("turbofish"), collect.parent.get("type") if function.variable_given(collect) else None]
+    return any(not re.fullmatch(r"<?Vec<_>>?", "".join(each.text.split())) for each in written if each)
+
+
+def _may_be_too_long(function: Function, producer: Syntax) -> bool:
+    """As `0..n as usize` is for a negative `n`. Only a range can promise more items than there is memory for."""
+    while producer.kind == "method_call" and function.type_of(producer["receiver"]).name in ("iter", "range"):
+        if producer.name in ("filter", "filter_map", "take_while", "skip_while"):
+            return False
+        producer = producer["receiver"]
+    counted = function.type_of(producer)
+    if counted.name != "range":
+        return False
+    if producer.kind != "range_expression" or len(producer.children) != 2:
+        return True
+    start, end = producer.children
+    is_literal = all((value := tree.integer_value(bound)) is not None and value < 2**32 for bound in (start, end))
+    return not (is_literal or counted.argument().name in _NARROW or function.is_standard_call(end, "len"))
+
+
+def _is_pulled_evenly(function: Function, producer: Syntax) -> bool:
+    """Whether each step that has an effect runs as often for one consumer as for another."""
+    while producer.kind == "method_call" and function.type_of(producer).name == "iter":
+        if producer.name == "zip":
+            return effects.is_quiet(function, producer)
+        producer = producer["receiver"]
+    return function.type_of(producer).name != "iter"
+
+
+def _without_list(function: Function, site: Syntax, item: types.Type) -> list[Replacement]:
+    producer, opened = site["receiver"], site.called_with("iter")
+    if opened and (total := opened.called_with("sum", "product")) and item.name in types.NUMBERS:
+        if function.type_of(total).name not in types.NUMBERS and function.package.methods.get(total.name):
+            raise DeclinedError(f"the `{total.name}` may be the crate's own")
+        may_overflow = item.name not in types.FLOATS and function.package.checks_overflow
+        if may_overflow and not effects.is_quiet(function, producer):
             raise DeclinedError("the sum could overflow before the items have done what they do")
-        return [Replacement(producer.outer_end, opened.end, ""), edits.after(total, "")]
-    if site.called_with("len") and producer.calls("filter", "split", "split_whitespace", "lines", "chars"):
+        is_standard = function.is_standard_call(total, total.name)
+        return [Replacement(producer.outer_end, opened.end, ""), edits.after(total, "")] if is_standard else []
+    is_measured = site.role == "receiver" and function.is_standard_call(site.parent, "len")
+    if is_measured and producer.calls("filter", "split", "split_whitespace", "lines", "chars"):
         return [edits.replace_call(site), edits.replace_call(site.parent, ".count()")]
     if site.parent.kind == "let_declaration":
         return _inlined(function, site)
@@ -67,17 +106,18 @@ def _items_of(function: Function, vector: Syntax) -> Syntax | None:
     end = items
     while items is not vector and (step := end.called_with(*_IN_ONE_PASS)) and function.type_of(end).name == "iter":
         end = step
-    is_looped_over = end.parent.kind == "for_expression" and end.role == "value"
     has_parentheses = vector.has_parentheses and items is not vector
-    is_consumed = end is not items and function.type_of(end).name != "iter"
-    return items if (is_looped_over or is_consumed) and not has_parentheses else None
+    is_consumed = end is not items and function.type_of(end).name != "iter" and function.is_standard_call(end, end.name)
+    # Any other collection could act on the iterator's `size_hint`.
+    is_consumed &= end.name != "collect" or _collected_type(function, end).name in types.STANDARD
+    return items if (end.is_looped_over or is_consumed) and not has_parentheses else None
 
 
 def _inlined(function: Function, site: Syntax) -> list[Replacement]:
     """For a list whose only use is the `for` loop that comes next."""
     let, producer = site.parent, site["receiver"]
-    binding = function.binding(let["pattern"])
-    following = [statement for statement in tree.statements(let.parent) if statement.start >= let.end]
+    binding = function.variable_given(site)
+    following = tree.statements_after(let)
     if binding is None or len(binding.uses) != 1 or not following or following[0].kind != "for_expression":
         return []
     if (items := _items_of(function, binding.uses[0])) is not following[0]["value"]:
@@ -89,11 +129,6 @@ def _inlined(function: Function, site: Syntax) -> list[Replacement]:
 def _require_interleavable(function: Function, producer: Syntax, end: int) -> None:
     if not effects.is_quiet(function, producer):
         raise DeclinedError("making the items may panic or have an effect, which must come before any is used")
-    for node in producer.walk():
-        binding = function.binding(node)
-        if (
-            binding
-            and not producer.holds(binding.node)
-            and uses.is_changed(function, uses.Place(binding), producer.end, end)
-        ):
+    for binding in function.free_variables(producer):
+        if uses.is_changed(function, uses.Place(binding), producer.end, end):
             raise DeclinedError(f"`{binding.name}` changes while the items are used")

@@ -62,11 +62,7 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
 
 
 def _name_for(function: Function, site: Syntax) -> str:
-    binding = function.binding(site.parent["pattern"]) if site.parent.kind == "let_declaration" else None
-    steps = [
-        node["function"].name if node.kind == "call_expression" else node.name
-        for node in site.walk()
-        if node.kind in _KINDS
-    ]
+    binding = function.variable_given(site)
+    steps = [(node.get("function") or node).name for node in site.walk() if node.kind in _KINDS]
     telling = [step for step in steps if step and not step.startswith(("expect", "unwrap"))]
     return f"cached_{binding.name if binding else next(iter(telling), 'value')}"

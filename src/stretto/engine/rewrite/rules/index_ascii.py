@@ -8,7 +8,8 @@ Sound if the string does not change in the loop. Any other text takes the origin
 from collections.abc import Iterator
 
 from stretto.engine.rewrite import edits, walks
-from stretto.engine.rewrite.edits import Replacement
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
+from stretto.engine.rust.exact import effects
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -19,13 +20,16 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     string, statement, calls = walks.of_same_string(function, site)
-    name = function.fresh_name(f"{string.text if string.kind != 'string_literal' else 'text'}{walks.ASCII_FLAG}")
-    found = [edits.lines_before(function, statement, f"let {name} = {edits.as_operand(function, string)}.is_ascii();")]
     lookups = [call for call in calls if call.name == "nth"]
+    for position in (call.arguments[0] for call in lookups):
+        if effects.may_hold_a_guard(function, position) or not effects.can_be_written_twice(function, position):
+            raise DeclinedError("working out the position may do more than that")
+    name = function.fresh_name(f"{string.text if string.kind != 'string_literal' else 'text'}_{walks.ASCII_FLAG}")
+    found = [edits.lines_before(function, statement, f"let {name} = {edits.as_operand(function, string)}.is_ascii();")]
     for call in lookups:
         if not any(outer is not call and outer.holds(call) for outer in lookups):
-            reader, position = edits.as_operand(function, call["receiver"]["receiver"]), call.arguments[0].text
-            direct = f"{reader}.as_bytes().get({position}).map(|&byte| char::from(byte))"
+            reader = edits.as_operand(function, call["receiver"]["receiver"])
+            direct = f"{reader}.as_bytes().get({call.arguments[0].text}).map(|&byte| char::from(byte))"
             choice = f"if {name} {{ {direct} }} else {{ {call.text} }}"
             is_operand = call.parent.kind == "binary_expression" and not call.has_parentheses
             found.append(edits.fitted(call, f"({choice})" if is_operand else choice))

@@ -17,13 +17,10 @@ from stretto.engine.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        source = copies.copied_by(function, node)
-        if (
-            source
-            and function.type_of(source) == function.type_of(node)
-            and function.is_costly_to_copy(function.type_of(node))
-        ):
-            yield node
+        if source := copies.copied_by(function, node):
+            owned = function.type_of(node)
+            if function.type_of(source) == owned and function.is_costly_to_copy(owned):
+                yield node
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
@@ -32,9 +29,8 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         return [edits.replace_call(site)]
     binding = function.binding(source)
     is_taken = uses.mode(function, site) == "take" and not uses.is_projected(site)
-    return (
-        [edits.replace(site, source.text)] if binding and is_taken and _is_last_use(function, source, binding) else []
-    )
+    can_move = binding is not None and is_taken and _is_last_use(function, source, binding)
+    return [edits.replace(site, source.text)] if can_move else []
 
 
 def _is_last_use(function: Function, use: Syntax, binding: Binding) -> bool:
@@ -43,17 +39,15 @@ def _is_last_use(function: Function, use: Syntax, binding: Binding) -> bool:
     assignment = statement.children[0] if statement.kind == "expression_statement" else statement
     if assignment.kind == "assignment_expression" and function.binding(assignment["left"]) is binding:
         is_only_reader = [other for other in others if statement.holds(other)] == [assignment["left"]]
-        is_captured = any(
-            outer.kind == "closure_expression" and not outer.holds(binding.node) for outer in use.ancestors()
-        )
-        return is_only_reader and not is_captured and loops.repeats_after(use, statement) is None
+        is_direct = not binding.captors(use) and loops.repeats_after(use, statement) is None
+        return is_only_reader and is_direct and not _is_lent(function, binding, others, statement)
     if loops.repeats_after(use, binding.node) or any(other.end > statement.start for other in others):
         return False
-    return not any(_stays_borrowed(function, other, use.start) for other in others)
+    return not _is_lent(function, binding, others, use)
 
 
-def _stays_borrowed(function: Function, use: Syntax, offset: int) -> bool:
-    is_captured = any(
-        outer.kind == "closure_expression" and outer.parent.kind == "let_declaration" for outer in use.ancestors()
-    )
-    return is_captured or lifetimes.end_of_use(function, use) > offset
+def _is_lent(function: Function, binding: Binding, others: list[Syntax], at: Syntax) -> bool:
+    """Whether an earlier use may still borrow it there."""
+    earlier = [use for use in others if use.end <= at.start]
+    is_in_stored_closure = any(function.variable_given(captor) for use in earlier for captor in binding.captors(use))
+    return is_in_stored_closure or any(lifetimes.end_of_use(function, use) > at.start for use in earlier)

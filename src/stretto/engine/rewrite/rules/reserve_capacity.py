@@ -9,26 +9,24 @@ an empty or backward range reserves nothing.
 from collections.abc import Iterator
 
 from stretto.engine.rewrite import copies, edits
-from stretto.engine.rewrite.edits import Replacement
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rust.exact import effects, loops, tree
 from stretto.engine.rust.exact.effects import Effect
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
+_EXITS = ("break_expression", "continue_expression", "return_expression")
+
 
 def sites(function: Function) -> Iterator[Syntax]:
     for loop in function.nodes:
-        if (
-            loop.kind == "for_expression"
-            and loop["value"].kind == "range_expression"
-            and len(loop["value"].children) == 2
-        ):
-            for statement in tree.statements(loop["body"]):
-                if (
-                    function.is_standard_call(statement, "push")
-                    and function.type_of(statement["receiver"]).name == "Vec"
-                ):
-                    yield statement
+        if loop.kind == "for_expression" and _is_bounded_range(loop["value"]):
+            pushes = [each for each in tree.statements(loop["body"]) if function.is_standard_call(each, "push")]
+            yield from (push for push in pushes if function.type_of(push["receiver"]).name == "Vec")
+
+
+def _is_bounded_range(node: Syntax) -> bool:
+    return node.kind == "range_expression" and len(node.children) == 2
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
@@ -36,15 +34,22 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     if binding is None or binding.value is None or not copies.is_empty_collection(function, binding.value):
         return []
     is_first_use = binding.uses[0] is site["receiver"] and loops.repeats_after(site, binding.node) is loop
-    ends_early = any(
-        node.kind in ("break_expression", "continue_expression", "return_expression") for node in loop.walk()
-    )
+    ends_early = any(node.kind in _EXITS for node in loop.walk())
     statement, counted = tree.statement_of(loop), loop["value"]
     if not is_first_use or ends_early or loop not in (statement, *statement.children):
         return []
     # The range is evaluated once more, just before the loop does so.
     if effects.effects_of(function, counted) & ~Effect.PANICS:
         return []
-    return [
-        edits.lines_before(function, statement, f"let _ = {binding.name}.try_reserve(({counted.text}).size_hint().0);")
-    ]
+    if _may_change_type(function, counted):
+        raise DeclinedError("the range takes its type from the loop, and could overflow without it")
+    reservation = f"let _ = {site['receiver'].text}.try_reserve(({counted.text}).size_hint().0);"
+    return [edits.lines_before(function, statement, reservation)]
+
+
+def _may_change_type(function: Function, counted: Syntax) -> bool:
+    """A variable is of one type wherever it stands, but arithmetic on literals would be done in `i32`."""
+    is_simple = all(bound.kind in ("identifier", "integer_literal") for bound in counted.children)
+    is_shifted = any(node.name in ("<<", ">>") for node in counted.walk())
+    has_variable = bool(function.free_variables(counted)) and not is_shifted
+    return function.type_of(counted).has_open_number and not (is_simple or has_variable)

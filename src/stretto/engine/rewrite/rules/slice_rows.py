@@ -27,6 +27,7 @@ _FAST = "// The rows are there and long enough, so they are looked up once."
 _FALLBACK = "// Otherwise the original loop deals with what is missing."
 # The loop is written twice, which a reviewer will put up with only so far.
 _MAX_LINES = 150
+_SMALLEST_MAX = 127  # of an `i8`
 
 
 @dataclass(frozen=True)
@@ -54,15 +55,13 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 def rewrite(function: Function, loop: Syntax) -> list[Replacement]:
     counter = _counter(function, loop)
-    first = tree.integer_value(loop["value"].children[0]) if counter else None
-    every_row = [_from(row, first) for row in rows.rows_in(function, loop, counter)]
+    every_row = rows.rows_in(function, loop, counter)
+    if counter:
+        every_row = [_with_safe_steps(function, row, loop["value"]) for row in every_row]
     found = [row for row in every_row if row.path or row.stepping]
     if not found:
         return []
-    if loop.text.count("\n") > _MAX_LINES or "\n" in "".join(
-        node.text for node in loop.walk() if "string_literal" in node.kind
-    ):
-        raise DeclinedError("the loop is too long to write twice, or holds text that cannot be indented")
+    _require_repeatable(function, loop)
     declarations: list[str] = []
     replacements: list[Replacement] = []
     span = _bounds(function, loop, counter, declarations, replacements) if counter else None
@@ -82,15 +81,22 @@ def rewrite(function: Function, loop: Syntax) -> list[Replacement]:
     )
     original = f"{_FALLBACK}\n{_dedented(loop.text, indent)}"
     guard = "\n    && ".join(_guard(found, span))
-    lines = [
-        *declarations,
-        f"if {guard} {{",
-        textwrap.indent(fast, "    "),
-        "} else {",
-        textwrap.indent(original, "    "),
-        "}",
-    ]
+    fast, original = (textwrap.indent(branch, "    ") for branch in (fast, original))
+    lines = [*declarations, f"if {guard} {{", fast, "} else {", original, "}"]
     return [edits.replace(loop, textwrap.indent("\n".join(lines), indent).lstrip())]
+
+
+def _require_repeatable(function: Function, loop: Syntax) -> None:
+    if loop.text.count("\n") > _MAX_LINES:
+        raise DeclinedError("the loop is too long to write twice")
+    if any("\n" in node.text for node in loop.walk() if _holds_text(node)):
+        raise DeclinedError("the loop holds text that cannot be indented")
+    if not effects.can_be_written_twice(function, loop):
+        raise DeclinedError("the loop may hold a `static`, which cannot be written twice")
+
+
+def _holds_text(node: Syntax) -> bool:
+    return "string_literal" in node.kind or (node.is_unread_macro and '"' in node.text)
 
 
 def _counter(function: Function, loop: Syntax) -> Binding | None:
@@ -103,11 +109,18 @@ def _counter(function: Function, loop: Syntax) -> Binding | None:
     return counter if is_index and effects.is_pure(function, counted) else None
 
 
-def _from(row: Row, first: int | None) -> Row:
-    """An access that starts before the row is meant to count from its end, and stays as it is."""
-    early = [access for access, step in row.stepping if first is not None and first + step < 0]
-    stepping = [(access, step) for access, step in row.stepping if access not in early]
-    return Row(row.root, row.path, stepping, row.others + early, row.is_written)
+def _with_safe_steps(function: Function, row: Row, counted: Syntax) -> Row:
+    """An access stays as it is if it starts before the row, to count from its end, or if its index may wrap."""
+    first, end = map(tree.integer_value, counted.children)
+    has_known_limit = not function.type_of(counted).has_open_number
+
+    def is_safe(step: int) -> bool:
+        cannot_wrap = step <= 1 or has_known_limit or (end is not None and end + step <= _SMALLEST_MAX)
+        return cannot_wrap and (first is None or first + step >= 0)
+
+    stepping = [(access, step) for access, step in row.stepping if is_safe(step)]
+    kept = [access for access, step in row.stepping if not is_safe(step)]
+    return Row(row.root, row.path, stepping, row.others + kept, row.is_written)
 
 
 def _bounds(

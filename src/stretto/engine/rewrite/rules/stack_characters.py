@@ -25,8 +25,8 @@ def sites(function: Function) -> Iterator[Syntax]:
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     whole, source = uses.whole_value(site), copies.character_source(function, site)
     let = whole.parent
-    binding = function.binding(let["pattern"])
-    if source is None or binding is None or binding.value is not whole or len(uses.results(whole)) > 1:
+    binding = function.variable_given(whole)
+    if source is None or binding is None or len(uses.results(whole)) > 1:
         return []
     found = Borrower(function).variable(binding, Loan(types.STRING, is_view=True))
     buffer = function.fresh_name(f"{binding.name}_utf8")

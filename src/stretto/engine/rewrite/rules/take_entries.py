@@ -11,17 +11,16 @@ map with it.
 from collections.abc import Iterator
 
 from stretto.engine.rewrite import edits
-from stretto.engine.rewrite.copies import UNWRAPS
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rewrite.lookups import Slot
-from stretto.engine.rust.exact import effects, tree, uses
+from stretto.engine.rust.exact import effects, library, tree, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        is_kept = node.calls(*UNWRAPS) and node.parent.kind == "let_declaration"
+        is_kept = node.calls(*library.UNWRAPS) and node.parent.kind == "let_declaration"
         is_copy = is_kept and node["receiver"].calls("cloned") and function.is_costly_to_copy(function.type_of(node))
         if is_copy and function.is_standard_call(node["receiver"]["receiver"], "get"):
             yield node
@@ -32,7 +31,7 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     slot = Slot.of(function, getter)
     if slot is None or not slot.is_read_by(site):
         return []
-    following = [statement for statement in tree.statements(let.parent) if statement.start >= let.end]
+    following = tree.statements_after(let)
     insert = next((statement for statement in following if slot.is_named_by(statement, "insert")), None)
     if insert is None or insert.parent.kind != "expression_statement":
         return []
@@ -41,20 +40,16 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         raise DeclinedError(f"`{slot.place.name}` is used before the value is put back")
     if not slot.keeps_key(let.end, insert.start):
         raise DeclinedError("the key changes before the value is put back")
-    if any(map(effects.can_leave, between)) or not (
-        _dies_with_a_panic(function, slot, site) or all(_is_safe(function, part) for part in between)
-    ):
+    may_jump = let.get("alternative") is not None or any(map(effects.can_leave, between))
+    is_panic_unseen = _dies_with_a_panic(function, slot, site) or all(_is_safe(function, part) for part in between)
+    if may_jump or not is_panic_unseen:
         raise DeclinedError("the code may leave before the value is put back")
     return [edits.rename_method(getter, "remove"), edits.replace_call(site["receiver"]), edits.after(insert, "")]
 
 
 def _dies_with_a_panic(function: Function, slot: Slot, site: Syntax) -> bool:
     root = slot.place.root
-    is_captured = any(
-        outer.kind in ("closure_expression", "async_block") and not outer.holds(root.node) for outer in site.ancestors()
-    )
-    held = function.type_of.of_binding(root)
-    return function.types.is_plain(held) and not is_captured
+    return function.types.is_plain(function.type_of.of_binding(root)) and not root.captors(site)
 
 
 def _is_safe(function: Function, node: Syntax) -> bool:

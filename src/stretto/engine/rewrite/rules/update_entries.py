@@ -39,24 +39,50 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         raise DeclinedError(f"the new value uses `{slot.place.name}` in another way too")
     if not slot.keeps_key(value.start, value.end):
         raise DeclinedError("the key changes while the new value is worked out")
+    if any(uses.mode(function, read) != "read" for read in reads):
+        raise DeclinedError("the copy of the old value may be changed")
+    if value.start < slot.key.start and not effects.is_quiet(function, slot.key):
+        raise DeclinedError("the key may panic, which must come after the new value is worked out")
+    if not effects.can_be_written_twice(function, value):
+        raise DeclinedError("the new value may hold a `static`, which cannot be written twice")
+    can_replace = _is_typed_elsewhere(function, slot, statement)
     name, owner = function.fresh_name("value"), edits.as_operand(function, site["receiver"])
     assignment, indent = _assignment(function, name, value, reads), function.indent_at(statement)
     found = f"let Some({name}) = {owner}.get_mut({slot.key_reference})"
     branch = statement.parent
-    if branch.role == "consequence" and len(branch.children) == 1 and slot.is_tested_by(branch.parent["condition"]):
+    is_whole_branch = branch.role == "consequence" and len(branch.children) == 1
+    if can_replace and is_whole_branch and slot.is_tested_by(branch.parent["condition"]):
         condition = branch.parent["condition"]
         return [Replacement(condition.outer_start, condition.outer_end, found), edits.replace(statement, assignment)]
     read = _defined(function, reads[0], block)
-    has_default = len(reads) == 1 and read.calls("unwrap_or", "unwrap_or_default")
-    if has_default and function.type_of(slot.key).name in types.SCALARS and effects.is_quiet(function, value):
+    if can_replace and len(reads) == 1 and _suits_entry(function, slot, read, value):
         default = f"or_insert({read.arguments[0].text})" if read.arguments else "or_default()"
-        return [
-            edits.replace(statement, f"let {name} = {owner}.entry({slot.key.text}).{default};\n{indent}{assignment}")
-        ]
+        entry = f"let {name} = {owner}.entry({slot.key.text}).{default};"
+        return [edits.replace(statement, f"{entry}\n{indent}{assignment}")]
     opening = f"if {found} {{\n{indent}    {assignment}\n{indent}}} else "
     if block is not None:
         return [edits.before(statement, opening)]
     return [edits.before(statement, f"{opening}{{\n{indent}    "), edits.after(statement, f"\n{indent}}}")]
+
+
+def _is_typed_elsewhere(function: Function, slot: Slot, statement: Syntax) -> bool:
+    """Whether the map's numbers keep their types without this statement's annotations and defaults."""
+    owner = slot.place.root.owner
+    written = owner.get("type")
+    if owner.kind == "self_parameter" or (written and function.types.read(written.raw).is_known):
+        return True
+    nodes = list(statement.walk())
+    defaults = [default for node in nodes if node.calls("unwrap_or") for default in node.arguments]
+    has_annotation = any(node.kind == "let_declaration" and node.get("type") for node in nodes)
+    return not has_annotation and all(function.type_of(default).has_open_number for default in defaults)
+
+
+def _suits_entry(function: Function, slot: Slot, read: Syntax, value: Syntax) -> bool:
+    """The default is then worked out before the new value, so it cannot use that one's variables."""
+    needed = [binding for default in read.arguments for binding in function.free_variables(default)]
+    has_default = read.calls("unwrap_or", "unwrap_or_default") and not any(value.holds(each.node) for each in needed)
+    has_free_key = function.type_of(slot.key).name in types.SCALARS
+    return has_default and has_free_key and effects.is_quiet(function, value)
 
 
 def _is_fallback(insert: Syntax) -> bool:
@@ -69,7 +95,8 @@ def _own_block(function: Function, insert: Syntax) -> Syntax | None:
     """The block that Depyler puts around an insertion, to name its key and value first."""
     block = insert.parent.parent
     *lets, last = tree.statements(block)
-    is_bare = block.parent.kind == "expression_statement" or block.role == "tail"
+    is_statement = block.parent.kind == "expression_statement" or block.role == "tail"
+    is_bare = is_statement and block.children[0].kind != "label"
     is_named = all(
         let.kind == "let_declaration" and function.binding(let["pattern"]) and let.get("value") for let in lets
     )

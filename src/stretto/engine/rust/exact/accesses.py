@@ -8,6 +8,7 @@ from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
 
 _UNWRAPS = ("expect", "unwrap", "unwrap_or_default")
+_BY_DEFAULT = ("i32", "{integer}")
 INDEX_TYPES = frozenset(("i32", "u32", "i64", "isize", "usize", "{integer}"))
 
 
@@ -47,10 +48,8 @@ def _direct(function: Function, node: Syntax) -> tuple[Syntax, Syntax] | None:
         base, index = getter["receiver"], getter.arguments[0]
     else:
         return None
-    is_element = (
-        function.type_of(base).referent.name in types.SEQUENCES and function.type_of(index).name in types.INTEGERS
-    )
-    return (base, index) if is_element else None
+    is_sequence = function.type_of(base).referent.name in types.SEQUENCES
+    return (base, index) if is_sequence and function.type_of(index).name in types.INTEGERS else None
 
 
 class _Block:
@@ -79,18 +78,22 @@ class _Block:
     def _follow(self, node: Syntax) -> Syntax:
         node = _without_casts(self._function, node)
         binding = self._function.binding(node)
-        if binding and binding.owner.parent is self._block and binding.value and not binding.is_assignable:
+        if binding and binding.owner.parent is self._block and binding.value and self._is_only_a_name(binding):
             self._followed.add(binding)
             return self._follow(binding.value)
         if node.kind == "if_expression" and (otherwise := node.get("alternative")):
             test, branch = node["condition"], otherwise.children[0]
-            is_sign_test = (
-                test.kind == "binary_expression" and test.name == "<" and tree.integer_value(test["right"]) == 0
-            )
+            is_sign_test = test.name == "<" and tree.integer_value(test["right"]) == 0
             if is_sign_test and branch.tail and len(branch.children) == 1:
                 self._tested.append(self._follow(test["left"]))
                 return self._follow(branch.tail)
         return node
+
+    def _is_only_a_name(self, binding: Binding) -> bool:
+        """Its annotation may be what keeps a number from being an `i32`."""
+        type_of = self._function.type_of
+        is_open = binding.value is not None and type_of(binding.value).name == "{integer}"
+        return not binding.is_assignable and not (is_open and type_of.of_binding(binding).name not in _BY_DEFAULT)
 
 
 def _without_casts(function: Function, node: Syntax) -> Syntax:

@@ -26,7 +26,7 @@ class Annotations:
             return UNKNOWN
         match node.type:
             case "primitive_type":
-                return Type(text(node))
+                return UNKNOWN if self._package.declares(text(node)) else Type(text(node))
             case "unit_type":
                 return types.UNIT
             case "reference_type":
@@ -84,6 +84,10 @@ class Annotations:
         if item is None or not _derives(item, "Clone") or {item.name, "$"} & self._package.dropped:
             return False
         return all(self.is_plain(member, open_types | {found.name}) for _, member in self._fields(item))
+
+    def is_readable(self, found: Type) -> bool:
+        """Whether reading a variable of this type reads plain data."""
+        return self.is_plain(found.argument() if found.name == "&mut" else found)
 
     def is_copy(self, found: Type) -> bool:
         if found.name in ("tuple", "array", "Option"):

@@ -1,7 +1,7 @@
 """What a package declares, as far as a function's meaning depends on it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +18,9 @@ _NAMED_ITEMS = frozenset(
 _STANDARD_ROOTS = ("std", "core", "alloc")
 _DROP = re.compile(rb"\bDrop\s+for\s+(?:\w+\s*::\s*)*(\$|\w+)")
 _TRAIT_IMPL = re.compile(rb"\bimpl\b[^{};]*?\b(\w+)\s*(?:<[^{};]*>)?\s*for\b")
+_METHOD = re.compile(rb"\bfn\s+(\w+)\s*(?:<[^{};]*?>)?\s*\(\s*(?:&\s*(?:'\w+\s+)?)?(?:mut\s+)?self\b")
+_PRELUDE = frozenset(("Vec", "String", "Option", "Box", "Some", "Ok", "Err", "Default", "drop"))
+_HARMLESS_ATTRIBUTES = frozenset(("doc", "inline", "allow", "expect", "must_use", "cold"))
 _MACRO_RULES = re.compile(rb"\bmacro_rules\s*!\s*(\w+)")
 
 
@@ -45,6 +48,11 @@ class Item:
         return path_segments(trait)[-1] if trait else ""
 
     @property
+    def is_as_written(self) -> bool:
+        """Whether it has no attribute that could change, export or replace it."""
+        return _HARMLESS_ATTRIBUTES.issuperset(re.findall(r"#\s*\[\s*(\w+)", self.attributes))
+
+    @property
     def is_users(self) -> bool:
         """Neither a test nor a part of the transpiler's runtime."""
         is_runtime = prelude.is_runtime_item(self.trait, self.owner) or prelude.is_runtime_function(self.name)
@@ -63,6 +71,7 @@ class FileDeclarations:
     """Each imported name, or `*`, with its whole path."""
     default_methods: set[str] = field(default_factory=set)
     """Trait methods with a body in the trait, which any type may have."""
+    required_methods: list[str] = field(default_factory=list)
     read_impls: list[str] = field(default_factory=list)
 
     @classmethod
@@ -81,6 +90,18 @@ class FileDeclarations:
     def functions(self) -> list[Item]:
         return [item for item in self.items if item.node.type == "function_item"]
 
+    @cached_property
+    def unread_methods(self) -> set[str]:
+        """Those that are written in a trait, a macro or a function's body."""
+        read = Counter(self.required_methods + [item.name for item in self.functions if item.impl])
+        found = (match for match in _METHOD.finditer(self.source) if self.is_name_at(*match.span(1)))
+        return self.default_methods | set(Counter(match[1].decode() for match in found) - read)
+
+    def is_name_at(self, start: int, end: int) -> bool:
+        """As opposed to a word in a comment or a string."""
+        node = self.root.descendant_for_byte_range(start, end)
+        return node is not None and node.type.endswith("identifier")
+
     def _add(self, container: Node, module: tuple[str, ...], impl: Node | None, *, is_test: bool) -> None:
         attributes: list[Node] = []
         for node in parts(container):
@@ -93,6 +114,8 @@ class FileDeclarations:
             if node.type == "trait_item" and body is not None:
                 defaults = [part for part in parts(body) if part.type == "function_item"]
                 self.default_methods.update(text(syntax.field(part, "name")) for part in defaults)
+                required = [part for part in parts(body) if part.type == "function_signature_item"]
+                self.required_methods += [text(syntax.field(part, "name")) for part in required]
             elif node.type == "impl_item" and body is not None:
                 if (trait := node.child_by_field_name("trait")) is not None:
                     self.read_impls.append(path_segments(trait)[-1])
@@ -121,6 +144,10 @@ def imported(tree: Node, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[s
         yield path_segments(tree)[-1], (*prefix, *path_segments(tree))
 
 
+def _is_standard_import(alias: str, source: tuple[str, ...]) -> bool:
+    return bool(source) and source[0] in _STANDARD_ROOTS and source[-1] == alias
+
+
 class Declarations:
     """Names are resolved only where there is one candidate, so that no rule of Rust's needs to be guessed."""
 
@@ -144,17 +171,30 @@ class Declarations:
 
     @cached_property
     def dropped(self) -> set[str]:
-        """Types with a destructor. `$` stands for those that a macro gives one."""
-        return self._found(_DROP)
+        """Types with a destructor. `$` stands for those that get one through a macro or under another name."""
+        names = self._found(_DROP)
+        aliases = {alias for alias, source in self._imports if source[-1:] != (alias,)}
+        aliases |= {name for name in names for item in self._by_name.get(name, ()) if item.node.type == "type_item"}
+        is_trait_renamed = any(source[-1:] == ("Drop",) and alias != "Drop" for alias, source in self._imports)
+        return names | {"$"} if names & aliases or is_trait_renamed else names
+
+    @cached_property
+    def own_macros(self) -> set[str]:
+        return self._found(_MACRO_RULES)
 
     @cached_property
     def macros(self) -> set[str]:
-        return self._found(_MACRO_RULES)
+        """Names that may not be the standard macro's."""
+        return self.own_macros | {alias for alias, source in self._imports if not _is_standard_import(alias, source)}
+
+    @cached_property
+    def _imports(self) -> list[tuple[str, tuple[str, ...]]]:
+        return [each for file in self.files.values() for each in file.imports]
 
     @cached_property
     def unread_methods(self) -> set[str]:
         """Trait methods that may have an implementation that is not in `methods`: in a macro, a body or the trait."""
-        names = {name for file in self.files.values() for name in file.default_methods}
+        names = {name for file in self.files.values() for name in file.unread_methods}
         for file in self.files.values():
             written = [name.decode() for name in _TRAIT_IMPL.findall(file.source)]
             for trait in set(written):
@@ -175,9 +215,11 @@ class Declarations:
         elif not self._local_roots.issuperset(prefix):
             return None
         is_local = all(source and source[0] in self._local_roots for source in imports)
-        is_renamed = any(alias == name != source[-1] for file in self.files.values() for alias, source in file.imports)
-        is_reachable = bool(prefix or imports or seen_from.module)
-        return candidates[0] if len(candidates) == 1 and is_local and is_reachable and not is_renamed else None
+        has_namesake = any(
+            source[-1] != name or source[0] not in self._local_roots for alias, source in self._imports if alias == name
+        )
+        is_reachable = bool(prefix) or (bool(imports or seen_from.module) and name not in _PRELUDE)
+        return candidates[0] if len(candidates) == 1 and is_local and is_reachable and not has_namesake else None
 
     def is_standard(self, path: list[str], seen_from: Item) -> bool:
         """Whether this names the standard library's item."""
@@ -185,16 +227,11 @@ class Declarations:
             return True
         if path[0] in self._by_name or path[0] in self._local_roots:
             return False
-        sources = [source for file in self.files.values() for alias, source in file.imports if alias == path[0]]
-        if any(source[0] not in _STANDARD_ROOTS or source[-1] != path[0] for source in sources):
-            return False
-        return bool(sources) or not any(
-            alias == "*"
-            and source[:1] not in [(root,) for root in (*_STANDARD_ROOTS, *self._local_roots)]
-            # A foreign prelude does not hide `Vec` or `String`, but it may well bring its own `HashMap`.
-            and path[0] not in ("Vec", "String", "Option", "Box", "Some", "Ok", "Err", "Default")
-            for alias, source in seen_from.file.imports
-        )
+        if sources := [source for alias, source in self._imports if alias == path[0]]:
+            return all(_is_standard_import(path[0], source) for source in sources)
+        globs = {source[0] for alias, source in seen_from.file.imports if alias == "*" and source}
+        # A foreign prelude does not hide `Vec` or `String`, but it may well bring its own `HashMap`.
+        return path[0] in _PRELUDE or globs <= {*_STANDARD_ROOTS, *self._local_roots}
 
     def declares(self, name: str) -> bool:
         return name in self._by_name

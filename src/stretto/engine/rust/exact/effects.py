@@ -1,5 +1,6 @@
 """What evaluating an expression can do besides giving a value."""
 
+import re
 from enum import Flag, auto
 
 from stretto.engine.rust.exact import library, tree, types, uses
@@ -7,6 +8,7 @@ from stretto.engine.rust.exact.declarations import Item
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.inference import COMPARISONS
 from stretto.engine.rust.exact.tree import Syntax
+from stretto.engine.rust.syntax import parts, text
 
 
 class Effect(Flag):
@@ -31,11 +33,13 @@ _INERT = frozenset(
     (
         *("block", "expression_statement", "empty_statement", "let_declaration", "let_condition", "let_chain"),
         *("if_expression", "else_clause", "match_expression", "match_block", "match_arm", "label", "attribute_item"),
-        *("tuple_expression", "array_expression", "unit_expression", "range_expression", "type_cast_expression"),
+        *("tuple_expression", "array_expression", "unit_expression", "type_cast_expression"),
         *("reference_expression", "closure_parameters", "parameter", "mutable_specifier", "type", "negative_literal"),
         *("assignment_expression", "closure_expression", "mention"),
     )
 )
+_MAKE_VALUES = ("call_expression", "method_call", "struct_expression", "macro", "identifier", "scoped_identifier")
+_MAY_HOLD_STATICS = ("static_item", "function_item", "impl_item", "mod_item")
 _COSTLY_METHODS = frozenset(
     (
         *("sum", "product", "count", "collect", "fold", "any", "all", "position", "contains", "find", "join", "repeat"),
@@ -61,7 +65,26 @@ def is_quiet(function: Function, node: Syntax) -> bool:
 def can_leave(node: Syntax) -> bool:
     """Whether control can jump out of it, other than by a panic."""
     exits = ("try_expression", "return_expression", "break_expression", "continue_expression", "await_expression")
-    return any(part.kind in exits or (part.kind == "macro" and not part.name) for part in node.walk())
+    return any(part.kind in exits or part.is_unread_macro for part in node.walk())
+
+
+def may_hold_a_guard(function: Function, node: Syntax) -> bool:
+    """Whether it may make a temporary with a destructor, which runs when the statement around it ends."""
+
+    def is_harmless(part: Syntax) -> bool:
+        found = function.type_of(part)
+        is_unwrapped = part.parent.kind == "try_expression" or part.called_with(*library.UNWRAPS) is not None
+        is_plain = function.types.is_readable(found.argument() if is_unwrapped else found)
+        return is_plain or part.role == "function" or part.name == "None" or function.is_standard_call(part, part.name)
+
+    made = (part for part in node.walk() if part.kind in _MAKE_VALUES and function.binding(part) is None)
+    return not all(map(is_harmless, made))
+
+
+def can_be_written_twice(function: Function, node: Syntax) -> bool:
+    """Two copies of a `static` would each have a state of their own."""
+    own_macros = function.package.own_macros
+    return not any(part.kind in _MAY_HOLD_STATICS or tree.may_declare(part, own_macros) for part in node.walk())
 
 
 class _Walk:
@@ -93,18 +116,39 @@ class _Walk:
             case "method_call" | "call_expression":
                 return self._of_call(node)
             case "macro" if node.name in ("vec", "format", "panic", *tree.ASSERT_MACROS):
-                may_panic = node.name not in ("vec", "format") or node.get("length") is not None
+                has_given_width = node.name == "format" and re.search(r"\$|\.\*", node.children[0].text) is not None
+                may_panic = node.name not in ("vec", "format") or node.get("length") is not None or has_given_width
                 return _unless(self._are_builtin(node.children)) | Effect.COSTS | _when(may_panic, Effect.PANICS)
+            case "range_expression":
+                is_endless = len(node.children) == 1 and node.children[0].outer_start == node.start
+                return _when(is_endless and self._function.package.checks_overflow, Effect.PANICS)
             case "for_expression":
                 return _unless(self._is_standard(node["value"])) | Effect.COSTS
             case "while_expression" | "loop_expression":
                 return Effect.COSTS | Effect.PANICS
+            case "try_expression" if self._may_convert_error(node):
+                return Effect.ANYTHING
             case "try_expression" | "return_expression":
                 return _when(not self._is_inside(node, {"closure_expression"}), Effect.RETURNS)
             case "break_expression" | "continue_expression":
                 is_labelled = any(part.kind == "label" for part in node.children)
                 return _when(is_labelled or not self._is_inside(node, set(tree.LOOPS)), Effect.JUMPS)
         return Effect.ANYTHING
+
+    def _may_convert_error(self, attempt: Syntax) -> bool:
+        """Whether this `?` may run a `From` of the crate's."""
+        package, returned = self._function.package, self._function.root.get("return_type")
+        converting = {item.owner for item in package.methods.get("from", ()) if package.declares(item.owner)}
+        if not converting or self._type_of(attempt["value"]).name == "Option":
+            return False
+        written = returned.raw.child_by_field_name("type_arguments") if returned else None
+        is_in_closure = any(outer.kind in tree.DEFERRED for outer in attempt.ancestors())
+        if written is None or len(parts(written)) != 2 or is_in_closure:
+            return True
+        error = parts(written)[1]
+        named = self._function.types.read(error).name
+        is_boxed = re.match(r"Box\s*<\s*dyn\b", text(error)) is not None
+        return not is_boxed and (named == "?" or named.removeprefix("crate::") in converting)
 
     def _is_inside(self, node: Syntax, kinds: set[str]) -> bool:
         return any(outer.kind in kinds and self._whole.holds(outer) for outer in node.ancestors())
@@ -127,7 +171,7 @@ class _Walk:
         held = self._type_of.of_binding(binding)
         if self._whole.holds(binding.node):
             return Effect.NONE
-        is_data = self._function.types.is_plain(held.argument() if held.name == "&mut" else held)
+        is_data = self._function.types.is_readable(held)
         # A called function may do as it likes with what it owns, or with its copy of a shared reference.
         is_own = bool(self._callers) and held.name != "&mut"
         return _unless(is_data and (is_own or uses.mode(self._function, node) == "read"))
@@ -167,7 +211,7 @@ class _Walk:
     def _of_callee(self, callee: Item) -> Effect:
         if callee in self._callers:
             return Effect.COSTS | Effect.PANICS
-        if len(self._callers) >= _MAX_CALL_DEPTH or callee.node.has_error or "cfg" in callee.attributes:
+        if len(self._callers) >= _MAX_CALL_DEPTH or callee.node.has_error or not callee.is_as_written:
             return Effect.ANYTHING
         called = Function(self._function.package, callee)
         if called.obstacle:

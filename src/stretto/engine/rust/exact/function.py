@@ -13,9 +13,9 @@ from stretto.engine.rust.exact.tree import Syntax
 from stretto.engine.rust.exact.types import Type
 from stretto.engine.rust.syntax import field, text
 
-_DECLARES_NOTHING = re.compile(
-    r"(?:\w+::)*(?:write|writeln|debug_assert\w*|unreachable|todo|bail|ensure|info|warn|error|debug|trace)\b"
-)
+_LOGS = re.compile(r"(?:\w+::)*(info|warn|error|debug|trace)\b")
+# To a formatting macro these escapes are braces, or part of a name in braces.
+_HIDDEN_CAPTURE = re.compile(r"\\x7[bd]|\\u\{[0_]*7_*[bd]_*\}|\{\w*\\[\r\nxu]", re.IGNORECASE)
 
 
 class Function:
@@ -25,7 +25,8 @@ class Function:
         self.root = tree.build(node or item.node, package.macros)
         self.nodes = list(self.root["body"].walk())
         self.scopes = Scopes(self.root)
-        self.type_of = Inference(package, item, self.scopes, self._nested_names())
+        self._nested = self._nested_names()
+        self.type_of = Inference(package, item, self.scopes, self._nested)
         self.types = self.type_of.annotations
         self._source = self.root.raw.text or b""
         self._names = set(re.findall(r"\w+", self.root.text))
@@ -39,8 +40,10 @@ class Function:
             return "it has `unsafe` code, which can change a value that is borrowed"
         if "const" in modifiers:
             return "it is a `const fn`"
-        if "macro_definition" in kinds or any(_may_declare(node) for node in self.nodes):
+        if "macro_definition" in kinds or any(map(self._hides_names, self.root.walk())):
             return "a macro in it may declare or use variables out of sight"
+        if any(binding.name in self._nested for binding in self.scopes.of.values()):
+            return "an item in it has the name of a variable"
         if any(node.kind == "attribute_item" and "cfg" in node.text for node in self.nodes):
             return "parts of it depend on `cfg`"
         if "ref_pattern" in kinds or re.search(r"\bref\s+mut\b", self.root.text):
@@ -49,6 +52,18 @@ class Function:
 
     def binding(self, node: Syntax) -> Binding | None:
         return self.scopes.of.get(node)
+
+    def bindings_in(self, node: Syntax) -> list[Binding]:
+        """The variables that it declares or uses."""
+        return [binding for binding in map(self.binding, node.walk()) if binding]
+
+    def free_variables(self, node: Syntax) -> list[Binding]:
+        return [binding for binding in self.bindings_in(node) if not node.holds(binding.node)]
+
+    def variable_given(self, value: Syntax) -> Binding | None:
+        """The variable of `let x = value;`."""
+        binding = self.binding(value.parent["pattern"]) if value.parent.kind == "let_declaration" else None
+        return binding if binding and binding.value is value else None
 
     def is_plain(self, node: Syntax) -> bool:
         return self.types.is_plain(self.type_of(node))
@@ -68,7 +83,7 @@ class Function:
 
     def fresh_name(self, wanted: str, *, is_constant: bool = False) -> str:
         """A name that hides nothing, and is not a constant's."""
-        stem = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")
+        stem = re.sub(r"[\W_]+", "_", wanted.lower()).strip("_") or "value"
         stem = stem.upper() if is_constant else stem
         name, count = stem, 1
         while name in self._names or self.package.declares(name):
@@ -76,6 +91,18 @@ class Function:
             name = f"{stem}{count}"
         self._names.add(name)
         return name
+
+    def _hides_names(self, node: Syntax) -> bool:
+        if node.kind == "use_declaration":
+            return "*" in node.text
+        if node.kind != "macro":
+            return False
+        if _HIDDEN_CAPTURE.search(node.text):
+            return True
+        is_pattern = node.role == "pattern" or node.parent.kind.endswith("_pattern")
+        is_statement = node.parent.kind in ("block", "expression_statement")
+        is_log = (log := _LOGS.match(node.text)) is not None and log[1] not in self.package.own_macros
+        return (is_pattern or is_statement) and not is_log and tree.may_declare(node, self.package.own_macros)
 
     def _nested_names(self) -> set[str]:
         """Items inside the body hide the package's."""
@@ -87,13 +114,3 @@ class Function:
             elif node.kind.endswith("_item") and (name := node.raw.child_by_field_name("name")):
                 names.add(text(name))
         return names
-
-
-def _may_declare(node: Syntax) -> bool:
-    """A macro of unknown grammar that stands as a statement can expand to a `let` for a name that it is given."""
-    if node.kind == "use_declaration":
-        return "*" in node.text
-    if node.kind != "macro" or node.name or not node.children:
-        return False
-    is_statement = node.parent.kind in ("block", "expression_statement")
-    return is_statement and not _DECLARES_NOTHING.match(node.text)

@@ -13,6 +13,8 @@ from stretto.engine.rust.syntax import field, parts, path_segments, text
 
 COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
 _LITERALS = {"string_literal": types.STR, "char_literal": types.CHAR, "boolean_literal": types.BOOL}
+_LIMITS = ("MAX", "MIN", "INFINITY", "NEG_INFINITY", "NAN")
+_WRAPPERS = {"Option": "Some", "Result": "Ok"}
 _CONSTRUCTORS = ("new", "default", "with_capacity")
 
 
@@ -44,8 +46,10 @@ class Inference:
             return None
         if call.name == "clone" and self.annotations.is_plain(owner):
             # A reference to something that cannot be cloned is itself what gets cloned.
-            is_unsized = receiver.argument().name in ("str", "slice")
+            is_unsized = receiver.argument().name in types.VIEWS
             return Method("read", receiver.argument() if receiver.is_reference and not is_unsized else receiver, False)
+        if call.name == "to_owned" and receiver.is_reference and receiver.argument().is_reference:
+            return None  # it copies the inner reference
         if call.name == "into_iter" and (item := item_of(receiver)) != UNKNOWN:
             return Method("take", Type("iter", (item,)), False)
         return library.METHODS.get(owner.name, {}).get(call.name)
@@ -57,7 +61,8 @@ class Inference:
             if call.name in self._package.unread_methods or call.name in library.METHODS.get(owner.name, ()):
                 return []
             found = self._implementations(call.name, owner)
-            is_ambiguous = any(_is_blanket(item) for item in found)
+            is_ambiguous = any(self._target(item) == UNKNOWN for item in found)
+            is_ambiguous |= owner.name.startswith("crate::") and call.name in library.TAKE_SELF_IN_TRAITS
             return [] if is_ambiguous else [item for item in found if self._accepts(item, call.arguments)]
         path = self.path_of(call["function"])
         if len(path) == 2 and (owner := self.annotations.named(path[:1])).name.startswith("crate::"):
@@ -88,13 +93,29 @@ class Inference:
             read(field(part, "type")) for part in parts(field(callee.node, "parameters")) if part.type == "parameter"
         ]
 
+    def may_be_shadowed(self, name: str) -> bool:
+        """Whether a call of this standard method, on any type that has it, might reach a trait of the crate's."""
+        owners = [owner for owner, methods in library.METHODS.items() if name in methods] or list(library.METHODS)
+        found = (item for owner in owners for item in self._implementations(name, Type(owner)))
+        return name in self._package.unread_methods or any(not self._is_of_standard_trait(item) for item in found)
+
     def _implementations(self, name: str, owner: Type) -> list[Item]:
         def may_be_for(item: Item) -> bool:
-            assert item.impl is not None
-            target = Annotations(self._package, item).read(field(item.impl, "type")).referent
-            return _is_blanket(item) or _may_be(target, owner, loosely=True)
+            if (target := self._target(item)) != UNKNOWN:
+                return _may_be(target, owner, loosely=True)
+            is_for_own_type = (own := self._package.only_item(item.owner)) and own.node.type != "type_item"
+            is_extension = bool(item.trait) and not is_for_own_type and not self._is_of_standard_trait(item)
+            return is_extension or _is_blanket(item)
 
         return list(filter(may_be_for, self._package.methods.get(name, ()))) if owner != UNKNOWN else []
+
+    def _target(self, method: Item) -> Type:
+        assert method.impl is not None
+        return Annotations(self._package, method).read(field(method.impl, "type")).referent
+
+    def _is_of_standard_trait(self, method: Item) -> bool:
+        trait = method.impl.child_by_field_name("trait") if method.impl else None
+        return trait is not None and self._package.is_standard(path_segments(trait), method)
 
     def _accepts(self, callee: Item, arguments: list[Syntax]) -> bool:
         """Rules out an overload only by a number of another type."""
@@ -112,9 +133,9 @@ class Inference:
                 own = self.annotations.named(["Self"])
                 return Type("&mut" if "mut" in owner.text else "&", (own,)) if owner.text.startswith("&") else own
             case "let_declaration" | "let_condition" if value := owner.get("value"):
-                return (
-                    annotated if annotated.is_known else annotated.completed_by(self(value)) if written else self(value)
-                )
+                if not written:
+                    return self(value)
+                return annotated if annotated.is_known else annotated.completed_by(self(value))
             case "for_expression":
                 return item_of(self(owner["value"]))
             case "match_arm":
@@ -217,9 +238,7 @@ class Inference:
         if (constant := self.constant(node)) is not None:
             return Annotations(self._package, constant).read(field(constant.node, "type"))
         path = self.path_of(node)
-        is_limit = (
-            len(path) == 2 and path[0] in types.NUMBERS and path[1] in ("MAX", "MIN", "INFINITY", "NEG_INFINITY", "NAN")
-        )
+        is_limit = len(path) == 2 and path[0] in types.NUMBERS and path[1] in _LIMITS
         return Type(path[0]) if is_limit else UNKNOWN
 
     def _binary(self, node: Syntax) -> Type:
@@ -245,7 +264,8 @@ class Inference:
         turbofish = call.get("turbofish")
         variables["F"] = self.annotations.read(parts(turbofish.raw)[0]) if turbofish else UNKNOWN
         if call.name == "collect" and variables["F"].name == "Vec":
-            variables["F"] = Type("Vec", (owner.argument(),)) if owner.argument() != UNKNOWN else variables["F"]
+            written, item = variables["F"].argument(), owner.argument()
+            variables["F"] = Type("Vec", (written if written.is_known else item.completed_by(written),))
         return method.result.substituted(variables)
 
     def _returned(self, call: Syntax) -> Type:
@@ -262,6 +282,8 @@ class Inference:
     def _constructed(self, call: Syntax) -> Type | None:
         name, arguments = self.standard_function(call), call.arguments
         owner, _, function = name.rpartition("::")
+        if name in ("HashMap::default", "HashSet::default"):
+            return None  # these are for any hasher
         if owner in types.STANDARD and function in _CONSTRUCTORS and "<" not in call["function"].text:
             return Type(owner, (UNKNOWN,) * types.STANDARD[owner])
         if name in ("cmp::max", "cmp::min"):
@@ -306,19 +328,11 @@ def _indexed(container: Type, index: Type, written: Syntax) -> Type:
     if container.name in types.MAPS:
         return container.argument(1)
     if written.kind == "range_expression":
-        is_sequence = container.name in types.SEQUENCES
-        return (
-            Type("slice", container.arguments)
-            if is_sequence
-            else Type("str")
-            if container.name in types.TEXTS
-            else UNKNOWN
-        )
-    return (
-        container.argument()
-        if container.name in (*types.SEQUENCES, "VecDeque") and index.name in types.INTEGERS
-        else UNKNOWN
-    )
+        if container.name in types.SEQUENCES:
+            return Type("slice", container.arguments)
+        return Type("str") if container.name in types.TEXTS else UNKNOWN
+    is_element = container.name in (*types.SEQUENCES, "VecDeque") and index.name in types.INTEGERS
+    return container.argument() if is_element else UNKNOWN
 
 
 def _part_for(name: Syntax, pattern: Syntax, matched: Type) -> Type:
@@ -332,18 +346,12 @@ def _part_for(name: Syntax, pattern: Syntax, matched: Type) -> Type:
     whole = matched.argument() if matched.is_reference else matched
     if pattern.kind == "tuple_pattern" and whole.name == "tuple" and ".." not in pattern.text:
         part = whole.argument(pattern.children.index(inner))
-    elif pattern.kind == "tuple_struct_pattern" and (whole.name, pattern["type"].text) in (
-        ("Option", "Some"),
-        ("Result", "Ok"),
-    ):
+    elif pattern.kind == "tuple_struct_pattern" and _WRAPPERS.get(whole.name) == pattern["type"].text:
         part = whole.argument()
     else:
         return UNKNOWN
     if not matched.is_reference:
         return _part_for(name, inner, part)
     # Behind a reference the parts are references too, unless `mut` or `&` resets that.
-    return (
-        _part_for(name, inner, Type(matched.name, (part,)))
-        if inner.kind in ("identifier", "tuple_pattern")
-        else UNKNOWN
-    )
+    is_inherited = inner.kind in ("identifier", "tuple_pattern")
+    return _part_for(name, inner, Type(matched.name, (part,))) if is_inherited else UNKNOWN

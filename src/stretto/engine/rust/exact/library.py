@@ -173,6 +173,9 @@ METHODS: dict[str, dict[str, Method]] = {
     **dict.fromkeys(types.INTEGERS, _INTEGER | _SCALAR),
     **dict.fromkeys(types.FLOATS, _FLOAT | _SCALAR),
 }
+# A trait's method that takes `self` is found before a type's own that takes `&self`, unless called on a reference.
+TAKE_SELF_IN_TRAITS = frozenset(("clamp", "into", "try_into", "into_iter", *_ITERATOR))
+UNWRAPS = ("expect", "unwrap", "unwrap_or_default", "unwrap_or")
 # These panic on overflow, where the build checks for it.
 OVERFLOWING = frozenset(("abs", "pow", "sum", "product"))
 # Methods whose closure takes the receiver's item, and those whose closure takes a reference to it.

@@ -10,12 +10,13 @@ from stretto.engine.rust.exact.tree import Syntax
 def repeaters(function: Function, node: Syntax) -> Iterator[Syntax]:
     """The loops and iterator closures that run the node over and over, innermost first.
 
-    It stops at any other closure, which may run at a time of its caller's choosing.
+    It stops at any other closure, which may run at a time of its caller's choosing, and at a `move` closure,
+    which drops what it mentions.
     """
     for outer in node.ancestors():
-        if outer.kind in tree.LOOPS and not (outer.kind == "for_expression" and outer["value"].holds(node)):
+        if outer.kind in tree.LOOPS and _runs_again(outer, node):
             yield outer
-        elif outer.kind == "async_block":
+        elif outer.kind == "async_block" or outer.is_move_closure:
             return
         elif outer.kind == "closure_expression":
             call = outer.parent
@@ -32,27 +33,40 @@ def hoisting_point(function: Function, node: Syntax, moved: Syntax) -> Syntax | 
         statement = tree.statement_of(repeater)
         # An iterator that is stored runs its closure later, when the variables may have changed or be gone.
         is_lazy = repeater.kind == "closure_expression" and _escapes(function, repeater.parent)
-        if is_lazy or not uses.is_invariant(function, moved, statement):
+        is_moved = any(outer.is_move_closure and statement.holds(outer) for outer in repeater.ancestors())
+        if is_lazy or is_moved or not uses.is_invariant(function, moved, statement):
             break
         point = statement
     return point
 
 
+def is_consumed(function: Function, iterator: Syntax) -> bool:
+    """Whether only its items matter: it is used up on the spot, by a loop or by standard methods."""
+    end = _end_of_chain(function, iterator)
+    if function.type_of(end).name == "iter":
+        return end.is_looped_over
+    return function.is_standard_call(end, end.name)
+
+
 def _escapes(function: Function, chain: Syntax) -> bool:
+    end = _end_of_chain(function, chain)
+    return function.type_of(end).name == "iter" and not end.is_looped_over
+
+
+def _end_of_chain(function: Function, chain: Syntax) -> Syntax:
     while chain.role == "receiver" and function.type_of(chain).name == "iter":
         chain = chain.parent
-    return function.type_of(chain).name == "iter" and chain.parent.kind != "for_expression"
+    return chain
+
+
+def _runs_again(outer: Syntax, node: Syntax) -> bool:
+    is_header = outer.kind == "for_expression" and outer["value"].holds(node)
+    return outer.kind in tree.LOOPS | tree.DEFERRED and not is_header
 
 
 def repeats_after(node: Syntax, declared: Syntax) -> Syntax | None:
     """The outermost loop or closure that holds the node and starts after `declared`."""
-    outers = [outer for outer in node.ancestors() if not outer.holds(declared)]
-    found = [
-        outer
-        for outer in outers
-        if outer.kind in (*tree.LOOPS, "closure_expression", "async_block")
-        and not (outer.kind == "for_expression" and outer["value"].holds(node))
-    ]
+    found = [outer for outer in node.ancestors() if _runs_again(outer, node) and not outer.holds(declared)]
     return found[-1] if found else None
 
 

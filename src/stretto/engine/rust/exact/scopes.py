@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from stretto.engine.rust.exact.tree import Syntax
+from stretto.engine.rust.exact.tree import DEFERRED, Syntax
 
 _Scope = dict[str, "Binding"]
 
@@ -37,6 +37,10 @@ class Binding:
     def is_assignable(self) -> bool:
         is_deferred = self.owner.kind == "let_declaration" and self.owner.get("value") is None
         return is_deferred or self.mutable_marker is not None
+
+    def captors(self, use: Syntax) -> list[Syntax]:
+        """The closures and `async` blocks through which code at `use` reaches it, innermost first."""
+        return [outer for outer in use.ancestors() if outer.kind in DEFERRED and not outer.holds(self.node)]
 
 
 class Scopes:
@@ -74,9 +78,8 @@ class Scopes:
                 inner = dict(scope)
                 for parameter in node["parameters"].children:
                     is_typed = parameter.kind == "parameter"
-                    self._declare(
-                        parameter["pattern"] if is_typed else parameter, parameter if is_typed else node, inner
-                    )
+                    pattern, owner = (parameter["pattern"], parameter) if is_typed else (parameter, node)
+                    self._declare(pattern, owner, inner)
                 self._visit_all(node.children[-1:] if node.get("body") else [], inner)
             case "match_arm":
                 inner, guard = dict(scope), node["pattern"].get("condition")

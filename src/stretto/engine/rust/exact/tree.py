@@ -11,6 +11,11 @@ from stretto.engine.rust.syntax import parts, path_segments, text
 FORMAT_MACROS = frozenset(("format", "print", "println", "eprint", "eprintln", "panic"))
 ASSERT_MACROS = frozenset(("assert", "assert_eq", "assert_ne"))
 LOOPS = frozenset(("for_expression", "while_expression", "loop_expression"))
+DEFERRED = frozenset(("closure_expression", "async_block"))
+"""Code that runs when somebody else says so."""
+_SIMPLE_MACROS = re.compile(
+    r"(?:\w+::)*(write|writeln|assert|debug_assert\w*|unreachable|unimplemented|todo|matches|bail|ensure)\b"
+)
 _TYPE_FIELDS = frozenset(("type", "return_type", "type_arguments", "type_parameters"))
 _LEAVES = frozenset(("string_literal", "raw_string_literal", "char_literal", "scoped_identifier", "attribute_item"))
 _CAPTURE = re.compile(r"(?<=\{)[^\W\d]\w*(?=\s*[:}])|[^\W\d]\w*(?=\$)")
@@ -57,6 +62,19 @@ class Syntax:
     def tail(self) -> "Syntax | None":
         """The expression that gives a block its value."""
         return self.get("tail")
+
+    @property
+    def is_unread_macro(self) -> bool:
+        """Its grammar is unknown, or it quotes its argument. Its children are mentions."""
+        return self.kind == "macro" and not self.name
+
+    @property
+    def is_looped_over(self) -> bool:
+        return self.role == "value" and self.parent.kind == "for_expression"
+
+    @property
+    def is_move_closure(self) -> bool:
+        return self.kind in DEFERRED and any(token.type == "move" for token in self.raw.children)
 
     def calls(self, *names: str) -> bool:
         return self.kind == "method_call" and self.name in names
@@ -161,7 +179,8 @@ class _Builder:
             return
         if name in FORMAT_MACROS | ASSERT_MACROS | {"vec"}:
             block = macros.parse_code(b"[", macros.inner_text(tokens), b"]")
-            if not block.has_error:
+            # Without a message, `assert!` panics with the text of its condition, so that must stay as it is.
+            if not block.has_error and not (name == "assert" and len(parts(parts(block)[0])) == 1):
                 array = parts(block)[0]
                 inner_shift = shift + tokens.start_byte + 1 - macros.code_start(b"[")
                 length = array.child_by_field_name("length")
@@ -204,6 +223,12 @@ def _add_mentions(macro: Syntax, tokens: Node, shift: int, *, only_captures: boo
             macro.adopt(Syntax("mention", raw.start_byte + shift, raw.end_byte + shift, raw, name), "mention")
 
 
+def may_declare(node: Syntax, own_macros: Container[str]) -> bool:
+    """Whether it is a macro that could expand to a `let` or a `static`."""
+    simple = _SIMPLE_MACROS.match(node.text) if node.is_unread_macro else None
+    return node.is_unread_macro and (simple is None or simple[1] in own_macros)
+
+
 def statement_of(node: Syntax) -> Syntax:
     """The innermost part of a block that holds the node."""
     while node.parent.kind != "block" and node.parent is not node:
@@ -218,6 +243,10 @@ def statements(block: Syntax) -> list[Syntax]:
         for child in block.children
         if child.kind not in ("empty_statement", "label")
     ]
+
+
+def statements_after(statement: Syntax) -> list[Syntax]:
+    return [other for other in statements(statement.parent) if other.start >= statement.end]
 
 
 def spelling(node: Syntax) -> tuple[str, ...]:

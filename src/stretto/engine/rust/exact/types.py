@@ -10,11 +10,14 @@ UNSIGNED = frozenset(f"u{bits}" for bits in (8, 16, 32, 64, 128, "size"))
 INTEGERS = SIGNED | UNSIGNED | {"{integer}"}
 FLOATS = frozenset(("f32", "f64", "{float}"))
 NUMBERS = INTEGERS | FLOATS
+OPEN_NUMBERS = frozenset(("{integer}", "{float}"))
 SCALARS = NUMBERS | {"bool", "char"}
 SEQUENCES = frozenset(("Vec", "slice", "array"))
+VIEWS = frozenset(("str", "slice"))
 TEXTS = frozenset(("String", "str"))
 MAPS = frozenset(("HashMap", "BTreeMap"))
 SETS = frozenset(("HashSet", "BTreeSet"))
+_POINTERS = frozenset(("&", "&mut", "Box"))
 # With how many type arguments each is written. One more would be a hasher or an allocator that we do not know.
 STANDARD = (
     {"String": 0, "Vec": 1, "VecDeque": 1, "Option": 1, "Box": 1} | dict.fromkeys(MAPS, 2) | dict.fromkeys(SETS, 1)
@@ -43,11 +46,18 @@ class Type(NamedTuple):
     def is_known(self) -> bool:
         return self.name != "?" and all(argument.is_known for argument in self.arguments)
 
+    @property
+    def has_open_number(self) -> bool:
+        """Whether a number in it gets its type from some other place, or else by default."""
+        return self.name in OPEN_NUMBERS or any(argument.has_open_number for argument in self.arguments)
+
     def completed_by(self, other: "Type") -> "Type":
         """With its gaps filled from a type that Rust requires to be the same."""
+        # A pointer may have been coerced on the way, such as to one to a `dyn Trait`.
         if self.name == "?":
-            # A reference may have been coerced to another on the way.
-            return self if other.is_reference else other
+            return self if other.name in _POINTERS else other
+        if self.name in _POINTERS and self.argument() == UNKNOWN:
+            return self
         if (self.name == "{integer}" and other.name in INTEGERS) or (self.name == "{float}" and other.name in FLOATS):
             return other
         if self.name != other.name or len(self.arguments) != len(other.arguments):

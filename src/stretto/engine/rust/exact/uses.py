@@ -14,14 +14,10 @@ from stretto.engine.rust.syntax import field, parts, text
 
 Mode = Literal["read", "write", "take", "unknown"]
 _ASSIGNMENTS = ("assignment_expression", "compound_assignment_expr")
+_PREFIXED = ("unary_expression", "reference_expression")
 _DESTRUCTURED = (
-    "tuple_expression",
-    "array_expression",
-    "call_expression",
-    "struct_expression",
-    "field_initializer",
-    "field_initializer_list",
-    "shorthand_field_initializer",
+    *("tuple_expression", "array_expression", "call_expression", "struct_expression"),
+    *("field_initializer", "field_initializer_list", "shorthand_field_initializer"),
 )
 
 
@@ -48,9 +44,8 @@ def receiver_mode(function: Function, call: Syntax) -> Mode:
         return method.receiver
     modes: set[Mode] = set()
     for callee in function.type_of.callees(call):
-        own = next(
-            (text(part) for part in parts(field(callee.node, "parameters")) if part.type == "self_parameter"), ""
-        )
+        parameters = parts(field(callee.node, "parameters"))
+        own = next((text(part) for part in parameters if part.type == "self_parameter"), "")
         if not own or (callee.impl is not None and field(callee.impl, "type").type == "reference_type"):
             return "unknown"
         modes.add("take" if not own.startswith("&") else "write" if re.search(r"\bmut\b", own) else "read")
@@ -65,7 +60,9 @@ def is_projected(node: Syntax) -> bool:
 
 
 def is_formatted(node: Syntax) -> bool:
-    return node.role == "argument" and node.parent.kind == "macro" and node.parent.name in tree.FORMAT_MACROS
+    """Before edition 2021, the first argument of `panic!` may be any value, and is taken."""
+    is_in_macro = node.role == "argument" and node.parent.kind == "macro" and node.parent.name in tree.FORMAT_MACROS
+    return is_in_macro and node is not node.parent.children[0]
 
 
 def is_compared(node: Syntax) -> bool:
@@ -121,9 +118,7 @@ class Place:
 
 def place_of(function: Function, node: Syntax) -> Place | None:
     fields: list[str] = []
-    while node.kind == "field_expression" or (
-        node.kind in ("unary_expression", "reference_expression") and node.name in "*&"
-    ):
+    while node.kind == "field_expression" or (node.kind in _PREFIXED and node.name in ("*", "&")):
         if node.kind == "field_expression":
             fields.insert(0, node.name)
         elif function.type_of(node) == types.UNKNOWN:  # a `Deref` of the crate's own
@@ -161,9 +156,7 @@ def is_invariant(function: Function, node: Syntax, region: Syntax) -> bool:
         while use.parent.kind == "field_expression" and use is not node:
             use = use.parent
         place, held = place_of(function, use) or Place(root), function.type_of(use)
-        if root.node.start >= region.start or not function.types.is_plain(
-            held.argument() if held.name == "&mut" else held
-        ):
+        if root.node.start >= region.start or not function.types.is_readable(held):
             return False
         is_frozen = not root.is_assignable and function.types.is_plain(function.type_of.of_binding(root))
         if not is_frozen and is_changed(function, place, region.start, region.end):
