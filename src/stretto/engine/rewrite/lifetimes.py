@@ -40,12 +40,18 @@ def _lender(function: Function, node: Syntax) -> Syntax | None:
             return None if root and function.type_of.of_binding(root.root).name == "&" else node
         elif node.kind in _STEPS:
             node = node["value"]
+        elif node.calls("unwrap_or") and _is_borrowed_temporary(node.arguments[0]):
+            return node.arguments[0]["value"]
         elif node.kind == "method_call" and borrows(function.type_of(node)):
             node = node["receiver"]
         elif node.kind in ("block", "if_expression") and borrows(function.type_of(node)):
             node = uses.results(node)[0]
         else:
             return None if borrows(function.type_of(node)) else node
+
+
+def _is_borrowed_temporary(node: Syntax) -> bool:
+    return node.kind == "reference_expression" and node["value"].kind in ("call_expression", "macro")
 
 
 def borrows(found: Type) -> bool:

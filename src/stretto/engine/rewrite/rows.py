@@ -48,8 +48,8 @@ def rows_in(function: Function, loop: Syntax, counter: Binding | None) -> list[R
         if any(captor.is_move_closure for captor in root.root.captors(node) if loop.holds(captor)):
             continue  # it works on a copy of an array
         is_read = uses.mode(function, node) == "read"
-        if not is_read and not is_place:  # what it changes is a copy
-            continue
+        if not is_place and (not is_read or uses.is_changed(function, root, node.start, node.end)):
+            continue  # it works on a copy of the row
         followed.append(access)
         row = rows.setdefault((root, path), Row(root, path))
         row.is_written |= not is_read

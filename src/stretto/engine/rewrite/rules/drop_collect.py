@@ -2,9 +2,10 @@
 
     terms.collect::<Vec<_>>().iter().sum()    ->    terms.sum()
 
-A sum adds the same numbers in the same order and does nothing else, so that is always sound unless integer overflow
-panics. Any other consumer now runs in turns with the producer, so the producer must have no effect, be unable to
-panic, and read nothing that the consumer changes.
+A sum adds the same numbers in the same order and does nothing else, so that is sound unless integer overflow panics.
+Any other consumer now runs in turns with the producer, so the producer must have no effect, be unable to panic, and
+read nothing that the consumer changes. Either way the list must not be what gives the items their type, nor be one
+that could be too long to make.
 """
 
 import re
@@ -39,8 +40,8 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         raise DeclinedError("the items take their type from the list")
     if found and _may_be_too_long(function, producer):
         raise DeclinedError("the range may be too long for a list, and then `collect` panics")
-    if found and not effects.is_quiet(function, producer) and not _is_pulled_evenly(function, producer):
-        raise DeclinedError("how many items `zip` makes in vain depends on its consumer")
+    if found and not effects.is_pulled_evenly(function, producer):
+        raise DeclinedError("how many items are made in vain depends on the consumer")
     return found
 
 
@@ -63,15 +64,6 @@ def _may_be_too_long(function: Function, producer: Syntax) -> bool:
     start, end = producer.children
     is_literal = all((value := tree.integer_value(bound)) is not None and value < 2**32 for bound in (start, end))
     return not (is_literal or counted.argument().name in _NARROW or function.is_standard_call(end, "len"))
-
-
-def _is_pulled_evenly(function: Function, producer: Syntax) -> bool:
-    """Whether each step that has an effect runs as often for one consumer as for another."""
-    while producer.kind == "method_call" and function.type_of(producer).name == "iter":
-        if producer.name == "zip":
-            return effects.is_quiet(function, producer)
-        producer = producer["receiver"]
-    return function.type_of(producer).name != "iter"
 
 
 def _without_list(function: Function, site: Syntax, item: types.Type) -> list[Replacement]:

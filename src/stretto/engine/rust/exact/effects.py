@@ -81,6 +81,22 @@ def may_hold_a_guard(function: Function, node: Syntax) -> bool:
     return not all(map(is_harmless, made))
 
 
+def is_pulled_evenly(function: Function, chain: Syntax) -> bool:
+    """Whether the steps that have effects run equally often, whatever the iterator's source and its consumer.
+
+    The adaptors that discard items take short cuts for some of those, and then never make the items.
+    """
+
+    def may_act(node: Syntax) -> bool:
+        if function.binding(node) is not None:
+            return function.type_of(node).name == "iter"
+        has_step = node.calls(*library.TAKES_ITEM, *library.TAKES_REFERENCE)
+        return has_step and not all(is_quiet(function, step) for step in node.arguments)
+
+    discarding = [node for node in chain.walk() if node.calls("zip", "skip", "take", "step_by")]
+    return not any(may_act(node) for adaptor in discarding for node in adaptor.walk())
+
+
 def can_be_written_twice(function: Function, node: Syntax) -> bool:
     """Two copies of a `static` would each have a state of their own."""
     own_macros = function.package.own_macros

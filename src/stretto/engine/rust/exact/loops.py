@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stretto.engine.rust.exact import tree, uses
+from stretto.engine.rust.exact import effects, tree, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -43,9 +43,10 @@ def hoisting_point(function: Function, node: Syntax, moved: Syntax) -> Syntax | 
 def is_consumed(function: Function, iterator: Syntax) -> bool:
     """Whether only its items matter: it is used up on the spot, by a loop or by standard methods."""
     end = _end_of_chain(function, iterator)
-    if function.type_of(end).name == "iter":
-        return end.is_looped_over
-    return function.is_standard_call(end, end.name)
+    is_used_up = (
+        end.is_looped_over if function.type_of(end).name == "iter" else function.is_standard_call(end, end.name)
+    )
+    return is_used_up and effects.is_pulled_evenly(function, end)
 
 
 def _escapes(function: Function, chain: Syntax) -> bool:
