@@ -7,8 +7,9 @@ READY := .venv/.ready
 demo: $(READY)
 	rm -rf build/demo
 	mkdir -p build
-	cp -R examples/matrix-chain build/demo
-	$(BIN)/stretto optimize build/demo
+	cp -R examples/matrix-product build/demo
+	$(BIN)/stretto optimize build/demo --rewrite
+	$(BIN)/stretto validate build/demo
 
 test: $(READY)
 	$(BIN)/pytest

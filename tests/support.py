@@ -33,6 +33,20 @@ def report_of(*arguments, **options):
     return json.loads(stretto(*arguments, "--json", **options).stdout)
 
 
+def published(name):
+    return json.loads((ROOT / f"docs/schemas/{name}.json").read_text())
+
+
+def phases(project):
+    state = json.loads((project / ".batuta-state.json").read_text())
+    return {name: phase["status"] for name, phase in state["phases"].items()} | {"current": state["current_phase"]}
+
+
+def sources_of(folder):
+    """What is the user's own in a project."""
+    return {name: content for name, content in snapshot(folder).items() if not name.startswith(".")}
+
+
 def write(folder, files):
     for name, content in files.items():
         path = folder / name

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from support import FIXTURES, ROOT, STRETTO, processes_marked, report_of, stretto, why_no_gpu, write
+from support import FIXTURES, PACKAGE, ROOT, STRETTO, phases, processes_marked, report_of, stretto, why_no_gpu, write
 
 from stretto.engine.measure.host import alone_on_host
 
@@ -98,11 +98,11 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
     assert (report["warnings"], phase(project)) == ([], "Completed")
     assert [cost["expert"] for cost in report["targets"][0]["timings"]] == ["scalar", "simd", "numpy"]
     direct = report_of("optimize", project, "--direct")
-    assert direct == report | {"profile": report["profile"] | {"diff": ""}}
+    assert direct == report | {"profile": report["profile"] | {"diff": ""}, "patch": ""}
 
     origin = request.getfixturevalue("ui")
     state, tasks, artifacts = history(origin, "été _x_ _1_")
-    stages = ("apply-profile", "benchmark", "emit-artifacts", "route", "scan")
+    stages = ("apply-changes", "benchmark", "emit-artifacts", "route", "scan")
     assert any("afresh" in log["message"] for log in listed(origin, "logs"))
     assert (state, tasks) == ("COMPLETED", [(stage, "COMPLETED") for stage in stages])
     assert sorted(each["key"].rsplit("-")[-1] for each in artifacts) == ["diff", "handoff", "report", "targets"]
@@ -203,3 +203,21 @@ def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
         document = subprocess.run([*command, url], capture_output=True, text=True, timeout=120, check=True).stdout
         cells = [html.unescape(re.sub(r"<[^>]*>", "", cell)) for cell in re.findall(r"<td.*?</td>", document, re.S)]
         assert cells[:2] == ["src/<b>|*x*.rs:67", "compose"], version
+
+
+def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_path, ui):
+    source = (FIXTURES / "rewrite/columns.rs").read_text()
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
+    project = write(tmp_path / "flows", {"Cargo.toml": PACKAGE, "src/main.rs": source, "batuta.toml": config})
+    server = {"PREFECT_API_URL": f"{ui}/api"}
+    assert report_of("optimize", project, "--rewrite", "--no-benchmark", env=server)["rewrite"]["verified"]
+    state, tasks, artifacts = history(ui, "flows")
+    assert (state, {"profile-workloads", "rewrite", "apply-changes"} - dict(tasks).keys()) == ("COMPLETED", set())
+    assert "| total | borrow\\_values | kept |" in next(each["data"] for each in artifacts if "rewrites" in each["key"])
+
+    project = project.rename(tmp_path / "checked")
+    write(project, {"batuta.toml": '[stretto.validation]\npython = "missing.py"\n'})
+    assert report_of("validate", project, "--workload", "5", env=server, status=1)["verdict"] == "incomplete"
+    state, tasks, (page,) = history(ui, "checked")
+    assert (state, len(tasks), phases(project)["Validation"]) == ("FAILED", 5, "Failed")
+    assert "| behaviour of sample 5 | passed |" in page["data"]

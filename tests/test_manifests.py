@@ -167,7 +167,7 @@ def test_a_link_and_a_mode_survive(tmp_path):
     write(tmp_path, {"shared.toml": PACKAGE})
     (tmp_path / "shared.toml").chmod(0o640)
     (tmp_path / "Cargo.toml").symlink_to("shared.toml")
-    plan_profile(tmp_path / "Cargo.toml", "fast").apply()
+    stretto("optimize", tmp_path, *BY_RULE, "--profile", "fast")
     assert (tmp_path / "Cargo.toml").is_symlink()
     assert (tmp_path / "shared.toml").stat().st_mode & 0o777 == 0o640
     assert "opt-level = 2" in (tmp_path / "shared.toml").read_text()

@@ -8,7 +8,7 @@ from contextlib import suppress
 import jsonschema
 import pytest
 from markdown_it import MarkdownIt
-from support import BY_RULE, PACKAGE, ROOT, STRETTO, report_of, snapshot, stretto, write
+from support import BY_RULE, PACKAGE, ROOT, STRETTO, published, report_of, snapshot, stretto, write
 
 from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.project.settings import Options
@@ -16,10 +16,6 @@ from stretto.engine.report import artifacts
 from stretto.engine.report.records import FORMATS, json_schema
 
 KERNEL = "fn f{number}(v: &[f32; {size}]) -> f32 {{ v.iter().sum() }}\n"
-
-
-def published(name):
-    return json.loads((ROOT / f"docs/schemas/{name}.json").read_text())
 
 
 @pytest.mark.parametrize(("name", "record"), FORMATS.items())
@@ -32,8 +28,9 @@ def test_artifacts_follow_their_schemas_and_hash_what_gets_built(project):
     report = report_of("optimize", project, "--direct", "--machine", machine)
     files = snapshot(project)
     handoff = json.loads(files[".stretto/handoff.json"])
-    documents = (report, report_of("scan", project), handoff, json.loads(machine.read_text()))
-    for name, document in zip(FORMATS, documents, strict=True):
+    documents = {"report": report, "scan": report_of("scan", project), "handoff": handoff}
+    documents |= {"machine": json.loads(machine.read_text()), "undo": json.loads(files[".stretto/undo.json"])}
+    for name, document in documents.items():
         jsonschema.validate(document, published(name))
     assert json.loads(files[".stretto/report.json"]) == report
     assert files[".stretto/profile.diff"].decode() == report["profile"]["diff"] != ""

@@ -202,3 +202,16 @@ def test_tests_and_the_prelude_are_skipped():
 )
 def test_kernels_that_lanes_cannot_share_are_marked(body):
     assert [target.serial for target in targets_in(f"{SIGNATURE} {{ {body} }}")] == [True]
+
+
+@pytest.mark.parametrize(
+    ("body", "patterns"),
+    [
+        ("while let Some(x) = items.next() { out.push(x * 2.0); }", ["elementwise"]),
+        ("while let Some(x) = stack.pop() { /* no push */ out.push(x * 2.0); }", ["elementwise"]),
+        ("while let Some(x) = stack.pop() { out.push(x * 2.0); if x > 9.0 { stack.push(x / 2.0); } }", []),
+    ],
+)
+def test_a_drained_sequence_is_a_loop_unless_it_is_refilled(body, patterns):
+    start = "let mut out = vec![]; let mut items = a.iter(); let mut stack = a.to_vec();"
+    assert [target.pattern for target in targets_in(f"fn f(a: &[f64]) {{ {start} {body} }}")] == patterns

@@ -1,6 +1,8 @@
 """The command line's grammar. It uses argparse because `scan` must start in a fraction of a second."""
 
 import argparse
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from stretto._version import __version__
@@ -19,11 +21,29 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(s|m|min|h|)", text.strip().lower())
+    if found is None or not 0 < float(found[1]) < 1e9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time above 0, such as 90, 90s, 5m or 1h")
+    return float(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1)
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    # argparse would take the value in `--workload --fast` for a flag of ours.
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--workload"]:
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return build_parser().parse_args(joined)
+
+
 def build_parser() -> argparse.ArgumentParser:
     # Without abbreviations, a flag added later cannot break a script that shortened another.
     parser = argparse.ArgumentParser(
         prog="stretto",
-        description="Find, benchmark and route the hot kernels of transpiled Rust.",
+        description="Make transpiled Rust faster, and check that it behaves the same.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"stretto {__version__}")
@@ -37,7 +57,18 @@ def build_parser() -> argparse.ArgumentParser:
         added.add_argument("-v", "--verbose", action="store_true", default=argparse.SUPPRESS, help=explanation)
         return added
 
-    _add_optimize(command("optimize", "Run Phase 3: scan, benchmark, route, set the Cargo profile, emit artifacts."))
+    _add_optimize(command("optimize", "Run Phase 3: scan, benchmark, route, rewrite, set the Cargo profile."))
+
+    validate = command("validate", "Run Phase 4: build the project before and after Phase 3, and compare the two.")
+    _add_project(validate)
+    _add_workloads(validate)
+    validate.add_argument("--json", action="store_true", help="print the report on stdout, and all else on stderr")
+    validate.add_argument("--direct", action="store_true", help="run in this process, with no Prefect")
+
+    revert = command("revert", "Restore the files that Stretto has edited.")
+    _add_project(revert)
+    revert.add_argument("--dry-run", action="store_true", help="show the diff, and write nothing")
+    revert.add_argument("--keep-edited", action="store_true", help="pass over files that have been edited since")
 
     scan = command("scan", "List the kernels in a folder or a .rs file. Changes nothing.")
     scan.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH")
@@ -58,9 +89,8 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_optimize(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+def _add_project(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "project",
         nargs="?",
         type=Path,
@@ -68,6 +98,26 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
         metavar="PROJECT",
         help="a folder with batuta.toml or Cargo.toml",
     )
+
+
+def _add_workloads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workload",
+        dest="workloads",
+        action="append",
+        default=[],
+        metavar="'ARGS'",
+        help="arguments to run the program with; repeatable (default: the config's workloads, or no arguments)",
+    )
+    parser.add_argument("--bin", dest="binary", metavar="NAME", help="the binary to run, if there are several")
+
+
+def _add_optimize(parser: argparse.ArgumentParser) -> None:
+    _add_project(parser)
+    add = parser.add_argument
+    add("--rewrite", action="store_true", help="build and run the code, and keep the edits that are equal and faster")
+    _add_workloads(parser)
+    add("--budget", type=_seconds, metavar="TIME", help="stop trying things after this long, such as 90s or 5m")
     add(
         "--profile",
         type=str.lower,

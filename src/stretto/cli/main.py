@@ -8,14 +8,14 @@ from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
-from stretto.cli.arguments import build_parser
+from stretto.cli.arguments import parse
 from stretto.engine.errors import StrettoError
 
 _INTERRUPTED = 130
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(words)
+    arguments = parse(sys.argv[1:] if words is None else words)
     # SIGTERM takes the same orderly way out as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _set_log_levels(arguments.verbose)
@@ -24,7 +24,7 @@ def main(words: Sequence[str] | None = None) -> int:
         import_module(f"stretto.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except StrettoError as error:
-        _report_failure(arguments, str(error))
+        _report_failure(arguments, str(error), error.report)
         return error.exit_status
     except KeyboardInterrupt:
         _report_failure(arguments, "Interrupted.")
@@ -46,12 +46,15 @@ def _set_log_levels(is_verbose: bool) -> None:
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "warning" if is_verbose else "critical")
 
 
-def _report_failure(arguments: Namespace, message: str) -> None:
+def _report_failure(arguments: Namespace, message: str, report: object = None) -> None:
     from stretto.cli import terminal
 
     terminal.show_error(message)
     if arguments.json:
-        from stretto.engine.report.records import Report, ScanReport
+        from stretto.engine.report.records import Report, ScanReport, ValidationReport
 
-        kind = ScanReport if arguments.command == "scan" else Report
-        terminal.print_json(kind(status="failed", error=message.encode(errors="replace").decode()))
+        if not isinstance(report, Report | ValidationReport):
+            report = {"scan": ScanReport(), "validate": ValidationReport()}.get(arguments.command, Report())
+        assert isinstance(report, Report | ScanReport | ValidationReport)
+        report.status, report.error = "failed", message.encode(errors="replace").decode()
+        terminal.print_json(report)

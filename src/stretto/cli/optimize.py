@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 from rich.console import Console
 
-from stretto.cli import tables, terminal
+from stretto.cli import rewrites, tables, terminal
 from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.project.settings import Options
 from stretto.engine.report.records import Report
@@ -22,6 +22,10 @@ def run(arguments: Namespace) -> None:
         benchmark=arguments.benchmark,
         machine=str(arguments.machine.absolute()) if arguments.machine else None,
         dry_run=arguments.dry_run,
+        rewrite=arguments.rewrite,
+        workloads=tuple(arguments.workloads),
+        binary=arguments.binary,
+        budget_seconds=arguments.budget,
     )
     # Bad input is refused here, before any service has taken seconds to start.
     checked = Optimization(arguments.project, options)
@@ -48,6 +52,8 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
         console.print(terminal.plain(f"Planned for {' and '.join(filter(None, devices))}", "dim"))
     tables.show_targets(console, report.targets, report.files_scanned, arguments.verbose)
     console.print()
+    if report.rewrite is not None:
+        rewrites.show_rewrite(console, report.rewrite, report.dry_run, arguments.verbose)
     if (profile := report.profile) is not None:
         if not profile.diff:
             outcome = f"{profile.manifest} already has the {profile.name} profile."
@@ -56,12 +62,14 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
                 f"{'Would apply' if report.dry_run else 'Applied'} the {profile.name} profile to {profile.manifest}."
             )
         console.print(terminal.plain(outcome), soft_wrap=True)
-        if report.dry_run or arguments.verbose:
-            tables.show_diff(console, profile.diff)
     if not report.dry_run:
         console.print(
             terminal.plain(f"The report and the hand-off for Phase 4 are in {report.project}/.stretto"),
             soft_wrap=True,
         )
+    if report.rewrite is not None and report.rewrite.verified and not report.dry_run:
+        console.print("`stretto validate` checks the result, and `stretto revert` undoes it.", style="dim")
     if not arguments.direct and not os.environ.get("PREFECT_API_URL"):
         console.print("`stretto ui` shows this run in the Prefect UI.", style="dim")
+    if report.dry_run or arguments.verbose:
+        terminal.show_patch(report.patch, stderr=arguments.json)

@@ -1,4 +1,4 @@
-"""Targets and diffs in the terminal."""
+"""Targets in the terminal."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _BACKEND_STYLES = {Backend.GPU: "bold magenta", Backend.SIMD: "bold green", Back
 
 
 def show_targets(console: Console, targets: Sequence[Target], files: int, is_verbose: bool) -> None:
-    """Targets come sorted, with the most work first."""
+    """Targets come sorted, with the most time or work first."""
     console.print(plain(wording.headline(targets, files), "bold"))
     if not targets:
         return
@@ -47,8 +47,9 @@ def _table(targets: Sequence[Target]) -> Table:
     """Two lines to a target, so that it fits 80 columns."""
     routed = [target for target in targets if isinstance(target, RoutedTarget)]
     has_times = any(target.timings for target in routed)
+    has_shares = any(target.observed for target in routed)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("Function", "Kernel", "Recommended", *(["Selected"] if routed else [])):
+    for heading in ("Function", "Kernel", "Recommended", *["Selected"] * bool(routed), *["Of run"] * has_shares):
         table.add_column(heading, overflow="fold")
     for target in targets:
         cells = [
@@ -59,16 +60,10 @@ def _table(targets: Sequence[Target]) -> Table:
         if isinstance(target, RoutedTarget):
             selected = (target.selected.value, _BACKEND_STYLES[target.selected])
             cells.append(Text.assemble(selected, "\n", plain(wording.time(target), "dim")))
-        table.add_row(*cells)
+        table.add_row(*cells, *[wording.share(target)] * has_shares)
     if has_times:
         table.caption, table.caption_justify = (
             "Times are per call, with the gain over scalar. ~ is an estimate.",
             "left",
         )
     return table
-
-
-def show_diff(console: Console, diff: str) -> None:
-    for line in diff.splitlines():
-        style = {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")
-        console.print(plain(line, style), soft_wrap=True)

@@ -12,7 +12,7 @@ from rich.text import Text
 from stretto.engine import progress
 
 if TYPE_CHECKING:
-    from stretto.engine.report.records import Report, ScanReport
+    from stretto.engine.report.records import Record
 
 _SHOWN_WARNINGS = 10
 _WIDTH_WHEN_PIPED = 160
@@ -42,7 +42,20 @@ def show_warnings(warnings: list[str], is_verbose: bool) -> None:
         errors.print(f"... and {len(warnings) - len(shown):,} more warnings, which -v shows.")
 
 
-def print_json(report: "Report | ScanReport") -> None:
+def show_patch(patch: str, *, stderr: bool = False) -> None:
+    """In colour in a terminal. Anywhere else byte for byte, so that `git apply` takes it."""
+    stream = sys.stderr if stderr else sys.stdout
+    if not stream.isatty():
+        stream.flush()
+        stream.buffer.write(patch.encode())
+        stream.flush()
+        return
+    screen = console(stderr=stderr)
+    for line in patch.splitlines():
+        screen.print(plain(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")), soft_wrap=True)
+
+
+def print_json(report: "Record") -> None:
     from stretto.engine.report.records import json_chunks
 
     sys.stdout.flush()

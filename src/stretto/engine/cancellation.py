@@ -19,7 +19,9 @@ def check() -> None:
 
 @contextmanager
 def when(is_cancelled: Callable[[], bool]) -> Iterator[None]:
-    token = _is_cancelled.set(is_cancelled)
+    """Any condition from further out holds too."""
+    outer = _is_cancelled.get(lambda: False)
+    token = _is_cancelled.set(lambda: outer() or is_cancelled())
     try:
         yield
     finally:

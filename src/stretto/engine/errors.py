@@ -1,10 +1,17 @@
 """Failures that the user can mend. The command line prints them without a traceback."""
 
 from pathlib import Path
+from typing import Self
 
 
 class StrettoError(Exception):
     exit_status = 1
+    report: object = None
+    """What the run had found when it failed, for `--json`."""
+
+    def with_report(self, report: object) -> Self:
+        self.report = report
+        return self
 
 
 class UsageError(StrettoError):

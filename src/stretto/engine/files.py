@@ -53,3 +53,8 @@ def _copy_ownership(source: Path, destination: Path) -> None:
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # a nightly job run as root must not take files over
         status = source.stat()
         os.chown(destination, status.st_uid, status.st_gid)
+
+
+def printable(name: object) -> str:
+    """A path may hold bytes that are not UTF-8, which JSON cannot."""
+    return str(name).encode(errors="replace").decode()

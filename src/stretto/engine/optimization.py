@@ -1,31 +1,38 @@
 """The stages of Phase 3. `--direct` and the Prefect flow call these same methods, in this order."""
 
 import hashlib
-import os
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from stretto.engine import progress
 from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile
-from stretto.engine.diffs import unified_diff
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import write_atomically
-from stretto.engine.folders import cache_folder
+from stretto.engine.files import printable
 from stretto.engine.measure import candidates
 from stretto.engine.measure.benchmark import Measured, Order, benchmark
 from stretto.engine.measure.jobs import Device
 from stretto.engine.measure.timings import MachineProfile, read_profile
-from stretto.engine.project import state
+from stretto.engine.project import changes, holding, state
+from stretto.engine.project.changes import Change
 from stretto.engine.project.hints import apply_hints
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import Options, Settings
 from stretto.engine.report.records import AppliedProfile, Decision, Handoff, Machine, Report, to_json
+from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.router import route
 from stretto.engine.scan.scanner import Scan, ScanResult
 from stretto.engine.scan.summaries import FileSummary
+from stretto.engine.validate.handoff import read_handoff
+from stretto.engine.workloads import observed, plan
+
+if TYPE_CHECKING:
+    from stretto.engine.rewrite.stage import Rewriting
+
+# Of `--budget`. A kernel that is left out is estimated from the others, but a rewrite that is left out is lost.
+_BENCHMARK_SHARE = 0.2
 
 
 class Optimization:
@@ -34,9 +41,13 @@ class Optimization:
     def __init__(self, path: Path, options: Options) -> None:
         self.options = options
         self.project = project = open_project(path)
+        own = project.config.stretto
         self.settings = Settings.of(project.config.optimization, options)
+        self._workloads = plan.from_flags(options.workloads, options.binary, own.workloads)
+        self._budget_seconds = options.budget_seconds or (own.rewrite.budget_seconds if options.rewrite else None)
+        self._started = time.monotonic()
         self._machine = read_profile(Path(options.machine)) if options.machine else MachineProfile()
-        state.require_transpiled(project.state_file)
+        state.require_completed(project.state_file, "Transpilation")
         project.require_rust()
         self._manifest = project.find_manifest()
         self._plan = self._plan_profile()
@@ -44,10 +55,12 @@ class Optimization:
         if self._manifest is None and not self.scan.sources.files:
             raise StrettoError(f"{project.rust_folder}: holds no Rust. Run Phase 2 first (`batuta transpile`).")
         self._scanned = ScanResult([], [], 0)
+        self._rewriting: Rewriting | None = None
+        self._resources = ExitStack()
         self.handoff: Handoff | None = None
         self.report = Report(
-            project=_text(project.folder),
-            rust_folder=self._relative(project.rust_folder),
+            project=printable(project.folder),
+            rust_folder=project.relative(project.rust_folder),
             dry_run=options.dry_run,
             settings=self.settings,
             warnings=project.warnings + _unused_settings(self.settings),
@@ -56,21 +69,14 @@ class Optimization:
     @contextmanager
     def recorded(self) -> Iterator[None]:
         """Hold the project, and record in its state how the run began and ended."""
-        if self.options.dry_run:
-            yield
-            return
-        with self._locked():
-            self._record("InProgress")
+        with self._resources:
+            if not self.options.dry_run:
+                self._resources.enter_context(holding.in_phase(self.project, "Optimization", self._record_failure))
             try:
                 yield
-            except BaseException as error:
-                message = str(error) if isinstance(error, Exception) else "interrupted"
-                self.report.status, self.report.error = "failed", _text(message or repr(error))
-                with suppress(StrettoError):  # the first failure is the one to tell
-                    self._record("Failed", self.report.error)
-                    self._write_artifact("report.json", to_json(self.report))
-                raise
-            self._record("Completed")
+            except StrettoError as error:
+                self.report.status, self.report.error = "failed", printable(error)
+                raise error.with_report(self.report) from error.__cause__
 
     def find_targets(self, summaries: Iterable[list[FileSummary]]) -> None:
         self._scanned = self.scan.join(summaries)
@@ -78,14 +84,40 @@ class Optimization:
         self.report.warnings += self._scanned.warnings
         self.report.warnings += apply_hints(self._scanned.targets, self.project.config.stretto.hints)
 
+    def profile_workloads(self) -> None:
+        """With `--rewrite`: build and run the program as it is. What is seen then ranks and sizes the targets."""
+        if self._plan is None or self._manifest is None:
+            self.report.rewrite = Rewrite("nothing_to_run", "there is no Cargo.toml, so nothing can be built")
+            return
+        # Imported here, since a run that only plans should start in a fraction of a second.
+        from stretto.engine.rewrite.stage import Rewriting
+        from stretto.engine.workloads.rig import rig_for
+
+        rig = self._resources.enter_context(rig_for(self.project, self._manifest))
+        deadline = self._started + self._budget_seconds if self._budget_seconds else None
+        config = self.project.config.stretto.rewrite
+        self._rewriting = rewriting = Rewriting(rig, self._plan, config, deadline)
+        self.report.rewrite = rewriting.record
+        paths = {source.name: Path(source.path) for source in self.scan.sources.files}
+        editable = {name: path for name, path in paths.items() if self.project.may_edit(path)}
+        if len(editable) < len(paths):
+            outside = next(name for name in paths if name not in editable)
+            self.report.warnings.append(f"{outside} is a link to a file outside the project, so it is not rewritten.")
+        rewriting.examine(self._workloads, editable, set(map(observed.key_of, self._scanned.targets)))
+        if rewriting.profile is not None:
+            observed.resize_and_rank(self._scanned.targets, rewriting.profile)
+
     def orders(self) -> dict[Device, Order]:
         """What each device must measure. An empty order for the GPU only asks whether there is one."""
         if self.options.machine:
             return {}
         wanted = candidates.for_targets(self._scanned.targets) if self.settings.benchmark else []
-        order = Order(wanted, self.project.config.stretto.benchmark)
+        limits = self.project.config.stretto.benchmark
+        if self._budget_seconds:
+            share = self._budget_seconds * (_BENCHMARK_SHARE if self.options.rewrite else 1)
+            limits = limits.model_copy(update={"budget_seconds": min(limits.budget_seconds, share)})
         devices: dict[Device, bool] = {"cpu": bool(wanted), "gpu": self.settings.enable_gpu}
-        return {device: order for device, is_needed in devices.items() if is_needed}
+        return {device: Order(wanted, limits) for device, is_needed in devices.items() if is_needed}
 
     def route(self, results: Iterable[Measured]) -> None:
         machine = self._machine
@@ -98,26 +130,44 @@ class Optimization:
             )
         self.report.machine = Machine(machine.cpu, machine.gpu)
         self.report.targets = route(self._scanned.targets, self.settings, machine)
+        if self._rewriting is not None and self._rewriting.profile is not None:
+            observed.add_times(self.report.targets, self._rewriting.profile)
 
-    def apply_profile(self) -> None:
+    def rewrite(self) -> None:
+        """With `--rewrite`: find, in the copy, the edits that are worth keeping."""
+        if self._rewriting is not None:
+            self._rewriting.search(self._last_search())
+            self.report.warnings += self._rewriting.warnings
+        record = self.report.rewrite
+        if record is not None and record.outcome not in ("rewritten", "already_searched", "no_candidates", "no_gain"):
+            self.report.warnings.append(f"Nothing was rewritten or verified: {record.reason}.")
+
+    def apply(self) -> None:
+        """The one step that changes the user's files."""
         # Planned afresh, in case someone edited the manifest while we were benchmarking.
-        plan = self._plan = self._plan_profile()
-        if plan is None:
+        profile = self._plan = self._plan_profile()
+        if profile is None:
             self.report.warnings.append(f"{self.project.rust_folder} has no Cargo.toml, so no profile was applied.")
             return
-        name = self._relative(plan.manifest)
-        diff = unified_diff(name if not name.startswith("../") else plan.manifest.name, plan.before, plan.after)
-        if not self.options.dry_run:
-            plan.apply()
-        self.report.profile = AppliedProfile(self.settings.profile, name, plan.keys, diff)
-        self.report.warnings += map(_text, plan.warnings)
+        manifest = Change(profile.manifest, profile.before.encode(), profile.after.encode())
+        wanted = [manifest, *(self._rewriting.changes if self._rewriting else ())]
+        needed = [change for change in wanted if change.before != change.after]
+        if needed and not self.options.dry_run:
+            changes.apply(self.project, needed)
+            holding.record(self.project, "Validation", "NotStarted")
+            (self.project.artifacts / "validation.json").unlink(missing_ok=True)
+        name, diff = self.project.relative(profile.manifest), changes.patch_of([manifest], self.project.folder)
+        self.report.profile = AppliedProfile(self.settings.profile, name, profile.keys, diff)
+        self.report.patch = changes.patch_of(needed, self.project.folder)
+        self.report.warnings += map(printable, profile.warnings)
 
     def emit(self) -> None:
         if self.options.dry_run:
             return
-        report = self.report
-        self._write_artifact("profile.diff", report.profile.diff.encode() if report.profile else b"")
-        self._write_artifact("report.json", to_json(report))
+        report, write = self.report, self.project.write_artifact
+        write("profile.diff", report.profile.diff.encode() if report.profile else b"")
+        write("changes.diff", report.patch.encode())
+        write("report.json", to_json(report))
         decisions = [
             Decision(each.file, each.line, each.column, each.function, each.pattern, each.selected, each.basis)
             for each in report.targets
@@ -126,52 +176,38 @@ class Optimization:
             rust_folder=report.rust_folder or ".",
             sha256=self._hashes(),
             profile=report.profile,
+            workloads=list(self.options.workloads),
+            binary=self.options.binary,
+            searched=self._rewriting.fingerprint if self._rewriting else self._last_search(),
             decisions=decisions,
         )
         # Last, so that a hand-off that matches its hashes vouches for everything before it.
-        self._write_artifact("handoff.json", to_json(self.handoff))
+        write("handoff.json", to_json(self.handoff))
 
     def _plan_profile(self) -> ProfilePlan | None:
         return plan_profile(self._manifest, self.settings.profile) if self._manifest else None
 
+    def _last_search(self) -> str | None:
+        with suppress(StrettoError):
+            return read_handoff(self.project).searched
+        return None
+
     def _hashes(self) -> dict[str, str]:
-        rust = self.project.rust_folder
-        hashes = {self._relative(rust / name): digest for name, digest in self._scanned.hashes.items()}
+        rewritten = {change.path: change.after for change in self._rewriting.changes} if self._rewriting else {}
+        hashes = {}
+        for name, digest in self._scanned.hashes.items():
+            path = self.project.rust_folder / name
+            content = rewritten.get(path.resolve()) if rewritten else None
+            hashes[self.project.relative(path)] = digest if content is None else hashlib.sha256(content).hexdigest()
         others = [self.project.artifacts / "report.json", *self.scan.sources.build_files]
         for path in others + (self._plan.build_files if self._plan else []):
             with suppress(OSError):
-                hashes[self._relative(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
+                hashes[self.project.relative(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
         return dict(sorted(hashes.items()))
 
-    def _relative(self, path: Path) -> str:
-        return _text(Path(os.path.relpath(path, self.project.folder)).as_posix())
-
-    def _write_artifact(self, name: str, content: bytes) -> None:
-        if not self.project.artifacts.exists():
-            write_atomically(self.project.artifacts / ".gitignore", b"*\n")
-        write_atomically(self.project.artifacts / name, content)
-
-    def _record(self, status: state.Status, error: str | None = None) -> None:
-        if self.project.keeps_state:
-            state.record_optimization(self.project.state_file, status, error)
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        name = hashlib.sha256(os.fsencode(self.project.folder)).hexdigest()[:32]
-        lock = FileLock(cache_folder("locks") / f"{name}.lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise StrettoError(f"{self.project.folder}: another run is at work here. Wait for it to end.") from error
-        try:
-            yield
-        finally:
-            lock.release()
-
-
-def _text(name: object) -> str:
-    """A path may hold bytes that are not UTF-8, which JSON cannot."""
-    return str(name).encode(errors="replace").decode()
+    def _record_failure(self, message: str) -> None:
+        self.report.status, self.report.error = "failed", message
+        self.project.write_artifact("report.json", to_json(self.report))
 
 
 def _unused_settings(settings: Settings) -> list[str]:
@@ -188,7 +224,11 @@ def run_directly(run: Optimization) -> Report:
     """All the stages in this process."""
     with run.recorded():
         run.find_targets(run.scan.summarize_here())
+        if run.options.rewrite:
+            run.profile_workloads()
         run.route([benchmark(device, order, progress.current()) for device, order in run.orders().items()])
-        run.apply_profile()
+        if run.options.rewrite:
+            run.rewrite()
+        run.apply()
         run.emit()
     return run.report

@@ -21,3 +21,11 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """For a stage whose steps cannot be counted beforehand."""
+    current()(name, 0, 1)
+    yield
+    current()(name, 1, 1)

@@ -21,12 +21,16 @@ from stretto.tasks import project as tasks
     persist_result=False,
 )
 def optimize(project: str, options: Options | None = None) -> Report:
-    """Scan a project's Rust, benchmark its kernels, route them, set the Cargo profile and emit artifacts."""
+    """Scan a project's Rust, benchmark and route its kernels, rewrite it if asked, and set the Cargo profile."""
     run = Optimization(Path(project), options or Options())
     with run.recorded():
         workers = Workers()
         run.find_targets(workers.scan(run.scan))
+        if run.options.rewrite:
+            tasks.profile_workloads(run)
         tasks.route(run, tasks.Measurements(workers.benchmark(run.orders())))
-        tasks.apply_profile(run)
+        if run.options.rewrite:
+            tasks.rewrite(run)
+        tasks.apply(run)
         tasks.emit(run)
     return run.report

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from stretto.engine import collector, progress
-from stretto.flows.server import embedded_server
+from stretto.flows.server import EmbeddedServer, embedded_server
 
 if TYPE_CHECKING:
     from prefect_dask.task_runners import DaskTaskRunner
@@ -14,32 +14,61 @@ if TYPE_CHECKING:
 
 @contextmanager
 def services(scheduler: str | None, *, processes: int = 0, gpu: bool = False) -> Iterator["DaskTaskRunner"]:
-    listener, stage = progress.current(), "Starting Prefect and Dask"
-    listener(stage, 0, 1)
     with ExitStack() as stack:
-        # Both processes take seconds to import Prefect, so the server's begins before we know that
-        # no Prefect profile names another. It touches nothing until it is told to serve.
-        server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(embedded_server())
-        with collector.paused_for_imports():
-            from stretto.flows import connections
-            from stretto.flows.cluster import local_cluster
+        with progress.stage("Starting Prefect and Dask"):
+            server = _own_server(stack)
+            with collector.paused_for_imports():
+                from stretto.flows import connections
+                from stretto.flows.cluster import local_cluster
 
-        url = connections.configured_api_url()
-        if url is not None and server is not None:
-            stack.close()
-            server = None
-        if scheduler is not None:
-            connections.require_scheduler(scheduler, needs_local_workers=server is not None)
-        if server is not None:
-            server.serve()
+            if scheduler is not None:
+                connections.require_scheduler(scheduler, needs_local_workers=server is not None)
             # Before the cluster is made, or each worker process would start a server of its own.
-            stack.enter_context(connections.using_api(server.api_url))
-        elif url is not None:
-            connections.require_server(url)
-        if scheduler is None:
-            scheduler = stack.enter_context(local_cluster(processes, gpu=gpu)).scheduler_address
-        if server is not None:
-            server.wait_until_ready()
-            stack.callback(connections.flush)
-        listener(stage, 1, 1)
+            _connect(stack, server)
+            if scheduler is None:
+                scheduler = stack.enter_context(local_cluster(processes, gpu=gpu)).scheduler_address
+            _wait_for(stack, server)
         yield connections.task_runner(scheduler)
+
+
+@contextmanager
+def server_only() -> Iterator[None]:
+    """For a flow that has no work for Dask."""
+    with ExitStack() as stack:
+        with progress.stage("Starting Prefect"):
+            server = _own_server(stack)
+            _connect(stack, server)
+            _wait_for(stack, server)
+        yield
+
+
+def _own_server(stack: ExitStack) -> EmbeddedServer | None:
+    """None if the user has one."""
+    # Both processes take seconds to import Prefect, so the server's begins before we know that
+    # no Prefect profile names another. It touches nothing until it is told to serve.
+    server = None if os.environ.get("PREFECT_API_URL") else stack.enter_context(embedded_server())
+    with collector.paused_for_imports():
+        from stretto.flows import connections
+
+    if connections.configured_api_url() is None:
+        return server
+    stack.close()
+    return None
+
+
+def _connect(stack: ExitStack, server: EmbeddedServer | None) -> None:
+    from stretto.flows import connections
+
+    if server is not None:
+        server.serve()
+        stack.enter_context(connections.using_api(server.api_url))
+    elif (url := connections.configured_api_url()) is not None:
+        connections.require_server(url)
+
+
+def _wait_for(stack: ExitStack, server: EmbeddedServer | None) -> None:
+    from stretto.flows import connections
+
+    if server is not None:
+        server.wait_until_ready()
+        stack.callback(connections.flush)

@@ -16,14 +16,24 @@ class Measurements:
         self.results = results
 
 
+@task(name="profile-workloads", cache_policy=NO_CACHE, persist_result=False)
+def profile_workloads(run: Optimization) -> None:
+    run.profile_workloads()
+
+
 @task(name="route", cache_policy=NO_CACHE, persist_result=False)
 def route(run: Optimization, measurements: Measurements) -> None:
     run.route(measurements.results)
 
 
-@task(name="apply-profile", cache_policy=NO_CACHE, persist_result=False)
-def apply_profile(run: Optimization) -> None:
-    run.apply_profile()
+@task(name="rewrite", cache_policy=NO_CACHE, persist_result=False)
+def rewrite(run: Optimization) -> None:
+    run.rewrite()
+
+
+@task(name="apply-changes", cache_policy=NO_CACHE, persist_result=False)
+def apply(run: Optimization) -> None:
+    run.apply()
 
 
 @task(name="emit-artifacts", cache_policy=NO_CACHE, persist_result=False)

@@ -18,6 +18,7 @@ _FALSE = ("n", "no", "off", "false")
 class Overrides:
     warnings: list[str] = field(default_factory=list)
     forbids_lto: bool = False
+    checks_overflow: bool = False
     config_files: list[Path] = field(default_factory=list)
 
 
@@ -69,6 +70,7 @@ def _check_flags(found: Overrides, place: str, flags: str, keys: ProfileKeys) ->
         name = name.replace("_", "-")
         if name in keys and value != str(keys[name]):
             found.warnings.append(f"{place}: `-C {name}` in the rustflags overrides the manifest. Remove it.")
+        found.checks_overflow |= name in ("overflow-checks", "debug-assertions") and value not in _FALSE
         breaks_lto = (name == "prefer-dynamic" and value not in _FALSE) or (name == "embed-bitcode" and value in _FALSE)
         if breaks_lto and keys.get("lto") != "off":
             found.forbids_lto = True

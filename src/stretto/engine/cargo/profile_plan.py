@@ -1,4 +1,4 @@
-"""Works out the change to the root manifest, and makes it."""
+"""Works out the change to the root manifest."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,6 @@ from stretto.engine.cargo.manifest_edit import with_release_keys
 from stretto.engine.cargo.overrides import find_overrides
 from stretto.engine.cargo.profiles import PROFILES, ProfileKeys, ProfileName
 from stretto.engine.cargo.workspace import find_workspace
-from stretto.engine.files import write_atomically
 
 
 @dataclass(frozen=True)
@@ -19,10 +18,8 @@ class ProfilePlan:
     warnings: list[str]
     build_files: list[Path]
     """The manifests and Cargo config files that were read."""
-
-    def apply(self) -> None:
-        if self.after != self.before:
-            write_atomically(self.manifest, self.after.encode())
+    flags_check_overflow: bool
+    """Whether the rustflags turn overflow checks on, which Cargo's messages do not show."""
 
 
 def plan_profile(manifest: Path, name: ProfileName) -> ProfilePlan:
@@ -38,4 +35,5 @@ def plan_profile(manifest: Path, name: ProfileName) -> ProfilePlan:
         after=with_release_keys(root, keys),
         warnings=workspace.warnings + overrides.warnings,
         build_files=[member.path for member in workspace.members] + inside,
+        flags_check_overflow=overrides.checks_overflow,
     )

@@ -1,10 +1,12 @@
 """The parts of `batuta.toml` that Stretto reads. Other sections belong to other tools and are not checked."""
 
 import difflib
-from pathlib import Path
+import re
+import shlex
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from stretto.engine.cargo.profiles import ProfileName
@@ -64,7 +66,96 @@ class Limits(_Section):
     memory_mib: Annotated[int, Field(ge=16)] = 4096
 
 
+def _as_words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character")
+    return text
+
+
+def _inside_project(path: str) -> str:
+    if not path or PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+        raise ValueError("write a path inside the project, without `..`")
+    return path
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"it is no regular expression ({error})") from error
+    return pattern
+
+
+def _variable_name(name: str) -> str:
+    if not name or "=" in name:
+        raise ValueError("it is no name for an environment variable")
+    return name
+
+
+def _rule_name(name: str) -> str:
+    from stretto.engine.rewrite.rules import NAMES  # only those who name a rule wait for the rules to load
+
+    if name not in NAMES:
+        raise ValueError(f"the rules are {', '.join(NAMES)}")
+    return name
+
+
+_Word = Annotated[str, AfterValidator(_without_nul)]
+_InnerPath = Annotated[_Word, AfterValidator(_inside_project)]
+
+
+class WorkloadConfig(_Section):
+    """One way of running the program."""
+
+    name: str | None = None
+    binary: _Word | None = None
+    example: _Word | None = None
+    bench: _Word | None = None
+    tests: bool = False
+    package: _Word | None = None
+    args: Annotated[list[_Word], BeforeValidator(_as_words)] = []
+    shell: _Word | None = None
+    directory: _InnerPath = "."
+    env: dict[Annotated[_Word, AfterValidator(_variable_name)], _Word] = {}
+    stdin: str = ""
+    stdin_file: _Word | None = None
+    outputs: list[_InnerPath] | None = None
+    ignore: list[Annotated[str, AfterValidator(_regular_expression)]] = []
+    timeout_seconds: _Seconds = 300.0
+    max_output_mib: _Size = 64
+
+    @property
+    def names_a_target(self) -> bool:
+        return bool(self.binary or self.example or self.bench or self.tests)
+
+    @model_validator(mode="after")
+    def _is_unambiguous(self) -> Self:
+        for names in (("binary", "example", "bench", "tests"), ("args", "shell"), ("stdin", "stdin_file")):
+            if len(given := [name for name in names if getattr(self, name)]) > 1:
+                raise ValueError(f"a workload takes `{given[0]}` or `{given[1]}`, not both")
+        return self
+
+
+class RewriteConfig(_Section):
+    budget_seconds: _Seconds | None = None
+    skip_rules: list[Annotated[str, AfterValidator(_rule_name)]] = []
+
+
+class ValidationConfig(_Section):
+    python: _Word | None = None
+    interpreter: _Word = "python3"
+    test_timeout_seconds: _Seconds = 1800.0
+
+
 class StrettoSection(_Section):
+    features: list[_Word] = []
+    workloads: list[WorkloadConfig] = []
+    rewrite: RewriteConfig = Field(default_factory=RewriteConfig)
+    validation: ValidationConfig = Field(default_factory=ValidationConfig)
     hints: list[Hint] = []
     benchmark: Limits = Field(default_factory=Limits)
 
@@ -87,6 +178,9 @@ _SECTIONS: dict[tuple[str, ...], type[_Section]] = {
     ("stretto",): StrettoSection,
     ("stretto", "hints"): Hint,
     ("stretto", "benchmark"): Limits,
+    ("stretto", "workloads"): WorkloadConfig,
+    ("stretto", "rewrite"): RewriteConfig,
+    ("stretto", "validation"): ValidationConfig,
 }
 _WANTED = {
     "bool_type": "Write `true` or `false`, without quotation marks.",
@@ -95,6 +189,7 @@ _WANTED = {
     "string_type": "Write text in quotation marks.",
     "list_type": "Write a list in square brackets.",
     "model_type": "Write it as a table.",
+    "dict_type": "Write it as a table.",
 }
 
 
@@ -120,7 +215,7 @@ def _closest(word: Any, choices: list[str], cutoff: float = 0.6) -> str | None:
 
 
 def _explain(document: Document, details: ErrorDetails) -> str:
-    keys: KeyPath = details["loc"]
+    keys: KeyPath = [key for key in details["loc"] if key != "[key]"]
     names = tuple(key for key in keys if isinstance(key, str))
     name, value = names[-1], details["input"]
     if details["type"] == "extra_forbidden":
@@ -131,17 +226,20 @@ def _explain(document: Document, details: ErrorDetails) -> str:
         mend = (f'Did you mean "{close}"? ' if close else "") + f"The choices are {', '.join(choices)}."
         return document.complaint(keys, f"`{name}` cannot be {value!r}", mend)
     if details["type"] == "value_error":
-        problem = f"hint {int(keys[-1]) + 1}: {details['msg'].removeprefix('Value error, ')}"
-        return document.complaint((*keys, next(iter(value), "")), problem, "Correct the hint or remove it.")
+        cause = details["msg"].removeprefix("Value error, ")
+        if not isinstance(value, dict):
+            return document.complaint(keys, f"`{name}` cannot be {value!r}", f"{cause[0].upper()}{cause[1:]}.")
+        entry = name.removesuffix("s")
+        problem = f"{entry} {int(keys[-1]) + 1}: {cause}"
+        return document.complaint((*keys, next(iter(value), "")), problem, f"Correct the {entry} or remove it.")
     mend = _WANTED.get(details["type"], details["msg"].replace("Input", "It") + ".")
     return document.complaint(keys, f"`{name}` cannot be {value!r}", mend)
 
 
 def _key_mend(names: tuple[str, ...]) -> str:
     *section, name = names
-    for other, model in _SECTIONS.items():
-        if name in model.model_fields:
-            return f"Did you mean `{name}` under [{'.'.join(other)}]?"
+    if homes := [f"[{'.'.join(other)}]" for other, model in _SECTIONS.items() if name in model.model_fields]:
+        return f"Did you mean `{name}` under {' or '.join(homes)}?"
     known = list(_SECTIONS[tuple(section)].model_fields)
     close = _closest(name, known)
     return f"Did you mean `{close}`?" if close else f"The keys there are {', '.join(known)}."

@@ -1,9 +1,11 @@
 """Finds the parts of a project: a folder with `batuta.toml`, or a plain Cargo package or workspace."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from stretto.engine.errors import StrettoError, UsageError, located
+from stretto.engine.files import printable, write_atomically
 from stretto.engine.project.config import Config, read_config
 
 CONFIG_NAME = "batuta.toml"
@@ -29,6 +31,17 @@ class Project:
     def keeps_state(self) -> bool:
         """A plain crate is in no pipeline, and gets no state file."""
         return (self.folder / CONFIG_NAME).exists() or self.state_file.exists()
+
+    def may_edit(self, path: Path) -> bool:
+        return any(map(path.resolve().is_relative_to, (self.folder, self.rust_folder)))
+
+    def relative(self, path: Path) -> str:
+        return printable(Path(os.path.relpath(path, self.folder)).as_posix())
+
+    def write_artifact(self, name: str, content: bytes) -> None:
+        if not self.artifacts.exists():
+            write_atomically(self.artifacts / ".gitignore", b"*\n")
+        write_atomically(self.artifacts / name, content)
 
     def find_manifest(self) -> Path | None:
         for folder in (self.rust_folder, *self.rust_folder.parents):

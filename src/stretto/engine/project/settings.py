@@ -18,6 +18,18 @@ class Options:
     benchmark: bool = True
     machine: str | None = None
     dry_run: bool = False
+    rewrite: bool = False
+    workloads: tuple[str, ...] = ()
+    binary: str | None = None
+    budget_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class ValidationOptions:
+    """Without these, Phase 4 uses the flags that Phase 3 had, or else the project's config."""
+
+    workloads: tuple[str, ...] = ()
+    binary: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,37 +10,40 @@ from stretto.engine.errors import StrettoError
 from stretto.engine.files import write_atomically
 
 PHASES = ("Analysis", "Transpilation", "Optimization", "Validation", "Deployment")
+Phase = Literal["Optimization", "Validation"]
 Status = Literal["NotStarted", "InProgress", "Completed", "Failed"]
 _STATUSES = get_args(Status)
 _MEND = "Correct it, or delete the file: existing Rust output then counts as Phase 2 done."
 
 
-def require_transpiled(path: Path) -> None:
+def require_completed(path: Path, phase: Literal["Transpilation", "Optimization"]) -> None:
     if not path.exists():
         return
     state = _read(path)
-    status = state.get("phases", "Transpilation", "status") or "NotStarted"
+    status = state.get("phases", phase, "status") or "NotStarted"
     if status != "Completed":
-        cause = f" ({error})" if (error := state.get("phases", "Transpilation", "error")) else ""
-        problem = f"Phase 2 (Transpilation) is not completed: it is {status}{cause}"
-        raise StrettoError(
-            state.complaint(("phases", "Transpilation", "status"), problem, "Run `batuta transpile` first.")
-        )
+        cause = f" ({error})" if (error := state.get("phases", phase, "error")) else ""
+        problem = f"Phase {PHASES.index(phase) + 1} ({phase}) is not completed: it is {status}{cause}"
+        command = "batuta transpile" if phase == "Transpilation" else "stretto optimize"
+        raise StrettoError(state.complaint(("phases", phase, "status"), problem, f"Run `{command}` first."))
 
 
-def record_optimization(path: Path, status: Status, error: str | None = None) -> None:
+def record(path: Path, name: Phase, status: Status, error: str | None = None) -> None:
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     if path.exists():
         state = _read(path).data
     else:
-        # Or the file that we write would make the next run refuse.
-        transpiled = _not_started("Transpilation") | {"status": "Completed", "completed_at": now}
-        state = {"current_phase": None, "phases": {name: _not_started(name) for name in PHASES}}
-        state["phases"]["Transpilation"] = transpiled
-    phase = _not_started("Optimization") | state["phases"].get("Optimization", {})
-    times = {"started_at": now, "completed_at": None} if status == "InProgress" else {"completed_at": now}
-    state["phases"]["Optimization"] = phase | times | {"status": status, "error": error}
-    state["current_phase"] = "Validation" if status == "Completed" else "Optimization"
+        state = {"current_phase": None, "phases": {each: _not_started(each) for each in PHASES}}
+        # The phases that this one builds on are done. Or the file that we write would make the next run refuse.
+        for earlier in PHASES[1 : PHASES.index(name)]:
+            state["phases"][earlier] |= {"status": "Completed", "completed_at": now}
+    times: dict[str, str | None] = {"completed_at": now}
+    if status in ("NotStarted", "InProgress"):
+        times = {"started_at": now if status == "InProgress" else None, "completed_at": None}
+    state["phases"][name] = (
+        _not_started(name) | state["phases"].get(name, {}) | times | {"status": status, "error": error}
+    )
+    state["current_phase"] = PHASES[PHASES.index(name) + (status == "Completed")]
     write_atomically(path, (json.dumps(state, indent=2) + "\n").encode())
 
 

@@ -6,16 +6,19 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import PurePath
 
+from stretto.engine.diffs import split_lines
 from stretto.engine.report import wording
-from stretto.engine.report.records import Handoff, Report, to_json
+from stretto.engine.report.records import Handoff, Report, ValidationReport, to_json
+from stretto.engine.rewrite.records import Rewrite
 
 # The UI freezes on a page of thousands of rows. The files in `.stretto` are always whole.
 MAX_ROWS = 200
 MAX_WARNINGS = 50
+_MAX_PATCH_LINES = 2000
 _CUT_SHORT = "This is cut short. The files in `.stretto` have everything."
 
 
-def key(report: Report, name: str) -> str:
+def key(report: Report | ValidationReport, name: str) -> str:
     """The same for every run of one project, so that the UI shows them as one artifact's versions."""
     project = report.project or ""
     slug = re.sub(r"[^a-z0-9]+", "-", PurePath(project).name.lower()).strip("-")[:40] or "project"
@@ -36,7 +39,9 @@ def fenced(text: str, language: str) -> str:
 def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
     found = {"report": _summary(report)}
     if report.profile is not None:
-        found["diff"] = fenced(report.profile.diff, "diff") if report.profile.diff else "The manifest needed no change."
+        found["diff"] = _patch_page(report.patch)
+    if report.rewrite is not None:
+        found["rewrites"] = _rewrite_page(report.rewrite, report.dry_run)
     if handoff is not None:
         shown = replace(
             handoff,
@@ -48,12 +53,14 @@ def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
 
 
 def target_rows(report: Report) -> list[dict[str, str]]:
+    has_shares = any(target.observed for target in report.targets)
     return [
         {
             "Where": wording.place(target),
             "Function": target.function,
             "Kernel": wording.kernel(target),
             "Size": wording.size(target),
+            **({"Of run": wording.share(target)} if has_shares else {}),
             "Recommended": target.recommended.value,
             "Selected": target.selected.value,
             "Why": target.reason,
@@ -69,10 +76,43 @@ def _summary(report: Report) -> str:
         escaped(report.project or ""),
         "",
     ]
-    lines += [f"- **Warning:** {escaped(warning)}" for warning in report.warnings[:MAX_WARNINGS]]
-    if rows := target_rows(report):
-        lines += ["", f"| {' | '.join(rows[0])} |", "|---" * len(rows[0]) + "|"]
-        lines += [f"| {' | '.join(map(escaped, row.values()))} |" for row in rows]
+    lines += _warning_lines(report.warnings) + _table(target_rows(report))
     if len(report.targets) > MAX_ROWS or len(report.warnings) > MAX_WARNINGS:
         lines += ["", _CUT_SHORT]
     return "\n".join(lines)
+
+
+def validation_page(report: ValidationReport) -> str:
+    rows = [
+        {"Check": wording.check_name(check), "Result": check.status.replace("_", " "), "Detail": check.detail}
+        for check in report.checks[:MAX_ROWS]
+    ]
+    timing = [escaped(wording.speedup(report.speedup)), ""] if report.speedup else []
+    heading = [f"# Validation: {report.verdict}", "", escaped(report.project or ""), ""]
+    return "\n".join([*heading, *timing, *_warning_lines(report.warnings), *_table(rows)])
+
+
+def _rewrite_page(rewrite: Rewrite, is_dry_run: bool) -> str:
+    lines = [f"# {escaped(wording.rewrite_headline(rewrite, is_dry_run))}", ""]
+    if rewrite.verified and rewrite.speedup is not None:
+        lines.append(escaped(wording.speedup(rewrite.speedup)))
+    rows = wording.edit_rows(rewrite.edits)
+    return "\n".join([*lines, *_table(rows[:MAX_ROWS]), *(["", _CUT_SHORT] if len(rows) > MAX_ROWS else [])])
+
+
+def _patch_page(patch: str) -> str:
+    lines = split_lines(patch)
+    if not lines:
+        return "No file needed a change."
+    return fenced("".join(lines[:_MAX_PATCH_LINES]), "diff") + (
+        f"\n\n{_CUT_SHORT}" if len(lines) > _MAX_PATCH_LINES else ""
+    )
+
+
+def _warning_lines(warnings: list[str]) -> list[str]:
+    return [f"- **Warning:** {escaped(warning)}" for warning in warnings[:MAX_WARNINGS]]
+
+
+def _table(rows: list[dict[str, str]]) -> list[str]:
+    heading = ["", f"| {' | '.join(rows[0])} |", "|---" * len(rows[0]) + "|"] if rows else []
+    return heading + [f"| {' | '.join(map(escaped, row.values()))} |" for row in rows]

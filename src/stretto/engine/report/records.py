@@ -9,9 +9,14 @@ from pydantic import TypeAdapter
 from stretto._version import __version__
 from stretto.engine.cargo.profiles import ProfileKeys, ProfileName
 from stretto.engine.measure.timings import Cpu, Gpu, MachineProfile
+from stretto.engine.project.changes import Undo
 from stretto.engine.project.settings import Settings
+from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
+from stretto.engine.stored import dump_record
+from stretto.engine.validate.records import Check, WorkloadSpeedup
+from stretto.engine.workloads.records import Speedup, WorkloadResult
 
 _ENTRIES_PER_CHUNK = 1000
 
@@ -23,13 +28,13 @@ class _Outcome:
     status: Literal["ok", "failed"] = "ok"
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
-    files_scanned: int = 0
 
 
 @dataclass(kw_only=True)
 class ScanReport(_Outcome):
     """What `stretto scan --json` prints."""
 
+    files_scanned: int = 0
     targets: list[Target] = field(default_factory=list)
 
 
@@ -51,13 +56,29 @@ class Machine:
 class Report(_Outcome):
     """What `stretto optimize --json` prints, and `.stretto/report.json`."""
 
+    files_scanned: int = 0
     project: str | None = None
     rust_folder: str | None = None
     dry_run: bool = False
     settings: Settings | None = None
     machine: Machine = Machine()
     profile: AppliedProfile | None = None
+    rewrite: Rewrite | None = None
+    patch: str = ""
     targets: list[RoutedTarget] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class ValidationReport(_Outcome):
+    """What `stretto validate --json` prints, and `.stretto/validation.json`."""
+
+    project: str | None = None
+    verdict: Literal["passed", "failed", "incomplete"] = "incomplete"
+    changed_files: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    workloads: list[WorkloadResult] = field(default_factory=list)
+    speedup: Speedup | None = None
+    speedups: list[WorkloadSpeedup] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -80,18 +101,32 @@ class Handoff:
     rust_folder: str
     sha256: dict[str, str]
     profile: AppliedProfile | None
+    workloads: list[str] = field(default_factory=list)
+    binary: str | None = None
+    searched: str | None = None
     decisions: list[Decision]
 
 
 # Each format that has a published schema, by the schema's name.
-FORMATS = {"report": Report, "scan": ScanReport, "handoff": Handoff, "machine": MachineProfile}
+FORMATS = {
+    "report": Report,
+    "scan": ScanReport,
+    "handoff": Handoff,
+    "machine": MachineProfile,
+    "validation": ValidationReport,
+    "undo": Undo,
+}
+Record = ScanReport | Report | Handoff | ValidationReport
 
 
-def json_chunks(record: ScanReport | Report | Handoff) -> Iterator[bytes]:
+def json_chunks(record: Record) -> Iterator[bytes]:
     """The record's JSON in pieces, so that a scan with 300,000 targets never holds it all.
 
     The long list comes last, with one entry to a line.
     """
+    if isinstance(record, ValidationReport):
+        yield dump_record(record)
+        return
     name, entries = ("decisions", record.decisions) if isinstance(record, Handoff) else ("targets", record.targets)
     head = TypeAdapter(type(record)).dump_json(record, indent=2, exclude={name})
     yield head.removesuffix(b"\n}") + f',\n  "{name}": ['.encode()
@@ -103,7 +138,7 @@ def json_chunks(record: ScanReport | Report | Handoff) -> Iterator[bytes]:
     yield b"\n  ]\n}\n" if entries else b"]\n}\n"
 
 
-def to_json(record: ScanReport | Report | Handoff) -> bytes:
+def to_json(record: Record) -> bytes:
     return b"".join(json_chunks(record))
 
 

@@ -1,13 +1,16 @@
-"""A target's cells, as both the terminal and the Prefect UI show them."""
+"""The cells and sentences of reports, as both the terminal and the Prefect UI show them."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from stretto.engine.measure.timings import Expert
+from stretto.engine.rewrite.records import Edit, Rewrite
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.routing.selector import Backend
 from stretto.engine.scan.targets import Target
 from stretto.engine.units import counted, duration
+from stretto.engine.validate.records import Check
+from stretto.engine.workloads.records import Speedup
 
 
 def place(target: Target) -> str:
@@ -43,3 +46,47 @@ def headline(targets: Sequence[Target], files: int) -> str:
     found = f"{counted(len(targets), 'target')} in {counted(files, 'file')}"
     tally = Counter(target.selected if isinstance(target, RoutedTarget) else target.pattern for target in targets)
     return found + (": " + ", ".join(f"{count:,} {name}" for name, count in tally.most_common()) if tally else "")
+
+
+def share(target: Target) -> str:
+    observed = target.observed if isinstance(target, RoutedTarget) else None
+    return f"{observed.share:.0%}" if observed else ""
+
+
+def speedup(found: Speedup) -> str:
+    times = f"{duration(found.before_seconds)} before, {duration(found.after_seconds)} after"
+    digits = 2 if found.ratio < 10 else 1
+    ratio, low, high = (f"{figure:,.{digits}f}" for figure in (found.ratio, found.low, found.high))
+    doubt = ", which is within the noise" if found.verdict == "inconclusive" else ""
+    return f"Speed-up {ratio}x (95% interval {low} to {high}){doubt}: {times}, {found.rounds} rounds."
+
+
+def rewrite_headline(rewrite: Rewrite, is_dry_run: bool) -> str:
+    if not rewrite.verified:
+        return f"Nothing was rewritten: {rewrite.reason}."
+    edits = counted(sum(edit.status == "kept" for edit in rewrite.edits), "edit")
+    compared = counted(sum(each.status in ("timed", "too_short") for each in rewrite.workloads), "workload")
+    files = counted(len(rewrite.files), "file")
+    return f"{'Would make' if is_dry_run else 'Made'} {edits} in {files}, verified on {compared}."
+
+
+def edit_rows(edits: Sequence[Edit]) -> list[dict[str, str]]:
+    """One row for the edits of a rule in a function that had the same fate."""
+    alike: dict[tuple[str, ...], list[int]] = {}
+    for edit in edits:
+        alike.setdefault((edit.file, edit.function, edit.rule, edit.status, edit.reason), []).append(edit.line)
+    return [
+        {
+            "Where": f"{file}:{lines[0]}",
+            "Function": function,
+            "Rule": rule,
+            "Result": status if len(lines) == 1 else f"{status} ({len(lines)})",
+            "Why": reason,
+        }
+        for (file, function, rule, status, reason), lines in alike.items()
+    ]
+
+
+def check_name(check: Check) -> str:
+    lead = {"build": "build of the", "behaviour": "behaviour of", "python": "Python against", "tests": ""}[check.kind]
+    return f"{lead} {check.subject}".strip()

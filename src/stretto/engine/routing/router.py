@@ -17,12 +17,22 @@ _LARGEST_POWER = 34
 _SIZE_THAT_MATTERS = 2**16
 
 
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """What a profiled run of the workloads saw of a target."""
+
+    seconds: float
+    share: float
+    shape: Shape | None
+
+
 @dataclass(slots=True, kw_only=True)
 class RoutedTarget(Target):
     selected: Backend
     basis: Basis
     reason: str
     timings: tuple[Cost, ...]
+    observed: Observation | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from stretto.engine.scan.size_solver import Arguments, SizeSolver
 from stretto.engine.scan.summaries import FileSummary, Finding
 
 Form = Literal["loop", "iterator", "call"]
+SizeSource = Literal["code", "hint", "run"]
 _SELECTOR = BackendSelector()
 _WITHOUT_SIZE = {
     OpComplexity.HIGH: Backend.GPU,
@@ -50,12 +51,12 @@ class Target:
     serial: bool
     shape: Shape | None = None
     elements: int | None = None
-    size_source: Literal["code", "hint"] | None = None
+    size_source: SizeSource | None = None
     calls: int = 1
     recommended: Backend = Backend.SCALAR
     switch_points: tuple[SwitchPoint, ...] = ()
 
-    def set_size(self, shape: Shape | None, source: Literal["code", "hint"]) -> None:
+    def set_size(self, shape: Shape | None, source: SizeSource) -> None:
         self.shape, self.size_source = shape, source if shape else None
         self.elements = self.pattern.elements(shape) if shape else None
         self.recommended = recommend(self.complexity, self.elements)

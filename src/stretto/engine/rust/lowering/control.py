@@ -15,6 +15,8 @@ from stretto.engine.rust.syntax import field, only_part, parts, text
 from stretto.engine.rust.types import BOOL
 from stretto.engine.rust.values import Closure, Index, Operation, Record, Stream, Value
 
+_REFILLS = ("push", "insert", "extend", "append")
+
 
 def block(context: Lowering, node: Node) -> Value:
     outer = context.variables
@@ -192,9 +194,24 @@ def _drained_iterator(test: Node, body: Node) -> Node | None:
     if test.type != "let_condition" or (call := field(test, "value")).type != "call_expression":
         return None
     method = field(call, "function")
-    is_next = method.type == "field_expression" and text(field(method, "field")) in ("next", "pop")
-    # A stack that the body pushes onto is a work list, not a sequence.
-    return field(method, "value") if is_next and b"push" not in (body.text or b"") else None
+    name = text(field(method, "field")) if method.type == "field_expression" else ""
+    if name not in ("next", "pop"):
+        return None
+    source = field(method, "value")
+    return None if name == "pop" and _is_refilled(source, body) else source
+
+
+def _is_refilled(stack: Node, body: Node) -> bool:
+    """A stack that the body adds to, or lends out, is a work list and not a sequence."""
+    pending = [body]
+    while pending:
+        node = pending.pop()
+        if node.type in ("field_expression", "reference_expression") and field(node, "value").text == stack.text:
+            is_lent = any(part.type == "mutable_specifier" for part in node.children)
+            if is_lent or (node.type == "field_expression" and text(field(node, "field")).startswith(_REFILLS)):
+                return True
+        pending += node.named_children
+    return False
 
 
 def _label(node: Node) -> str:

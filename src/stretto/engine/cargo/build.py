@@ -1,0 +1,158 @@
+"""Asks Cargo what a workspace holds, and has it build and test."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from stretto.engine import processes
+from stretto.engine.errors import StrettoError
+from stretto.engine.processes import Command, Finished
+
+LIBRARY_KINDS = frozenset(("lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro"))
+_BUILD_SECONDS = 3600
+_MAX_OUTPUT_BYTES = 512 * 2**20
+_SHOWN_LINES = 30
+
+
+@dataclass(frozen=True)
+class CargoTarget:
+    name: str
+    kinds: frozenset[str]
+    root: Path
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    folder: Path
+    edition: str
+    default_run: str | None
+    is_default: bool
+    """Whether a bare `cargo build` in the project builds it."""
+    targets: tuple[CargoTarget, ...]
+
+
+@dataclass(frozen=True)
+class Executable:
+    path: Path
+    package_folder: Path
+    name: str
+    kinds: frozenset[str]
+    is_test: bool
+    checks_overflow: bool
+
+
+@dataclass
+class BuildError(Exception):
+    message: str
+    """The compiler's first error, as it prints it."""
+    places: list[tuple[str, int]] = field(default_factory=list)
+    """The file, relative to the workspace, and the line of each error."""
+
+    @property
+    def headline(self) -> str:
+        lines = self.message.splitlines() or ["no message"]
+        return next((line for line in lines if line.startswith("error")), lines[-1])
+
+
+class Cargo:
+    def __init__(self, folder: Path, target_folder: Path, features: Sequence[str]) -> None:
+        self._folder = folder
+        self._features = [f"--features={','.join(features)}"] if features else []
+        # Never the user's: two versions of one crate would overwrite each other there.
+        self._environment = {name: str(target_folder) for name in ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")}
+
+    def packages(self) -> list[Package]:
+        done = self._run(["metadata", "--no-deps", "--format-version=1"])
+        if done.status != 0:
+            raise BuildError(_last_lines(done.stderr))
+        metadata = json.loads(done.stdout)
+        defaults = metadata.get("workspace_default_members", metadata["workspace_members"])
+        return [
+            Package(
+                package["name"],
+                Path(package["manifest_path"]).parent,
+                package["edition"],
+                package.get("default_run"),
+                package["id"] in defaults,
+                tuple(
+                    CargoTarget(each["name"], frozenset(each["kind"]), Path(each["src_path"]))
+                    for each in package["targets"]
+                ),
+            )
+            for package in metadata["packages"]
+        ]
+
+    def build(self, selection: Sequence[str], environment: Mapping[str, str] | None = None) -> list[Executable]:
+        """`selection` is Cargo's flags for the packages and targets."""
+        done = self._run(["build", "--release", "--message-format=json", *self._features, *selection], environment)
+        messages = list(_messages(done.stdout))
+        if done.status != 0:
+            errors = [each["message"] for each in messages if each.get("reason") == "compiler-message"]
+            errors = [error for error in errors if error["level"] == "error"]
+            places = [place for error in errors for span in error["spans"] for place in _places(span)]
+            first = "\n".join(errors[0]["rendered"].strip().splitlines()[:_SHOWN_LINES]) if errors else ""
+            raise BuildError(first or _last_lines(done.stderr), places)
+        return [
+            Executable(
+                Path(each["executable"]),
+                Path(each["manifest_path"]).parent,
+                each["target"]["name"],
+                frozenset(each["target"]["kind"]),
+                each["profile"]["test"],
+                each["profile"]["overflow_checks"] or each["profile"]["debug_assertions"],
+            )
+            for each in messages
+            if each.get("reason") == "compiler-artifact" and each.get("executable")
+        ]
+
+    def test(self, selection: Sequence[str], timeout_seconds: float) -> Finished:
+        return self._run(["test", "--no-fail-fast", *self._features, *selection], None, timeout_seconds)
+
+    def compile_library(self, source: Path, output: Path) -> None:
+        """With the compiler that Cargo uses here."""
+        flags = ["--edition=2018", "--crate-type=rlib", "-O", "-o", str(output), str(source)]
+        done = self._run(flags, program=os.environ.get("RUSTC", "rustc"))
+        if done.status != 0:
+            raise BuildError(_last_lines(done.stderr))
+
+    def _run(
+        self,
+        arguments: list[str],
+        environment: Mapping[str, str] | None = None,
+        timeout_seconds: float = _BUILD_SECONDS,
+        program: str = "cargo",
+    ) -> Finished:
+        variables = {**os.environ, **self._environment, "CARGO_TERM_COLOR": "never", **(environment or {})}
+        try:
+            return processes.run(
+                Command([program, *arguments], self._folder, variables, timeout_seconds, _MAX_OUTPUT_BYTES)
+            )
+        except OSError as error:
+            raise StrettoError(
+                f"Cannot run `{program}`: {error.strerror}. Install Rust, and put it on PATH."
+            ) from error
+
+
+def _messages(output: bytes) -> Iterator[dict[str, Any]]:
+    """A procedural macro may print lines of its own among them."""
+    for line in output.splitlines():
+        try:
+            message = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(message, dict):
+            yield message
+
+
+def _places(span: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    yield span["file_name"], span["line_start"]
+    if span.get("expansion"):
+        yield from _places(span["expansion"]["span"])
+
+
+def _last_lines(output: bytes) -> str:
+    return "\n".join(output.decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:]) or "Cargo was stopped."

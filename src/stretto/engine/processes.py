@@ -1,0 +1,102 @@
+"""Runs Cargo and users' programs, within limits of time and output, and leaves nothing of them running."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from stretto.engine import cancellation
+
+Stop = Literal["timed_out", "too_much_output"]
+_CHUNK_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str]
+    timeout_seconds: float
+    max_output_bytes: int
+    stdin: bytes = b""
+    executable: Path | None = None
+    """If it is not the first argument, which is then only the name that the program sees."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    """Negative for a signal."""
+    stdout: bytes
+    stderr: bytes
+    seconds: float
+    stopped: Stop | None = None
+
+
+def run(command: Command) -> Finished:
+    """Raises `OSError` if it cannot be started."""
+    # A file, so that a program that never reads its input cannot block us.
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(command.stdin)
+        stdin.seek(0)
+        start = time.perf_counter()
+        with subprocess.Popen(
+            command.arguments,
+            executable=command.executable,
+            cwd=command.folder,
+            env=command.environment,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        ) as child:
+            try:
+                stdout, stderr, stopped = _watch(child, command, start + command.timeout_seconds)
+                seconds = time.perf_counter() - start
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+        return Finished(child.returncode, stdout, stderr, seconds, stopped)
+
+
+def _watch(child: "subprocess.Popen[bytes]", command: Command, deadline: float) -> tuple[bytes, bytes, Stop | None]:
+    assert child.stdout is not None
+    assert child.stderr is not None
+    stdout, stderr = bytearray(), bytearray()
+    stopped: Stop | None = None
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ, stdout)
+        selector.register(child.stderr, selectors.EVENT_READ, stderr)
+        while stopped is None:
+            cancellation.check()
+            if not selector.get_map():
+                if _has_ended(child):
+                    break
+            elif ready := selector.select(cancellation.POLL_SECONDS):
+                for key, _ in ready:
+                    if chunk := os.read(key.fd, _CHUNK_BYTES):
+                        key.data.extend(chunk)
+                    else:
+                        selector.unregister(key.fileobj)
+            elif child.poll() is not None:  # something that it started still holds the pipes
+                break
+            if len(stdout) + len(stderr) > command.max_output_bytes:
+                stopped = "too_much_output"
+            elif time.perf_counter() > deadline:
+                stopped = "timed_out"
+    return bytes(stdout), bytes(stderr), stopped
+
+
+def _has_ended(child: "subprocess.Popen[bytes]") -> bool:
+    """It usually ends microseconds after its pipes close, and `Popen.wait` would sleep a millisecond first."""
+    if child.poll() is not None:
+        return True
+    time.sleep(50e-6)
+    return False

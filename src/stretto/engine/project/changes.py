@@ -1,0 +1,155 @@
+"""Edits the user's files as one step that can be finished after a crash, and undone.
+
+`.stretto/undo.json` is written first. It holds each file's original text and, until all are written, its new one.
+"""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from stretto._version import __version__
+from stretto.engine.diffs import unified_diff
+from stretto.engine.errors import StrettoError, located
+from stretto.engine.files import printable, write_atomically
+from stretto.engine.project.layout import Project
+from stretto.engine.stored import dump_record, read_record
+
+UNDO_NAME = "undo.json"
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: bytes
+    after: bytes
+
+
+@dataclass(frozen=True)
+class Pending:
+    replaces_sha256: str
+    text: str
+
+
+@dataclass(frozen=True)
+class EditedFile:
+    original: str
+    sha256: str
+    """Of the file as Stretto left it."""
+    pending: Pending | None = None
+
+
+@dataclass(kw_only=True)
+class Undo:
+    """`.stretto/undo.json`. Paths are relative to the project."""
+
+    schema: Literal[1] = 1
+    stretto: str = __version__
+    files: dict[str, EditedFile] = field(default_factory=dict)
+
+
+def patch_of(changes: Sequence[Change], folder: Path) -> str:
+    """For `git apply` in `folder` or, if a file lies outside it, in the nearest folder that holds them all."""
+    root = os.path.commonpath([folder, *(change.path for change in changes)])
+    return "".join(
+        unified_diff(printable(change.path.relative_to(root).as_posix()), change.before.decode(), change.after.decode())
+        for change in changes
+    )
+
+
+def apply(project: Project, changes: Sequence[Change]) -> None:
+    """All of them or none. The caller holds the project."""
+    for change in changes:
+        if _content(change.path) != change.before:
+            mend = "Nothing was applied. Run again."
+            raise StrettoError(located(change.path, None, "it was edited while Stretto was working", mend))
+    earlier = _read(project)
+    undo = Undo(files=dict(earlier.files))
+    for change in changes:
+        name = os.path.relpath(change.path, project.folder)
+        last = undo.files.get(name)
+        # If the user has edited our version since, going back beyond their edit would lose it.
+        original = last.original if last and last.sha256 == _digest(change.before) else change.before.decode()
+        undo.files[name] = EditedFile(
+            original, _digest(change.after), Pending(_digest(change.before), change.after.decode())
+        )
+    _write(project, undo)
+    try:
+        for change in changes:
+            write_atomically(change.path, change.after)
+    except BaseException:
+        with suppress(StrettoError):  # if this fails too, the next command finishes what was begun
+            for change in changes:
+                if _content(change.path) == change.after:
+                    write_atomically(change.path, change.before)
+            _write(project, earlier)
+        raise
+    _write(project, _settled(undo))
+
+
+def finish_pending(project: Project) -> None:
+    """Write what a run that was killed had left to write."""
+    undo = _read(project)
+    unfinished = {project.folder / name: file.pending for name, file in undo.files.items() if file.pending}
+    for path, pending in unfinished.items():
+        if _digest(_content(path)) == pending.replaces_sha256:
+            write_atomically(path, pending.text.encode())
+    if unfinished:
+        _write(project, _settled(undo))
+
+
+def reversal(project: Project) -> tuple[list[Change], list[Path]]:
+    """The changes that give back the originals, and the files that someone has edited or removed since."""
+    changes, edited = [], []
+    for name, file in _read(project).files.items():
+        path, original = Path(os.path.normpath(project.folder / name)), file.original.encode()
+        content = _content(path)
+        if content is not None and content != original and _digest(content) == file.sha256:
+            changes.append(Change(path, content, original))
+        elif content != original:
+            edited.append(path)
+    return changes, edited
+
+
+def forget(project: Project, keeping: Sequence[Path]) -> None:
+    """Drop the undo data of all files but these."""
+    names = {os.path.relpath(path, project.folder) for path in keeping}
+    _write(project, Undo(files={name: file for name, file in _read(project).files.items() if name in names}))
+
+
+def _settled(undo: Undo) -> Undo:
+    return Undo(files={name: replace(file, pending=None) for name, file in undo.files.items()})
+
+
+def _read(project: Project) -> Undo:
+    path = project.artifacts / UNDO_NAME
+    mend = "Restore it, or delete it to give up what `stretto revert` would bring back."
+    undo = read_record(path, Undo, mend) if path.exists() else Undo()
+    for name in undo.files:
+        # The file could have come with a repository, and must not make us write wherever it likes.
+        target = Path(os.path.normpath(project.folder / name))
+        is_own = "\0" not in name and project.may_edit(target)
+        if not is_own and target.name != "Cargo.toml":
+            raise StrettoError(located(path, None, f"it names {name!r}, which is no source of this project", mend))
+    return undo
+
+
+def _write(project: Project, undo: Undo) -> None:
+    if undo.files:
+        project.write_artifact(UNDO_NAME, dump_record(undo))
+    else:
+        (project.artifacts / UNDO_NAME).unlink(missing_ok=True)
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
+
+
+def _digest(content: bytes | None) -> str:
+    return "" if content is None else hashlib.sha256(content).hexdigest()

@@ -1,0 +1,77 @@
+"""The files that may be rewritten, and the text that a choice of edits gives them."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from stretto.engine import cancellation
+from stretto.engine.cargo.build import LIBRARY_KINDS, Package
+from stretto.engine.rewrite.draft import Choice, FileRewriter, Group, Site
+from stretto.engine.rewrite.formatting import Formatter
+from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
+from stretto.engine.scan.sources import MAX_FILE_BYTES
+from stretto.engine.workloads.rig import Rig
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    rewriter: FileRewriter
+    formatter: Formatter
+
+    @property
+    def declarations(self) -> FileDeclarations:
+        return self.rewriter.file
+
+
+class Sources:
+    def __init__(self, rig: Rig, scanned: Mapping[str, Path], *, checks_overflow: bool) -> None:
+        """`scanned` has the real path of each file, by its name in reports."""
+        self.files: dict[str, SourceFile] = {}
+        names = {path.resolve(): name for name, path in reversed(list(scanned.items())) if rig.sandbox.holds(path)}
+        for package in rig.packages:
+            found = {rig.sandbox.outside(path): file for path, file in _read_package(package)}
+            keyed = {names.get(path, str(path)): file for path, file in found.items()}
+            declarations = Declarations(keyed, checks_overflow=checks_overflow)
+            formatter = Formatter(package.folder, package.edition)
+            for path in found.keys() & names.keys():
+                self.files[names[path]] = SourceFile(path, FileRewriter(declarations, names[path]), formatter)
+        self.files = dict(sorted(self.files.items()))
+
+    def every_group(self) -> frozenset[Group]:
+        return frozenset(group for file in self.files.values() for group in file.rewriter.every_group())
+
+    def sites(self, choice: Choice) -> tuple[list[Site], dict[Site, str]]:
+        """The edits that the choice makes, and those that the rules decline."""
+        made: list[Site] = []
+        declined: dict[Site, str] = {}
+        for name in sorted({group.file for group in choice.groups}):
+            cancellation.check()
+            draft = self.files[name].rewriter.draft(choice)
+            made += draft.made
+            declined |= draft.declined
+        return made, declined
+
+    def contents(self, choice: Choice) -> dict[Path, bytes]:
+        """Of the files that change."""
+        changed = {}
+        for file in (self.files[name] for name in sorted({group.file for group in choice.groups})):
+            before, after = file.declarations.source, file.rewriter.draft(choice).source
+            if after != before:
+                changed[file.path] = file.formatter.tidied(before, after)
+        return changed
+
+
+def _read_package(package: Package) -> Iterator[tuple[Path, FileDeclarations]]:
+    """With its tests and whatever else the scan leaves out, since they too can declare and call things."""
+    has_library = any(target.kinds & LIBRARY_KINDS for target in package.targets)
+    programs = {target.root for target in package.targets if not target.kinds & LIBRARY_KINDS}
+    for folder, subfolders, names in os.walk(package.folder):
+        cancellation.check()
+        subfolders[:] = [name for name in subfolders if not Path(folder, name, "Cargo.toml").exists()]
+        for path in (Path(folder, name) for name in sorted(names) if name.endswith(".rs")):
+            if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
+                source = path.read_bytes()
+                if source.decode(errors="replace").encode() == source:
+                    yield path, FileDeclarations.read(source, is_library=has_library and path not in programs)

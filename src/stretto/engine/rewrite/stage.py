@@ -1,0 +1,207 @@
+"""`--rewrite` from end to end, in a copy: baseline, profile, search, and a last timing on fresh runs."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from stretto._version import __version__
+from stretto.engine import cancellation, progress
+from stretto.engine.cancellation import CancelledError
+from stretto.engine.cargo.build import BuildError
+from stretto.engine.cargo.profile_plan import ProfilePlan
+from stretto.engine.errors import StrettoError
+from stretto.engine.project.changes import Change
+from stretto.engine.project.config import RewriteConfig, WorkloadConfig
+from stretto.engine.rewrite import account
+from stretto.engine.rewrite.draft import Choice
+from stretto.engine.rewrite.records import Outcome, Rewrite
+from stretto.engine.rewrite.search import Search
+from stretto.engine.rewrite.sources import Sources
+from stretto.engine.rewrite.trials import Passed, Trials
+from stretto.engine.workloads import timing
+from stretto.engine.workloads.baseline import Baseline, DivergedError
+from stretto.engine.workloads.observed import KernelKey, Profile
+from stretto.engine.workloads.plan import NothingToRunError
+from stretto.engine.workloads.profile import ProfileError, take_profile
+from stretto.engine.workloads.records import Speedup
+from stretto.engine.workloads.rig import Rig
+
+# Without a budget the search takes a minute, or the time of this many runs and builds if that is longer.
+_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 60, 45, 15
+_FINAL_ROUNDS = 5
+
+
+class Rewriting:
+    def __init__(self, rig: Rig, plan: ProfilePlan, config: RewriteConfig, deadline: float | None) -> None:
+        """`deadline` is on the monotonic clock."""
+        self._rig, self._plan, self._config, self._deadline = rig, plan, config, deadline
+        # Every build has the new profile, so that the edits alone are judged.
+        self._fixed = {plan.manifest: plan.after.encode()}
+        self.record = Rewrite(reason="the budget ran out before the program had been run. Raise --budget")
+        self.profile: Profile | None = None
+        self.changes: list[Change] = []
+        self.warnings: list[str] = []
+        self.fingerprint: str | None = None
+        """Of the sources as the search leaves them, and of all else that decided it."""
+        self._ready: tuple[Baseline, Sources] | None = None
+        self._build_seconds = 0.0
+
+    def examine(self, workloads: list[WorkloadConfig], scanned: Mapping[str, Path], kernels: set[KernelKey]) -> None:
+        """Build, run and profile the program as it is."""
+        with self._step("Running the program as it is", self._deadline):
+            baseline = self._baseline(workloads)
+            if baseline is None or all(result.exit_status is None for result in baseline.results.values()):
+                return
+            built = [each for executables in baseline.build.executables.values() for each in executables]
+            checks_overflow = any(each.checks_overflow for each in built) or self._plan.flags_check_overflow
+            sources = Sources(self._rig, scanned, checks_overflow=checks_overflow)
+            self._take_profile(baseline, sources, kernels)
+            self._ready = baseline, sources
+
+    def search(self, last_fingerprint: str | None) -> None:
+        if self._ready is None:
+            return
+        baseline, sources = self._ready
+        if last_fingerprint == (current := self._fingerprint(sources, {})):
+            self.fingerprint = current
+            self._conclude("already_searched", "these sources are what the last search with these workloads left")
+            return
+        if not baseline.timed:
+            return
+        usual = max(_USUAL_SECONDS, _USUAL_RUNS * baseline.seconds + _USUAL_BUILDS * self._build_seconds)
+        # The last timing needs its share: nothing is kept without it.
+        end = (
+            self._deadline - 3.3 * timing.FEWEST_ROUNDS * baseline.seconds
+            if self._deadline
+            else time.monotonic() + usual
+        )
+
+        def compare(before: Passed, after: Passed, still_to_come: int) -> Speedup:
+            share = (end - time.monotonic()) / (still_to_come + 1) - self._build_seconds
+            return timing.screen(baseline, before.build, after.build, min(share, max(3.0, 24 * after.seconds)))
+
+        trials = Trials(baseline, sources, self._fixed)
+        search = Search(
+            lambda choice: sources.sites(choice)[0], trials, compare, self.profile.functions if self.profile else {}
+        )
+        self._conclude("out_of_budget", "the budget ran out before any edit had been checked and timed. Raise --budget")
+        is_complete = False
+        try:
+            with self._step("Trying rewrites", end):
+                search.run(self._groups(sources).groups)
+                is_complete = True
+            if search.best.groups:
+                with self._step("Timing the result", self._deadline):
+                    self._confirm(baseline, sources, search.best, trials)
+            elif is_complete:
+                reasons = {
+                    "no_gain": "no edit made the program faster beyond the noise",
+                    "no_candidates": "no rule applies to code that the workloads run",
+                }
+                outcome: Outcome = (
+                    "no_gain"
+                    if any(search.heat.get(site.group[:2], 0) is not None for site in search.offered)
+                    else "no_candidates"
+                )
+                self._conclude(outcome, reasons[outcome])
+        except DivergedError as error:
+            self._conclude(
+                "varying", f"the output varies: {error}. Seed what is random, or list what may vary under `ignore`"
+            )
+        self.warnings += [
+            f"An edit changed the program's behaviour, and was dropped. Please report it. {each}."
+            for each in search.mismatches
+        ]
+        self.record.edits = account.edits_of(sources, search, self._groups(sources), self.record)
+        if self.record.verified and not is_complete:
+            self.warnings.append("The budget ran out, so some kept edits were timed only together. Raise --budget.")
+        if self.record.outcome in ("rewritten", "no_gain", "no_candidates"):
+            self.fingerprint = self._fingerprint(sources, {change.path: change.after for change in self.changes})
+
+    def _baseline(self, workloads: list[WorkloadConfig]) -> Baseline | None:
+        try:
+            try:
+                self._rig.plan(workloads, self._fixed)
+            except NothingToRunError as error:
+                self._conclude("nothing_to_run", f"there is nothing to run: {error}")
+                return None
+            baseline = Baseline(self._rig, self._rig.build(self._fixed))
+        except BuildError as error:
+            self._conclude("does_not_build", "the project does not build")
+            raise StrettoError(
+                f"The project does not build, so nothing was changed. Cargo says:\n{error.message}"
+            ) from error
+        self.record.workloads = results = list(baseline.results.values())
+        self.warnings += baseline.warnings
+        if baseline.timed:
+            unused = [each for each in results if each.status not in ("timed", "too_short")]
+            self.warnings += [f"`{each.name}` checks nothing, since {each.detail}." for each in unused]
+        elif results[0].status != "timed":
+            self._conclude(results[0].status, "; ".join(f"`{each.name}`: {each.detail}" for each in results))
+        return baseline
+
+    def _take_profile(self, baseline: Baseline, sources: Sources, kernels: set[KernelKey]) -> None:
+        functions = {site.group[:2] for site in sources.sites(self._groups(sources))[0]} if baseline.timed else set()
+        files = {name: (file.path, file.declarations) for name, file in sources.files.items()}
+        start = time.monotonic()
+        try:
+            if functions or kernels:
+                self.profile = take_profile(baseline, self._fixed, files, functions, kernels)
+                self._build_seconds = time.monotonic() - start - self.profile.seconds
+        except ProfileError as error:
+            self.warnings.append(f"The run was not profiled, because {error}.")
+
+    def _groups(self, sources: Sources) -> Choice:
+        return Choice(frozenset(group for group in sources.every_group() if group.rule not in self._config.skip_rules))
+
+    def _confirm(self, baseline: Baseline, sources: Sources, choice: Choice, trials: Trials) -> None:
+        """The search picked by timings that had luck in them, so its result is timed afresh."""
+        trial = trials(choice)
+        assert isinstance(trial, Passed)
+        round_seconds = baseline.seconds + 2 * trial.seconds
+        left = self._deadline - time.monotonic() if self._deadline else float("inf")
+        # A small gain needs more rounds to be seen.
+        wanted = _FINAL_ROUNDS if baseline.seconds > 1.5 * trial.seconds else 2 * _FINAL_ROUNDS
+        rounds = max(timing.FEWEST_ROUNDS, int(min(wanted, 0.8 * left / round_seconds)))
+        total, each_workload = timing.measure(baseline, baseline.build, trial.build, rounds, min(2.0, left / 2))
+        slower = [workload.name for workload, speedup in each_workload.items() if speedup.verdict == "slower"]
+        self.record.speedup = total
+        if total.verdict != "faster" or slower:
+            cause = f"made `{slower[0]}` slower" if slower else "gained nothing beyond the noise"
+            self._conclude("no_gain", f"timed afresh, the best edits {cause}")
+            return
+        originals = {file.path: file.declarations.source for file in sources.files.values()}
+        self.changes = [Change(path, originals[path], after) for path, after in sources.contents(choice).items()]
+        self.record.files = [
+            name for name, file in sources.files.items() if any(file.path == change.path for change in self.changes)
+        ]
+        self._conclude(
+            "rewritten", "the result behaves the same on every workload that could be compared, and is faster"
+        )
+
+    def _conclude(self, outcome: Outcome, reason: str) -> None:
+        self.record.outcome, self.record.reason, self.record.verified = outcome, reason, outcome == "rewritten"
+
+    def _fingerprint(self, sources: Sources, changed: Mapping[Path, bytes]) -> str:
+        settings = [
+            __version__,
+            self._config.model_dump_json(),
+            *(each.config.model_dump_json() for each in self._rig.workloads),
+        ]
+        texts = [
+            *self._fixed.values(),
+            *(changed.get(file.path, file.declarations.source) for file in sources.files.values()),
+        ]
+        return hashlib.sha256(b"\0".join([*(each.encode() for each in settings), *texts])).hexdigest()
+
+    @contextmanager
+    def _step(self, name: str, end: float | None) -> Iterator[None]:
+        """Ends quietly when its time is up. What it had concluded by then stands."""
+        start = time.monotonic()
+        is_late = cancellation.when(lambda: end is not None and time.monotonic() > end)
+        with progress.stage(name), suppress(CancelledError), is_late:
+            yield
+        self.record.seconds += time.monotonic() - start
+        cancellation.check()

@@ -1,0 +1,1 @@
+"""Phase 4: checks that the optimized program does what the original did."""

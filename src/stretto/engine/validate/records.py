@@ -1,0 +1,24 @@
+"""One thing that Phase 4 checked, or could not."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stretto.engine.workloads.records import Speedup
+
+Kind = Literal["build", "tests", "behaviour", "python"]
+Status = Literal["passed", "failed", "not_run"]
+
+
+@dataclass(frozen=True)
+class Check:
+    kind: Kind
+    subject: str
+    """The version that was built, or the workload."""
+    status: Status
+    detail: str
+
+
+@dataclass(frozen=True)
+class WorkloadSpeedup:
+    workload: str
+    speedup: Speedup

@@ -1,0 +1,211 @@
+"""Builds versions of the project in its sandbox, and runs workloads on them."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from stretto.engine import processes
+from stretto.engine.cargo.build import BuildError, Cargo, Executable, Package
+from stretto.engine.cargo.workspace import find_workspace
+from stretto.engine.errors import UsageError, located
+from stretto.engine.folders import cache_folder
+from stretto.engine.processes import Command, Finished, Stop
+from stretto.engine.project.config import WorkloadConfig
+from stretto.engine.project.layout import Project
+from stretto.engine.workloads import plan
+from stretto.engine.workloads.behaviour import Behaviour, masked
+from stretto.engine.workloads.plan import Workload
+from stretto.engine.workloads.sandbox import Sandbox
+
+_TEST_TIMES = r"finished in [\d.]+s$"
+_BENCH_TIMES = r"[\d.,]+ ?(?:[pnuµm]?s)\b"
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    executables: dict[Workload, list[Executable]]
+
+
+@dataclass(frozen=True)
+class Run:
+    behaviour: Behaviour
+    seconds: float
+    stopped: Stop | None
+
+
+@contextmanager
+def rig_for(project: Project, manifest: Path) -> Iterator["Rig"]:
+    with tempfile.TemporaryDirectory(dir=cache_folder("work"), ignore_cleanup_errors=True) as scratch:
+        yield Rig(project, manifest, Path(scratch).resolve())
+
+
+class Rig:
+    def __init__(self, project: Project, manifest: Path, scratch: Path) -> None:
+        self._project, self.scratch = project, scratch
+        self.workspace_folder = find_workspace(manifest).root.path.parent.resolve()
+        self.sandbox = Sandbox(scratch, [project.folder, manifest.parent.resolve(), self.workspace_folder])
+        self.cargo = Cargo(
+            self.sandbox.inside(manifest.parent.resolve()), scratch / "target", project.config.stretto.features
+        )
+        self.packages: list[Package] = []
+        self.workloads: list[Workload] = []
+        self._build_numbers = count()
+
+    def plan(self, configs: list[WorkloadConfig], contents: Mapping[Path, bytes]) -> None:
+        """`contents` must give a manifest that Cargo can read. Raises `NothingToRunError` and `BuildError`."""
+        self.sandbox.edit(contents)
+        with self._errors_as_at_home():
+            self.packages = self.cargo.packages()
+        self.workloads = plan.resolve(configs, self.packages)
+
+    def build(self, contents: Mapping[Path, bytes], environment: Mapping[str, str] | None = None) -> Build:
+        """The project with these files changed. Without workloads, that is whatever `cargo build` builds."""
+        self.sandbox.edit(contents)
+        kept: dict[tuple[str, ...], list[Executable]] = {}
+        try:
+            with self._errors_as_at_home():
+                for flags in dict.fromkeys(workload.cargo_flags for workload in self.workloads) or [()]:
+                    kept[flags] = [
+                        self._kept(each) for each in sorted(self.cargo.build(flags, environment), key=_order)
+                    ]
+        finally:
+            self.sandbox.accept_changes()
+        return Build({each: list(filter(each.is_run_by, kept[each.cargo_flags])) for each in self.workloads})
+
+    def run(
+        self,
+        build: Build,
+        workload: Workload,
+        timeout_seconds: float | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Run:
+        commands = [self._command(workload, each, environment or {}) for each in build.executables[workload]]
+        limit = min(timeout_seconds or workload.config.timeout_seconds, workload.config.timeout_seconds)
+        return self._observed(workload, [replace(command, timeout_seconds=limit) for command in commands])
+
+    def run_instead(self, workload: Workload, program: Sequence[str], environment: Mapping[str, str]) -> Run:
+        """Another program, with the workload's arguments and input."""
+        return self._observed(workload, [self._base_command(workload, [*program, *workload.config.args], environment)])
+
+    def _kept(self, executable: Executable) -> Executable:
+        """The next build overwrites Cargo's own."""
+        folder = self.scratch / "builds" / str(next(self._build_numbers))
+        folder.mkdir(parents=True)
+        return replace(executable, path=Path(shutil.copy(executable.path, folder)))
+
+    def _base_command(self, workload: Workload, arguments: list[str], extra: Mapping[str, str]) -> Command:
+        config = workload.config
+        folder = self.sandbox.inside(self._project.folder / config.directory)
+        if not folder.is_dir():
+            raise UsageError(
+                located(
+                    self._project.folder / config.directory,
+                    None,
+                    "no such folder",
+                    "Correct the workload's `directory`.",
+                )
+            )
+        # A backtrace is full of addresses and line numbers.
+        environment = {**os.environ, "PWD": str(folder), "RUST_BACKTRACE": "0", **config.env, **extra}
+        return Command(
+            arguments, folder, environment, config.timeout_seconds, config.max_output_mib * 2**20, self._stdin(config)
+        )
+
+    def _command(self, workload: Workload, executable: Executable, extra: Mapping[str, str]) -> Command:
+        config = workload.config
+        if config.shell is not None:
+            return self._base_command(
+                workload, ["/bin/sh", "-c", config.shell], {"STRETTO_BINARY": str(executable.path), **extra}
+            )
+        command = replace(
+            self._base_command(workload, [executable.name, *config.args], extra), executable=executable.path
+        )
+        if workload.kind not in ("tests", "bench"):
+            return command
+        # As Cargo would run them, but one at a time, so that their output has one order.
+        variables = {
+            **command.environment,
+            "CARGO_MANIFEST_DIR": str(executable.package_folder),
+            "RUST_TEST_THREADS": "1",
+        }
+        return replace(command, folder=executable.package_folder, environment=variables)
+
+    def _stdin(self, config: WorkloadConfig) -> bytes:
+        if config.stdin_file is None:
+            return config.stdin.encode()
+        path = self._project.folder / config.stdin_file
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            raise UsageError(
+                located(path, None, f"cannot be read: {error.strerror}", "Correct the workload's `stdin_file`.")
+            ) from error
+
+    def _observed(self, workload: Workload, commands: list[Command]) -> Run:
+        done: list[Finished] = []
+        try:
+            for command in commands:
+                done.append(processes.run(command))
+                if done[-1].stopped:
+                    break
+        finally:
+            changes = self.sandbox.changes()
+            files = self._files(workload, changes)
+            self.sandbox.undo(changes)
+        stdout, stderr = (
+            self._comparable(workload, b"".join(parts))
+            for parts in ([each.stdout for each in done], [each.stderr for each in done])
+        )
+        status = next((each.status for each in done if each.status), 0)
+        return Run(
+            Behaviour(status, stdout, stderr, files),
+            sum(each.seconds for each in done),
+            done[-1].stopped if done else None,
+        )
+
+    def _files(self, workload: Workload, changes: list[Path]) -> dict[str, bytes | None]:
+        """The declared outputs or, if there are none, every file that the run touched."""
+        config, project = workload.config, self.sandbox.inside(self._project.folder)
+        folder = project / config.directory
+        declared = [
+            path for pattern in config.outputs or () for path in sorted(folder.glob(pattern)) or [folder / pattern]
+        ]
+        paths = (
+            changes
+            if config.outputs is None
+            else [part for path in declared for part in (sorted(path.rglob("*")) if path.is_dir() else [path])]
+        )
+        return {os.path.relpath(path, project): self._content(workload, path) for path in paths if not path.is_dir()}
+
+    def _content(self, workload: Workload, path: Path) -> bytes | None:
+        if not path.is_file():
+            return None
+        if path.stat().st_size <= workload.config.max_output_mib * 2**20:
+            return self._comparable(workload, path.read_bytes())
+        with path.open("rb") as stream:
+            return b"SHA-256 " + hashlib.file_digest(stream, "sha256").hexdigest().encode()
+
+    def _comparable(self, workload: Workload, output: bytes) -> bytes:
+        own = {"tests": [_TEST_TIMES], "bench": [_TEST_TIMES, _BENCH_TIMES]}.get(workload.kind, [])
+        # Under a shell, a program that prints its own name prints this.
+        builds = re.escape(os.fsencode(self.scratch / "builds")) + rb"/\d+/"
+        return masked(re.sub(builds, b"", self.sandbox.as_at_home(output)), [*own, *workload.config.ignore])
+
+    @contextmanager
+    def _errors_as_at_home(self) -> Iterator[None]:
+        try:
+            yield
+        except BuildError as error:
+            error.message = self.sandbox.as_at_home(error.message.encode()).decode()
+            raise
+
+
+def _order(executable: Executable) -> tuple[Path, str, list[str]]:
+    return executable.package_folder, executable.name, sorted(executable.kinds)

@@ -1,0 +1,74 @@
+"""Times two builds against each other, in turns, with one of them also timed against itself."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
+
+from stretto.engine.measure.host import alone_on_host
+from stretto.engine.workloads.baseline import Baseline
+from stretto.engine.workloads.plan import Workload
+from stretto.engine.workloads.records import Speedup
+from stretto.engine.workloads.rig import Build
+from stretto.engine.workloads.speedup import LEAST_GAIN, Round, estimate
+
+FEWEST_ROUNDS = 3
+_MOST_ROUNDS = 40
+# Three rounds can agree on a small gain by chance, but not on this one.
+_CLEAR_GAIN = 1.15
+# Short runs are cheap, and looking at the result after each would find a gain in noise sooner or later.
+_SECONDS_BEFORE_LOOKING = 1.0
+# Places 0 and 1 are the two builds, and 2 is the control. Each comes first, second and last equally often.
+_ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
+Timer = Callable[[Build], Sequence[float]]
+
+
+def rounds_of(timer: Timer, before: Build, after: Build) -> Iterator[list[Round]]:
+    """Each round, for each workload and lastly for their sum. The faster build is the control, as that is cheaper."""
+    twin = None
+    for order in islice(cycle(_ORDERS), _MOST_ROUNDS):
+        seconds: dict[int, list[float]] = {}
+        for place in order:
+            if place == 2 and twin is None:
+                twin = 0 if seconds[0][-1] < seconds[1][-1] else 1
+            each = timer((before, after)[twin or 0 if place == 2 else place])
+            seconds[place] = [*each, sum(each)]
+        yield [
+            Round(*times[:2], times[twin or 0] / times[2])
+            for times in zip(seconds[0], seconds[1], seconds[2], strict=True)
+        ]
+
+
+def is_settled(speedup: Speedup) -> bool:
+    """Whether more rounds are unlikely to show a gain, or to take one away."""
+    if speedup.verdict == "faster":
+        return speedup.low > _CLEAR_GAIN or (speedup.low > LEAST_GAIN and speedup.rounds >= 2 * FEWEST_ROUNDS)
+    return speedup.high < LEAST_GAIN or (speedup.ratio < 1 and speedup.high < _CLEAR_GAIN)
+
+
+def screen(baseline: Baseline, before: Build, after: Build, allowed_seconds: float) -> Speedup:
+    """For decisions along the way: it stops as soon as the answer is clear."""
+    totals: list[Round] = []
+    with alone_on_host():
+        start = time.monotonic()
+        for each in rounds_of(lambda build: baseline.time(build, baseline.timed), before, after):
+            totals.append(each[-1])
+            spent = time.monotonic() - start
+            may_stop = len(totals) >= FEWEST_ROUNDS and spent >= _SECONDS_BEFORE_LOOKING
+            if may_stop and (spent * (1 + 1 / len(totals)) > allowed_seconds or is_settled(estimate(totals))):
+                break
+    return estimate(totals)
+
+
+def measure(
+    baseline: Baseline, before: Build, after: Build, fewest_rounds: int, allowed_seconds: float
+) -> tuple[Speedup, dict[Workload, Speedup]]:
+    """For the figure that is reported, in all and by workload. The clock ends it, and never the result."""
+    rounds: list[list[Round]] = []
+    with alone_on_host():
+        start = time.monotonic()
+        for each in rounds_of(lambda build: baseline.time(build, baseline.timed), before, after):
+            rounds.append(each)
+            if len(rounds) >= fewest_rounds and (time.monotonic() - start) * (1 + 1 / len(rounds)) > allowed_seconds:
+                break
+    *each_workload, total = (estimate(series) for series in zip(*rounds, strict=True))
+    return total, dict(zip(baseline.timed, each_workload, strict=True))

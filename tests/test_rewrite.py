@@ -1,0 +1,217 @@
+"""`optimize --rewrite` on real crates. The waste in them is so great that no noise can hide its removal."""
+
+import json
+import shutil
+import subprocess
+import uuid
+
+import jsonschema
+import pytest
+from support import (
+    BY_RULE,
+    FIXTURES,
+    PACKAGE,
+    STRETTO,
+    phases,
+    processes_marked,
+    published,
+    report_of,
+    snapshot,
+    sources_of,
+    stretto,
+    write,
+)
+
+from stretto.engine.optimization import Optimization, run_directly
+from stretto.engine.project.settings import Options
+from stretto.engine.rewrite import edits
+from stretto.engine.rewrite.rules import borrow_values
+
+COLUMNS = (FIXTURES / "rewrite/columns.rs").read_text()
+MAIN = "rust-output/src/main.rs"
+REWRITE = (*BY_RULE, "--rewrite")
+WORKLOADS = ("--workload", "--width=3000", "--workload", "0")
+ONLY_BORROWING = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
+
+
+def crate(folder, source=COLUMNS, config=ONLY_BORROWING, **files):
+    return write(folder, {"batuta.toml": config, "rust-output/Cargo.toml": PACKAGE, MAIN: source, **files})
+
+
+def fates(report):
+    return {(edit["function"], edit["status"]): edit["reason"] for edit in report["rewrite"]["edits"]}
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    folder = crate(tmp_path_factory.mktemp("rewritten"))
+    return folder, report_of("optimize", folder, *REWRITE, *WORKLOADS)
+
+
+@pytest.fixture
+def rewritten(first_run, tmp_path):
+    return shutil.copytree(first_run[0], tmp_path / "project")
+
+
+def test_the_hot_copy_goes_and_the_others_are_declined_with_reasons(first_run):
+    folder, report = first_run
+    jsonschema.validate(report, published("report"))
+    rewrite = report["rewrite"]
+    assert (rewrite["outcome"], rewrite["verified"], rewrite["files"]) == ("rewritten", True, ["src/main.rs"])
+    assert (folder / MAIN).read_text() == COLUMNS.replace("get(i as usize).cloned()", "get(i as usize)")
+    assert fates(report).keys() == {("total", "kept"), ("scratch", "declined"), ("unused", "declined")}
+    assert fates(report)["scratch", "declined"] == "the copy is changed"
+    assert "no workload runs" in fates(report)["unused", "declined"]
+    assert [(edit["line"], edit["rule"]) for edit in rewrite["edits"][:1]] == [(7, "borrow_values")]
+    assert 1 < rewrite["speedup"]["low"] <= rewrite["speedup"]["ratio"] <= rewrite["speedup"]["high"]
+    assert set(sources_of(folder)) == {"batuta.toml", "rust-output/Cargo.toml", MAIN}
+
+
+def test_a_workload_that_panics_is_compared_although_its_line_may_move(first_run):
+    report = first_run[1]
+    assert [(each["name"], each["exit_status"]) for each in report["rewrite"]["workloads"]] == [
+        ("sample --width=3000", 0),
+        ("sample 0", 101),
+    ]
+    assert ["status 101" in warning for warning in report["warnings"]] == [True]
+
+
+def test_the_sizes_seen_rank_and_route_the_targets(first_run):
+    hottest = first_run[1]["targets"][0]
+    assert (hottest["function"], hottest["size_source"], hottest["shape"]) == ("total", "run", [150_000])
+    assert hottest["observed"]["shape"] == [150_000]
+    assert 0 < hottest["observed"]["share"] <= 1
+    assert hottest["recommended"] == "gpu"  # with its size unknown it would be SIMD
+
+
+def test_a_second_run_changes_nothing(rewritten):
+    before = sources_of(rewritten)
+    report = report_of("optimize", rewritten, *REWRITE, *WORKLOADS)
+    assert (report["rewrite"]["outcome"], report["patch"]) == ("already_searched", "")
+    assert sources_of(rewritten) == before
+    stretto("revert", rewritten)
+    assert (rewritten / MAIN).read_text() == COLUMNS
+
+
+def test_phase_4_passes_with_the_workloads_of_phase_3(rewritten):
+    before = sources_of(rewritten)
+    report = report_of("validate", rewritten, "--direct")
+    jsonschema.validate(report, published("validation"))
+    assert [(check["kind"], check["subject"], check["status"]) for check in report["checks"]] == [
+        ("build", "original", "passed"),
+        ("build", "optimized", "passed"),
+        ("tests", "cargo test", "passed"),
+        ("behaviour", "sample --width=3000", "passed"),
+        ("behaviour", "sample 0", "passed"),
+        ("python", "the Rust", "not_run"),
+    ]
+    assert (report["verdict"], report["speedup"]["verdict"]) == ("passed", "faster")
+    assert json.loads((rewritten / ".stretto/validation.json").read_text()) == report
+    assert (phases(rewritten)["Validation"], phases(rewritten)["current"]) == ("Completed", "Deployment")
+    assert sources_of(rewritten) == before
+
+
+def test_a_dry_run_prints_a_patch_for_a_windows_file_and_writes_nothing(tmp_path):
+    source = b"\xef\xbb\xbf" + COLUMNS.replace("\n", "\r\n").encode().rstrip()
+    folder = crate(tmp_path / "été 1", source)
+    before = snapshot(folder)
+    command = [*STRETTO, "optimize", folder, *REWRITE, "--dry-run"]
+    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    assert snapshot(folder) == before
+    subprocess.run(["git", "apply"], input=printed, cwd=folder, check=True, capture_output=True)
+    assert (folder / MAIN).read_bytes() == source.replace(b"get(i as usize).cloned()", b"get(i as usize)")
+    assert 'lto = "thin"' in (folder / "rust-output/Cargo.toml").read_text()
+
+
+def test_edits_that_are_wrong_or_do_not_compile_are_bisected_away(tmp_path, monkeypatch):
+    extra = "sum += grid[1].clone().len() as i64;\n        sum += grid[2].clone().len() as i64;\n    }\n    sum\n"
+    source = COLUMNS.replace("    }\n    sum\n", f"        {extra}")
+    sound = borrow_values.rewrite
+    faulty = {"grid[1].clone()": "grid[1][1..]", "grid[2].clone()": "no_such_grid"}
+
+    def rewrite(function, site):
+        return [edits.replace(site, faulty[site.text])] if site.text in faulty else sound(function, site)
+
+    monkeypatch.setattr(borrow_values, "rewrite", rewrite)
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "hoist_invariants"]\n'
+    report = run_directly(Optimization(crate(tmp_path, source, config), Options(benchmark=False, rewrite=True)))
+    assert (tmp_path / MAIN).read_text() == source.replace("get(i as usize).cloned()", "get(i as usize)")
+    reasons = {edit.line: edit.reason for edit in report.rewrite.edits}
+    assert "behaves differently with it: stdout has" in reasons[9]
+    assert "does not compile (error[E0425]" in reasons[10]
+    assert ["changed the program's behaviour" in warning for warning in report.warnings] == [True]
+
+
+def test_a_library_is_exercised_by_its_tests(tmp_path):
+    library = COLUMNS.partition("fn scratch")[0].replace("fn total", "pub fn total")
+    test = "#[test]\nfn wide() { assert_eq!(sample::total(&vec![vec![1; 4000]; 50], 4000), 200_000); }\n"
+    write(tmp_path, {"Cargo.toml": PACKAGE, "batuta.toml": ONLY_BORROWING, "src/lib.rs": library, "tests/a.rs": test})
+    rewrite = report_of("optimize", tmp_path, *REWRITE)["rewrite"]
+    assert (rewrite["outcome"], [each["name"] for each in rewrite["workloads"]]) == ("rewritten", ["tests"])
+
+
+SLOW = "std::thread::sleep(std::time::Duration::from_millis(40));"
+
+
+@pytest.mark.parametrize(
+    ("body", "setting", "outcome", "words"),
+    [
+        (f'{SLOW} println!("{{}}", std::process::id());', "", "varying", "stdout has"),
+        (f'{SLOW} std::fs::write("log", std::process::id().to_string()).unwrap();', "", "varying", "`log` has"),
+        ("loop {}", "timeout_seconds = 0.3", "timed_out", "raise its `timeout_seconds`"),
+        ('loop { println!("{:9999}", 0); }', "max_output_mib = 1", "too_much_output", "more than 1 MiB"),
+        (SLOW, "", "no_candidates", "no rule applies"),
+    ],
+)
+def test_a_program_that_cannot_be_verified_is_left_alone(tmp_path, body, setting, outcome, words):
+    source = f"fn main() {{ {body} }}\n"
+    report = report_of("optimize", crate(tmp_path, source, f"[[stretto.workloads]]\n{setting}\n"), *REWRITE)
+    assert (report["rewrite"]["outcome"], report["rewrite"]["verified"]) == (outcome, False)
+    assert words in report["rewrite"]["reason"]
+    assert set(sources_of(tmp_path)) == {"batuta.toml", "rust-output/Cargo.toml", MAIN}
+    assert (tmp_path / MAIN).read_text() == source
+
+
+def test_a_run_that_is_too_short_is_not_verified(tmp_path, monkeypatch):
+    monkeypatch.setattr("stretto.engine.workloads.baseline.SHORTEST_SECONDS", 60)
+    report = run_directly(Optimization(crate(tmp_path), Options(benchmark=False, rewrite=True)))
+    assert (report.rewrite.outcome, report.rewrite.verified) == ("too_short", False)
+    assert ["too short to time" in warning for warning in report.warnings] == [True]
+    assert (tmp_path / MAIN).read_text() == COLUMNS
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"src/lib.rs": "pub fn f() {}"}, "no test to run"),
+        ({"src/bin/a.rs": "fn main() {}", "src/bin/b.rs": "fn main() {}"}, "several binaries (a, b)"),
+    ],
+)
+def test_nothing_to_run_is_said_plainly(tmp_path, files, words):
+    done = stretto("optimize", write(tmp_path, {"Cargo.toml": PACKAGE, **files}), *REWRITE, "--json")
+    assert json.loads(done.stdout)["rewrite"]["outcome"] == "nothing_to_run"
+    assert words in done.stderr
+
+
+def test_a_project_that_does_not_build_fails_with_the_compilers_message_and_is_not_touched(tmp_path):
+    before = sources_of(crate(tmp_path, "fn main() { missing(); }\n"))
+    report = report_of("optimize", tmp_path, *REWRITE, status=1)
+    assert (report["status"], report["rewrite"]["outcome"]) == ("failed", "does_not_build")
+    assert "cannot find function `missing`" in report["error"]
+    assert "src/main.rs:1" in report["error"]
+    assert (sources_of(tmp_path), phases(tmp_path)["Optimization"]) == (before, "Failed")
+
+
+def test_the_budget_ends_a_workload_that_would_outlast_it(tmp_path):
+    mark = uuid.uuid4().hex
+    crate(tmp_path, "fn main() { std::thread::sleep(std::time::Duration::from_secs(9999)); }\n")
+    report = report_of("optimize", tmp_path, *REWRITE, "--budget", "3s", env={"TEST_MARK": mark})
+    assert (report["rewrite"]["outcome"], report["rewrite"]["verified"]) == ("out_of_budget", False)
+    assert processes_marked(mark) == []
+
+
+def test_without_the_flag_nothing_is_built_or_run(tmp_path):
+    script = f'fn main() {{ std::fs::write({json.dumps(str(tmp_path / "ran"))}, "").unwrap(); }}'
+    folder = crate(tmp_path / "project", **{"rust-output/build.rs": script})
+    assert report_of("optimize", folder, *BY_RULE, "--workload", "1")["rewrite"] is None
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,104 @@
+"""The search's decisions and the statistics, on made-up timings."""
+
+import math
+import random
+
+import pytest
+
+from stretto.engine.rewrite.draft import Group, Site
+from stretto.engine.rewrite.search import Search
+from stretto.engine.rewrite.trials import Failed, Passed
+from stretto.engine.workloads.speedup import Round, estimate
+from stretto.engine.workloads.timing import rounds_of
+
+BORROW, DECODE, ASCII, SLICE = (
+    Group("a.rs", 0, rule) for rule in ("borrow_values", "decode_strings", "index_ascii", "slice_rows")
+)
+OTHER = Group("a.rs", 1, "borrow_values")
+
+
+def searched(groups, seconds_with, heat=None, makes_edits=lambda group, chosen: True):
+    trials = {}
+
+    def sites_of(choice):
+        return [
+            Site(group, 0)
+            for group in sorted(choice.groups)
+            if makes_edits(group, choice.groups) and Site(group, 0) not in choice.barred
+        ]
+
+    def attempt(choice):
+        chosen = frozenset(site.group for site in sites_of(choice))
+        seconds = seconds_with(chosen)
+        return trials.setdefault(chosen, Failed("it broke") if seconds is None else Passed(None, seconds))
+
+    def compare(before, after, _):
+        return estimate([Round(before.seconds * wobble, after.seconds, wobble) for wobble in (0.99, 1, 1.01)])
+
+    search = Search(sites_of, attempt, compare, heat or {("a.rs", 0): 1.0, ("a.rs", 1): 1.0})
+    search.run(frozenset(groups))
+    return search
+
+
+def test_an_edit_that_pays_only_with_another_is_kept_and_one_that_never_pays_is_not():
+    search = searched([BORROW, SLICE, OTHER], lambda on: 1 if BORROW not in on else 0.05 if SLICE in on else 0.1)
+    assert search.best.groups == {BORROW, SLICE}
+    assert "gained nothing beyond the noise" in search.rejected[OTHER]
+
+
+def test_a_failing_group_does_not_take_the_others_with_it():
+    search = searched([BORROW, SLICE, OTHER], lambda on: None if SLICE in on else 0.5 ** len(on))
+    assert (search.best.groups, search.rejected[SLICE]) == ({BORROW, OTHER}, "it broke")
+
+
+@pytest.mark.parametrize("loss", [None, 50], ids=["times out", "slower"])
+def test_a_harmful_edit_gives_way_to_the_rule_behind_it_and_hides_no_gain(loss):
+    def seconds_with(on):
+        return loss if DECODE in on else 2 - 0.5 * (ASCII in on) - 0.5 * (SLICE in on)
+
+    search = searched(
+        [DECODE, ASCII, SLICE], seconds_with, makes_edits=lambda group, on: group != ASCII or DECODE not in on
+    )
+    assert search.best.groups == {ASCII, SLICE}
+
+
+@pytest.mark.parametrize(("seconds", "words"), [(None, "no workload runs"), (0.0, "too little")])
+def test_functions_that_never_run_or_hardly_do_are_not_edited(seconds, words):
+    search = searched([BORROW, OTHER], lambda on: 0.5 ** len(on), {("a.rs", 0): 1.0, ("a.rs", 1): seconds})
+    assert search.best.groups == {BORROW}
+    assert words in search.rejected[OTHER]
+
+
+def noisy_rounds(generator, ratio, count):
+    runs = [[math.exp(generator.gauss(0, 0.08)) for _ in range(3)] for _ in range(count)]
+    return [Round(ratio * before, after, after / twin) for before, after, twin in runs]
+
+
+def test_noise_is_seldom_called_a_gain_and_the_interval_holds_the_truth():
+    generator = random.Random(0)
+    same = [estimate(noisy_rounds(generator, 1, 10)) for _ in range(300)]
+    gains = [estimate(noisy_rounds(generator, 1.5, 10)) for _ in range(300)]
+    assert sum(each.verdict == "faster" for each in same) <= 9
+    assert all(each.verdict == "faster" for each in gains)
+    assert 270 <= sum(each.low <= 1.5 <= each.high for each in gains) <= 296
+
+
+def test_a_gain_no_larger_than_the_controls_is_inconclusive():
+    assert estimate([Round(1.1 + step / 1000, 1, 1.0) for step in range(5)]).verdict == "faster"
+    assert estimate([Round(1.1 + step / 1000, 1, 1.15) for step in range(5)]).verdict == "inconclusive"
+
+
+def test_one_disturbed_run_decides_nothing():
+    assert estimate([Round(seconds, 1, 1) for seconds in (2.0, 2.02, 0.4, 1.98, 2.01)]).verdict == "faster"
+
+
+def test_runs_are_interleaved_and_the_cheaper_build_is_the_control():
+    order = []
+
+    def timer(build):
+        order.append(build)
+        return [{"slow": 4.0, "fast": 1.0}[build]]
+
+    rounds = rounds_of(timer, "slow", "fast")
+    assert [next(rounds)[-1] for _ in range(3)] == [Round(4, 1, 1)] * 3
+    assert order == ["slow", "fast", "fast", "fast", "slow", "fast", "fast", "fast", "slow"]
