@@ -101,6 +101,8 @@ class Borrower:
             return [edits.before(node, "*" * (len(loan.references) - loan.is_view))]
         if parent.kind == "index_expression" and loan.owned.name.startswith("crate::"):
             raise DeclinedError("a reference to the copy may have an `Index` of its own")
+        if uses.is_formatted(node) and loan.is_view and not loan.references:
+            return [edits.before(node, "&")]  # formatting needs a value of known size
         if uses.is_formatted(node) or uses.is_projected(node) or node.kind == "mention":
             return []
         if node.role == "receiver":

@@ -21,7 +21,10 @@ _MAX_ROUNDS = 400
 _COMMENT = re.compile(rb"//|/\*")
 # What a program could see of an edit, although it computes the same.
 _SEES_LINES = re.compile(rb"\b(?:line|column|dbg)\s*!\s*\(|\bLocation\s*::\s*caller|\.\s*location\s*\(\s*\)")
-_SEES_MEMORY = rb"\.\s*capacity\s*\(\s*\)|\bglobal_allocator\b|\bptr\s*::\s*(?:eq|addr_eq)\b|\{\w*:#?p\}"
+_SEES_MEMORY = (
+    rb"\.\s*capacity\s*\(\s*\)|\bglobal_allocator\b|\bptr\s*::\s*(?:eq|addr_eq)\b|\{\w*:#?p\}"
+    rb"|\*\s*(?:const|mut)\b|\bas_(?:mut_)?ptr\b"
+)
 
 
 class Group(NamedTuple):

@@ -13,7 +13,6 @@ from stretto.engine.rust.exact.tree import Syntax
 from stretto.engine.rust.exact.types import Type
 from stretto.engine.rust.syntax import field, text
 
-_RAW_POINTER = re.compile(r"\*\s*(?:const|mut)\b")
 _LOGS = re.compile(r"(?:\w+::)*(info|warn|error|debug|trace)\b")
 # To a formatting macro these escapes are braces, or part of a name in braces.
 _HIDDEN_CAPTURE = re.compile(r"\\x7[bd]|\\u\{[0_]*7_*[bd]_*\}|\{\w*\\[\r\nxu]", re.IGNORECASE)
@@ -39,8 +38,6 @@ class Function:
         kinds = {node.kind for node in self.root.walk()}
         if "unsafe" in modifiers or "unsafe_block" in kinds:
             return "it has `unsafe` code, which can change a value that is borrowed"
-        if any(node.kind == "type" and _RAW_POINTER.search(node.text) for node in self.nodes):
-            return "it takes addresses, which would tell a copy from its original"
         if "const" in modifiers:
             return "it is a `const fn`"
         if "macro_definition" in kinds or any(map(self._hides_names, self.root.walk())):
