@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint schemas benchmarks
+.PHONY: demo test lint docs benchmarks
 
 demo: $(READY)
 	rm -rf build/demo
@@ -20,13 +20,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-schemas: $(READY)
-	$(BIN)/python docs/schemas/generate.py
+docs: $(READY)
+	$(BIN)/python docs/generate.py
 
 benchmarks: $(READY)
 	$(BIN)/python benchmarks/scan_speed.py
 	$(BIN)/python benchmarks/flow_overhead.py
 	$(BIN)/python benchmarks/regret.py
+	$(BIN)/python benchmarks/rewrite_speed.py
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Stretto needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import pty
+import runpy
 import subprocess
 from contextlib import suppress
 
@@ -13,14 +14,15 @@ from support import BY_RULE, PACKAGE, ROOT, STRETTO, published, report_of, snaps
 from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.project.settings import Options
 from stretto.engine.report import artifacts
-from stretto.engine.report.records import FORMATS, json_schema
+from stretto.engine.report.records import FORMATS
 
 KERNEL = "fn f{number}(v: &[f32; {size}]) -> f32 {{ v.iter().sum() }}\n"
 
 
-@pytest.mark.parametrize(("name", "record"), FORMATS.items())
-def test_published_schemas_are_current(name, record):
-    assert published(name) == json_schema(record), "run `make schemas`"
+def test_the_generated_docs_are_current():
+    pages = runpy.run_path(ROOT / "docs/generate.py")["pages"]()
+    assert len(pages) == len(FORMATS) + 1
+    assert [path.name for path, text in pages.items() if path.read_text() != text] == [], "run `make docs`"
 
 
 def test_artifacts_follow_their_schemas_and_hash_what_gets_built(project):
