@@ -1,6 +1,5 @@
 """Writes the parts of the manual that come from the code: the JSON Schemas, and the page of rules."""
 
-
 import json
 import textwrap
 from pathlib import Path

@@ -7,6 +7,7 @@ from differential import campaign, programs
 
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.rules import slice_rows, take_entries
+from stretto.engine.rewrite.vector import in_place, tiles
 from stretto.engine.rust.exact import effects, uses
 
 pytestmark = pytest.mark.skipif(shutil.which("rustc") is None, reason="needs rustc")
@@ -50,9 +51,9 @@ def test_a_seed_gives_one_program():
     assert programs.program(1, "mixed") == programs.program(1, "mixed") != programs.program(2, "mixed")
 
 
-def assert_caught(rule, theme):
+def assert_caught(rule, theme, seeds=SEEDS):
     score = campaign.Score()
-    for seed in SEEDS:
+    for seed in seeds:
         campaign.run_seed(score, seed, themes=[theme], only=[rule], count=30)
         if score.mismatches:
             assert "-- rewritten" in campaign.described(score.mismatches[0])
@@ -95,3 +96,23 @@ def test_it_catches_an_entry_lost_in_a_panic(monkeypatch):
 def test_it_catches_reordered_effects(monkeypatch):
     monkeypatch.setattr(effects, "is_quiet", lambda *_: True)
     assert_caught("drop_collect", "lists")
+
+
+# With overflow checks there are few kernels.
+WRAPPING_SEEDS = range(0, 64, 2)
+
+
+def test_it_catches_a_kernel_that_skips_checks_whose_values_are_unused(monkeypatch):
+    monkeypatch.setattr(tiles.Tiles, "_check", lambda *_: None)
+    assert_caught("vectorize_reductions", "nests", WRAPPING_SEEDS)
+
+
+def test_it_catches_rows_that_overlap_in_a_flat_list(monkeypatch):
+    whole = campaign._scaled_down
+    monkeypatch.setattr(campaign, "_scaled_down", lambda text: whole(text).replace("ends(row - 1).1 < ", "0 <= "))
+    assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)
+
+
+def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
+    monkeypatch.setattr(in_place, "_is_one_element", lambda _: True)
+    assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)

@@ -7,7 +7,6 @@ import subprocess
 from contextlib import suppress
 
 import jsonschema
-import pytest
 from markdown_it import MarkdownIt
 from support import BY_RULE, PACKAGE, ROOT, STRETTO, published, report_of, snapshot, stretto, write
 

@@ -2,6 +2,7 @@
 
 `before.rs` must become `after.rs`. The `unchanged*.rs` files hold near misses, and a `// declined:` comment above a
 function there is a part of the reason that the rule gives. To accept a new result, set `UPDATE_FIXTURES=1`.
+The kernels' runtime is left out of `after.rs`, and put back to build it.
 """
 
 import json
@@ -9,6 +10,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +20,15 @@ from support import FIXTURES
 
 from stretto.engine.rewrite import rules, shadowing
 from stretto.engine.rewrite.draft import Choice, FileRewriter
+from stretto.engine.rewrite.vector import module
 from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
 
 FOLDER = FIXTURES / "rules"
 NEAR_MISSES = sorted(FOLDER.glob("*/unchanged*.rs"))
 # These leave a copy for another rule to remove.
 FOLLOWED_BY = dict.fromkeys(("borrow_arguments", "borrow_pieces", "build_string"), ("borrow_values",))
+FOLLOWED_BY["use_threads"] = ("vectorize_reductions",)
+RUNTIME = "// The runtime.\n"
 RUSTFMT = ["rustfmt", "--edition", "2021"]
 
 each_rule = pytest.mark.parametrize("rule", rules.NAMES)
@@ -43,11 +48,23 @@ def module_name(fixture):
 
 @cache
 def rewritten(source, rule, *followers):
-    """With overflow checks, as the fixtures are built."""
+    """With overflow checks, as the fixtures are built. Kernels would decline every integer then."""
     file = FileDeclarations.read(source)
-    rewriter = FileRewriter(Declarations({"fixture": file}, checks_overflow=True), "fixture")
+    rewriter = FileRewriter(Declarations({"fixture": file}, checks_overflow=rule not in rules.SIMD), "fixture")
     wanted = {rule, *followers}
-    return rewriter.draft(Choice(frozenset(group for group in rewriter.every_group() if group.rule in wanted)))
+    draft = rewriter.draft(Choice(frozenset(group for group in rewriter.every_group() if group.rule in wanted)))
+    kernels = "\n\n".join(draft.kernels)
+    return replace(
+        draft, source=draft.source + f"\nmod stretto_simd {{\n{RUNTIME}\n{kernels}\n}}\n".encode() * bool(kernels)
+    )
+
+
+def buildable(fixture, folder):
+    if RUNTIME not in fixture.read_text():
+        return fixture
+    whole = folder / f"{module_name(fixture)}.rs"
+    whole.write_text(fixture.read_text().replace(RUNTIME, module.RUNTIME.read_text()))
+    return whole
 
 
 def formatted(source):
@@ -64,7 +81,8 @@ def expected_reasons(source):
 def crate(tmp_path_factory):
     """One build of all fixtures, by Clippy, gives both the program and the lints."""
     folder, fixtures = tmp_path_factory.mktemp("rules"), sorted(FOLDER.glob("*/*.rs"))
-    modules = "".join(f"#[path = {json.dumps(str(path))}] mod {module_name(path)};\n" for path in fixtures)
+    built = {buildable(fixture, folder): fixture for fixture in fixtures}
+    modules = "".join(f"#[path = {json.dumps(str(path))}] mod {module_name(own)};\n" for path, own in built.items())
     arms = "".join(f'"{name}" => {name}::main(),\n' for name in map(module_name, fixtures))
     main = f"fn main() {{ match &*std::env::args().nth(1).unwrap() {{ {arms} _ => unreachable!() }} }}"
     (folder / "main.rs").write_text((FOLDER / "harness.rs").read_text() + modules + main)
@@ -75,7 +93,7 @@ def crate(tmp_path_factory):
     lints = defaultdict(set)
     for message in messages:
         for span in message["spans"] if message["code"] else ():
-            lints[Path(span["file_name"])].add(message["code"]["code"])
+            lints[built.get(Path(span["file_name"]))].add(message["code"]["code"])
     return Crate(folder / "main", lints)
 
 
@@ -123,7 +141,9 @@ def test_lints_are_seen(crate):
 
 
 def test_the_results_are_formatted():
-    done = subprocess.run([*RUSTFMT, "--check", *FOLDER.glob("*/after.rs")], capture_output=True, text=True)
+    done = subprocess.run(
+        [*RUSTFMT, "--check", module.RUNTIME, *FOLDER.glob("*/after.rs")], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
 
 
@@ -134,5 +154,7 @@ def test_every_rule_has_its_fixtures():
 
 @each_rule
 def test_every_method_that_a_rule_writes_is_checked_for_shadowing(rule):
-    before, after = (re.findall(r"\.(\w+)\(", (FOLDER / rule / name).read_text()) for name in ("before.rs", "after.rs"))
+    # The crate's traits are not in scope in the kernels' module.
+    texts = ((FOLDER / rule / name).read_text().partition("mod stretto_simd")[0] for name in ("before.rs", "after.rs"))
+    before, after = (re.findall(r"\.(\w+)\(", text) for text in texts)
     assert set(after) - set(before) <= shadowing.WRITTEN_BY_RULES

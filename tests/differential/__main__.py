@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from differential import campaign
+from differential import campaign, programs
 
 
 def main() -> int:
@@ -11,11 +11,12 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=20, help=f"each makes {campaign.PROGRAMS_PER_SEED} functions")
     parser.add_argument("--first", type=int, default=0, help="the seed to start from")
     parser.add_argument("--show-uncompiled", action="store_true", help="also print the rewrites that rustc refuses")
+    parser.add_argument("--theme", choices=programs.EVERY_THEME, help="only functions of this kind")
     options = parser.parse_args()
     score = campaign.Score()
     try:
         for seed in range(options.first, options.first + options.seeds):
-            campaign.run_seed(score, seed)
+            campaign.run_seed(score, seed, themes=[options.theme] if options.theme else programs.EVERY_THEME)
             print(f"seed {seed}: {len(score.mismatches)} mismatches so far", file=sys.stderr)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

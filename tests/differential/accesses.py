@@ -35,7 +35,7 @@ def index(scope: Scope, *, is_row: bool = False) -> Index:
     return Index(scope.either(*spellings), variable.kind)
 
 
-def _from_either_end(base: str, at: Index, length: str, fetch: str) -> str:
+def from_either_end(base: str, at: Index, length: str, fetch: str) -> str:
     return (
         f"({{ let base = &{base}; let idx: i32 = {at.as_type('i32')}; "
         f"let actual_idx = if idx < 0 {{ base.{length}.saturating_sub(idx.abs() as usize) }} else {{ idx as usize }}; "
@@ -48,7 +48,7 @@ def element(scope: Scope, base: str, *, is_copy: bool, is_row: bool = False, mus
     position = at.as_type("usize")
     # Counting from the end is what lets most functions with a negative offset finish.
     if scope.chance(0.6 if "-" in at.text else 0.12):
-        return _from_either_end(base, at, "len()", f"get(actual_idx).cloned(){_EXPECT}")
+        return from_either_end(base, at, "len()", f"get(actual_idx).cloned(){_EXPECT}")
     if scope.chance(0.45):
         needs_clone = not is_copy and (must_own or scope.chance(0.3))
         return f"{base}[{position}]{'.clone()' if needs_clone else ''}"
@@ -59,7 +59,7 @@ def character(scope: Scope, base: str) -> str:
     """As a `String`, which is what Python makes of it."""
     at = index(scope)
     if scope.chance(0.4):
-        return _from_either_end(base, at, "chars().count()", f"chars().nth(actual_idx){_AS_STRING}")
+        return from_either_end(base, at, "chars().count()", f"chars().nth(actual_idx){_AS_STRING}")
     ending = scope.either(_AS_STRING, _AS_STRING, _AS_STRING, ".unwrap().to_string()")
     return f"{base}.chars().nth({at.as_type('usize')}){ending}"
 

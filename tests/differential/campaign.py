@@ -1,6 +1,7 @@
 """Generates programs, rewrites them, has both versions run, and keeps the score."""
 
 import random
+import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,11 @@ from differential import execution, programs
 from differential.execution import Pair, Verdict
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.draft import Choice, FileRewriter
+from stretto.engine.rewrite.vector.module import Limits
 from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
 
 PROGRAMS_PER_SEED = 50
+_SMALL = {"LANES": 2, "ROWS": 2, "MOST_HEIGHT": 3, "MOST_SLOTS": 12, "OPERATIONS_PER_THREAD": 20}
 _PRELUDE = (execution.SOURCES / "prelude.rs").read_bytes()
 _PRELUDE_FUNCTIONS = len(FileDeclarations.read(_PRELUDE).functions)
 
@@ -47,7 +50,7 @@ def run_seed(
     score: Score,
     seed: int,
     *,
-    themes: Sequence[str] = tuple(programs.THEMES),
+    themes: Sequence[str] = programs.EVERY_THEME,
     only: Sequence[str] = rules.NAMES,
     count: int = PROGRAMS_PER_SEED,
 ) -> None:
@@ -89,7 +92,17 @@ def _rewrites(
         drafts.append(rewriter.draft(choice.without(dice.sample(fired, dice.randint(1, (len(fired) + 1) // 2)))))
     for draft in drafts:
         faults = [f"{site.group.rule}: {why}" for site, why in draft.declined.items() if "fault in Stretto" in why]
-        yield draft.source.removeprefix(_PRELUDE).decode(), [site.group.rule for site in draft.made], faults
+        source = draft.source.removeprefix(_PRELUDE).decode() + _scaled_down(
+            rewriter.kernel_module(draft, Limits(0, 2))
+        )
+        yield source, [site.group.rule for site in draft.made], faults
+
+
+def _scaled_down(kernels: str) -> str:
+    """So that inputs of a few elements fill vectors, overlap the last one, take several batches and start threads."""
+    for name, value in _SMALL.items():
+        kernels = re.sub(rf"(const {name}: usize = ).*;", rf"\g<1>{value};", kernels)
+    return re.sub(r", \d+> \+ 'a, \d+>", f", {_SMALL['LANES']}> + 'a, {_SMALL['LANES']}>", kernels)
 
 
 def described(verdict: Verdict) -> str:
@@ -102,6 +115,7 @@ def described(verdict: Verdict) -> str:
 
 
 def _tidied(source: str) -> str:
+    source = re.sub(r"(?s)//! SIMD kernels.*?(?=/// Does the work)", "", source)
     try:
         done = subprocess.run(["rustfmt", "--edition=2021"], input=source, capture_output=True, encoding="utf-8")
     except OSError:

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from differential import blocks
+from differential import blocks, nests
 from differential.expressions import value
 from differential.scope import GROUPS, Helper, Scope, Variable
 
@@ -57,10 +57,13 @@ THEMES = {
     "maps": ("counts tally seen", "groups buckets buckets", "ks words text"),
     "mixed": ("out ints names", "board work grid", "line log", "text words", "xs ks seen tally buckets"),
 }
+EVERY_THEME = (*THEMES, "nests")
 
 
 def program(seed: int, theme: str) -> str:
     dice = random.Random(seed)
+    if theme == "nests":
+        return _nest_program(dice)
     names = {"p", "q", "x", "total", "count", *(dice.choice(group.split()) for group in THEMES[theme])}
     names.add(dice.choice(("cursor", "state.row", "", "", "")))
     variables = tuple(each for each in (*_PARAMETERS, *_FIELDS, *_RETURNED, _CURSOR) if each.name in names)
@@ -70,13 +73,30 @@ def program(seed: int, theme: str) -> str:
     body = blocks.loop(scope, dice.randint(1, 4)) + "\n" + blocks.block(scope, dice.randint(0, 2))
     declared = {each: first for each, first in (_RETURNED | {_CURSOR: "p"}).items() if each.name in names}
     lines = [
-        f"pub fn subject({', '.join(map(_parameter, _PARAMETERS))}, state: &mut State) -> Result<Returned, String> {{",
+        _heading(),
         *(f"let mut {each.name}: {each.kind} = {first};" for each, first in declared.items()),
         body,
         f"Ok(({', '.join(each.name if each in declared else 'Default::default()' for each in _RETURNED)}))",
         "}\n",
     ]
     return (helper_text if f"{helper.name}(" in body else "") + "\n".join(lines)
+
+
+def _nest_program(dice: random.Random) -> str:
+    helpers, body = nests.nest(dice)
+    declared = [
+        f"let mut {each.name}: {each.kind} = {first};"
+        for each, first in _RETURNED.items()
+        if each.name in nests.RESULTS
+    ]
+    returned = ", ".join(each.name if each.name in nests.RESULTS else "Default::default()" for each in _RETURNED)
+    return "\n".join([helpers, _heading(), *declared, body, f"Ok(({returned}))", "}\n"])
+
+
+def _heading() -> str:
+    return (
+        f"pub fn subject({', '.join(map(_parameter, _PARAMETERS))}, state: &mut State) -> Result<Returned, String> {{"
+    )
 
 
 def _parameter(variable: Variable) -> str:

@@ -15,6 +15,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _positive(text: str) -> int:
+    if not 0 < _count(text) < 2**16:
+        raise argparse.ArgumentTypeError(f"{text} is not from 1 to 65535")
+    return int(text)
+
+
 def _port(text: str) -> int:
     if _count(text) > 65535:
         raise argparse.ArgumentTypeError(f"{text} is not a port")
@@ -118,6 +124,7 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
     add("--rewrite", action="store_true", help="build and run the code, and keep the edits that are equal and faster")
     _add_workloads(parser)
     add("--budget", type=_seconds, metavar="TIME", help="stop trying things after this long, such as 90s or 5m")
+    add("--threads", type=_positive, metavar="N", help="the most threads that a rewritten kernel may use")
     add(
         "--profile",
         type=str.lower,

@@ -26,6 +26,7 @@ def run(arguments: Namespace) -> None:
         workloads=tuple(arguments.workloads),
         binary=arguments.binary,
         budget_seconds=arguments.budget,
+        threads=arguments.threads,
     )
     # Bad input is refused here, before any service has taken seconds to start.
     checked = Optimization(arguments.project, options)

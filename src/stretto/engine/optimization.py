@@ -90,13 +90,14 @@ class Optimization:
             self.report.rewrite = Rewrite("nothing_to_run", "there is no Cargo.toml, so nothing can be built")
             return
         # Imported here, since a run that only plans should start in a fraction of a second.
+        from stretto.engine.rewrite.brief import Brief
         from stretto.engine.rewrite.stage import Rewriting
         from stretto.engine.workloads.rig import rig_for
 
         rig = self._resources.enter_context(rig_for(self.project, self._manifest))
         deadline = self._started + self._budget_seconds if self._budget_seconds else None
-        config = self.project.config.stretto.rewrite
-        self._rewriting = rewriting = Rewriting(rig, self._plan, config, deadline)
+        brief = Brief.of(self.project.config, self.options, self.settings, deadline)
+        self._rewriting = rewriting = Rewriting(rig, self._plan, brief)
         self.report.rewrite = rewriting.record
         paths = {source.name: Path(source.path) for source in self.scan.sources.files}
         editable = {name: path for name, path in paths.items() if self.project.may_edit(path)}
@@ -149,7 +150,10 @@ class Optimization:
         if profile is None:
             self.report.warnings.append(f"{self.project.rust_folder} has no Cargo.toml, so no profile was applied.")
             return
-        manifest = Change(profile.manifest, profile.before.encode(), profile.after.encode())
+        is_applied = not (self._rewriting and self._rewriting.keeps_own_profile)
+        manifest = Change(
+            profile.manifest, profile.before.encode(), (profile.after if is_applied else profile.before).encode()
+        )
         wanted = [manifest, *(self._rewriting.changes if self._rewriting else ())]
         needed = [change for change in wanted if change.before != change.after]
         if needed and not self.options.dry_run:
@@ -157,7 +161,7 @@ class Optimization:
             holding.record(self.project, "Validation", "NotStarted")
             (self.project.artifacts / "validation.json").unlink(missing_ok=True)
         name, diff = self.project.relative(profile.manifest), changes.patch_of([manifest], self.project.folder)
-        self.report.profile = AppliedProfile(self.settings.profile, name, profile.keys, diff)
+        self.report.profile = AppliedProfile(self.settings.profile, name, profile.keys, diff) if is_applied else None
         self.report.patch = changes.patch_of(needed, self.project.folder)
         self.report.warnings += map(printable, profile.warnings)
 

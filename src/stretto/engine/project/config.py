@@ -142,6 +142,7 @@ class WorkloadConfig(_Section):
 
 class RewriteConfig(_Section):
     budget_seconds: _Seconds | None = None
+    threads: Annotated[int, Field(gt=0, lt=2**16)] | None = None
     skip_rules: list[Annotated[str, AfterValidator(_rule_name)]] = []
 
 

@@ -22,6 +22,7 @@ class Options:
     workloads: tuple[str, ...] = ()
     binary: str | None = None
     budget_seconds: float | None = None
+    threads: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ class Settings:
     use_moe_routing: bool
     adaptive_thresholds: bool
     benchmark: bool
+
+    @property
+    def prefers_simd(self) -> bool:
+        """Whether SIMD is allowed, and comes before scalar code."""
+        on_cpu = [backend for backend in self.backends if backend is not Backend.GPU]
+        return self.enable_simd and on_cpu[:1] == [Backend.SIMD]
 
     @classmethod
     def of(cls, config: Optimization, options: Options) -> "Settings":

@@ -38,7 +38,7 @@ def fenced(text: str, language: str) -> str:
 
 def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
     found = {"report": _summary(report)}
-    if report.profile is not None:
+    if report.profile is not None or report.patch:
         found["diff"] = _patch_page(report.patch)
     if report.rewrite is not None:
         found["rewrites"] = _rewrite_page(report.rewrite, report.dry_run)

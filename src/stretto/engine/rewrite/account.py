@@ -24,7 +24,8 @@ def edits_of(sources: Sources, search: Search, everything: Choice, outcome: Rewr
 def _why_kept(search: Search, site: Site) -> str:
     if (gain := search.gains.get(site.group)) is None:
         return "it is part of a result that is faster as a whole"
-    return f"the program is {gain.ratio:.2f} times as fast with this rule's edits to the function as without"
+    when = "where the SIMD kernel cannot run, " if site.group in search.for_fallback else ""
+    return f"{when}the program is {gain.ratio:.2f} times as fast with this rule's edits to the function as without"
 
 
 def _why_unjudged(outcome: Rewrite) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from stretto.engine.rewrite import edits, rules
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rewrite.rules import Rule
+from stretto.engine.rewrite.vector import module
 from stretto.engine.rust import syntax
 from stretto.engine.rust.exact import tree
 from stretto.engine.rust.exact.declarations import Declarations, Item
@@ -60,6 +61,8 @@ class Draft:
     made: list[Site] = field(default_factory=list)
     declined: dict[Site, str] = field(default_factory=dict)
     """What the rules saw in the result and left, with the reason."""
+    kernels: list[str] = field(default_factory=list)
+    """What the source calls, and does not hold yet."""
 
 
 class FileRewriter:
@@ -94,9 +97,15 @@ class FileRewriter:
                 part = self._drafts[text.source, own]
                 result.made += part.made
                 result.declined |= part.declined
+                result.kernels += part.kernels
                 replaced.append(Replacement(item.node.start_byte, item.node.end_byte, part.source.decode()))
         result.source = edits.applied(text.source, replaced)
         return result
+
+    def kernel_module(self, draft: Draft, limits: module.Limits) -> str:
+        """The text to put after the draft's source."""
+        is_needed = f"{(name := module.name_in(self.file))}::".encode() in draft.source
+        return module.text(name, [f"{kernel}\n" for kernel in draft.kernels], limits) if is_needed else ""
 
     def _find_obstacle(self) -> str | None:
         if self.file.has_errors:
@@ -133,7 +142,7 @@ class FileRewriter:
                 function = _analysed(package, item, text.source)
         if function is None and text.made:
             return Draft(item.node.text or b"", [], dict.fromkeys(text.made, "the result could not be read again"))
-        return Draft(text.source, text.made, text.declined)
+        return Draft(text.source, text.made, text.declined, text.kernels)
 
 
 class _Text:
@@ -144,6 +153,7 @@ class _Text:
         self._history: list[list[Replacement]] = []
         self.made: list[Site] = []
         self.declined: dict[Site, str] = {}
+        self.kernels: list[str] = []
 
     def origin(self, offset: int) -> int:
         for replacements in reversed(self._history):
@@ -168,11 +178,14 @@ class _Text:
                 accepted += replacements
                 taken.append((start, end))
                 self.made.append(site)
+                if any(each.support for each in replacements):
+                    break  # the next kernel's name depends on this one's
         if accepted:
             newline = "\r\n" if b"\r\n" in function.item.file.source else "\n"
             accepted = [each._replace(text=re.sub(r"\r?\n", newline, each.text)) for each in accepted]
             self.source = edits.applied(self.source, accepted)
             self._history.append(accepted)
+            self.kernels += [each.support for each in accepted if each.support]
         return bool(accepted)
 
     def _sites(self, function: Function, rule: Rule, group: Group) -> list[Syntax]:

@@ -24,12 +24,14 @@ class Replacement(NamedTuple):
     start: int
     end: int
     text: str
+    support: str = ""
+    """A kernel that the text calls, for the file's module of them."""
 
 
 def applied(source: bytes, replacements: Iterable[Replacement], shift: int = 0) -> bytes:
     """`shift` is the offset at which `source` starts."""
     pieces, position = [], 0
-    for start, end, text in in_order(replacements):
+    for start, end, text, _ in in_order(replacements):
         if start - shift < position:
             raise ValueError("two replacements overlap")
         kept = source[position : start - shift]
@@ -49,7 +51,7 @@ def in_order(replacements: Iterable[Replacement]) -> list[Replacement]:
 def offset_before(offset: int, replacements: list[Replacement]) -> int:
     """Where an offset was before these replacements. New text was where it was put."""
     growth = 0
-    for start, end, text in in_order(replacements):
+    for start, end, text, _ in in_order(replacements):
         if offset < start + growth:
             break
         if offset < start + growth + len(text.encode()):

@@ -33,6 +33,13 @@ class Formatter:
         ]
         return edits.applied(after, replacements)
 
+    def added(self, source: bytes, text: str) -> bytes:
+        """`source` with new items after it, formatted and with its line endings."""
+        items = text.strip().encode() + b"\n"
+        tidy = (self._formatted(items) or items).replace(b"\r\n", b"\n")
+        ending = b"\n" * (1 if source.endswith(b"\n") else 2) + tidy
+        return source + (ending.replace(b"\n", b"\r\n") if b"\r\n" in source else ending)
+
     def _run(self, source: bytes) -> bytes | None:
         newlines = "Windows" if b"\r\n" in source else "Unix"
         command = ["rustfmt", "--edition", self._edition, "--config", f"newline_style={newlines}"]

@@ -31,11 +31,14 @@ class Search:
     """The second against the first, given how many comparisons may still follow."""
     heat: Mapping[FunctionKey, float | None]
     """Seconds in each function before any edit. One that is not listed was not profiled."""
+    heat_with_callees: Mapping[FunctionKey, float] = field(default_factory=dict)
 
     best: Choice = field(default_factory=lambda: Choice(frozenset()))
     """It has passed, so it can be used whenever the search is cut short."""
     rejected: dict[Group | Site, str] = field(default_factory=dict)
     gains: dict[Group, Speedup] = field(default_factory=dict)
+    for_fallback: set[Group] = field(default_factory=set)
+    """Those that were timed with the function's SIMD kernels taken out."""
     mismatches: list[str] = field(default_factory=list)
     offered: dict[Site, None] = field(default_factory=dict)
 
@@ -119,6 +122,8 @@ class Search:
         while pending:
             groups = pending.pop(0)
             gain = self._gain_from(groups, len(pending))
+            if gain is not None and gain.verdict != "faster" and (kernels := self._kernels_over(groups)):
+                gain = self._gain_in_fallback(groups, kernels, len(pending)) or gain
             if gain is not None and gain.verdict == "faster" and len(groups) > 1:
                 pending[:0] = [groups[len(groups) // 2 :], groups[: len(groups) // 2]]
             elif gain is not None and gain.verdict == "faster":
@@ -140,14 +145,30 @@ class Search:
             return None
         return self.compare(without, current, still_to_come)
 
+    def _kernels_over(self, groups: Sequence[Group]) -> list[Group]:
+        """The SIMD edits that have taken over the work which these remove waste from."""
+        if len(groups) > 1 or groups[0].rule not in rules.BEFORE_SIMD:
+            return []
+        return [group for group in self.best.groups if group.rule in rules.SIMD and group[:2] == groups[0][:2]]
+
+    def _gain_in_fallback(self, groups: Sequence[Group], kernels: list[Group], still_to_come: int) -> Speedup | None:
+        """The original loop still runs for small or ragged inputs, so it should be fast too."""
+        scalar = self.best.without(kernels)
+        without, current = self.attempt(scalar.without(groups)), self.attempt(scalar)
+        if isinstance(without, Failed) or isinstance(current, Failed) or without is current:
+            return None
+        gain = self.compare(without, current, still_to_come)
+        self.for_fallback.update(groups)
+        return gain
+
     def _passed(self, choice: Choice) -> Passed:
         result = self.attempt(choice)
         assert isinstance(result, Passed)
         return result
 
     def _heat_of(self, group: Group) -> float:
-        """A new signature saves time in the callers, wherever they are."""
-        seconds = self.heat.get(group[:2])
+        """A new signature saves time in the callers, wherever they are, and a kernel in the helpers."""
+        seconds = (self.heat_with_callees if group.rule in rules.SIMD else self.heat).get(group[:2])
         is_crossing = any(rules.name_of(rule) == group.rule for rule in rules.ACROSS_FUNCTIONS)
         return float("inf") if seconds is None or is_crossing else seconds
 

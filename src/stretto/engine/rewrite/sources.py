@@ -1,6 +1,7 @@
 """The files that may be rewritten, and the text that a choice of edits gives them."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ from stretto.engine import cancellation
 from stretto.engine.cargo.build import LIBRARY_KINDS, Package
 from stretto.engine.rewrite.draft import Choice, FileRewriter, Group, Site
 from stretto.engine.rewrite.formatting import Formatter
+from stretto.engine.rewrite.vector.module import Limits
 from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
 from stretto.engine.scan.sources import MAX_FILE_BYTES
+from stretto.engine.workloads.observed import FunctionKey
 from stretto.engine.workloads.rig import Rig
 
 
@@ -26,9 +29,10 @@ class SourceFile:
 
 
 class Sources:
-    def __init__(self, rig: Rig, scanned: Mapping[str, Path], *, checks_overflow: bool) -> None:
+    def __init__(self, rig: Rig, scanned: Mapping[str, Path], limits: Limits, *, checks_overflow: bool) -> None:
         """`scanned` has the real path of each file, by its name in reports."""
         self.files: dict[str, SourceFile] = {}
+        self._limits = limits
         names = {path.resolve(): name for name, path in reversed(list(scanned.items())) if rig.sandbox.holds(path)}
         for package in rig.packages:
             found = {rig.sandbox.outside(path): file for path, file in _read_package(package)}
@@ -57,10 +61,27 @@ class Sources:
         """Of the files that change."""
         changed = {}
         for file in (self.files[name] for name in sorted({group.file for group in choice.groups})):
-            before, after = file.declarations.source, file.rewriter.draft(choice).source
-            if after != before:
-                changed[file.path] = file.formatter.tidied(before, after)
+            before, draft = file.declarations.source, file.rewriter.draft(choice)
+            if draft.source != before:
+                changed[file.path] = file.formatter.tidied(before, draft.source)
+            if kernels := file.rewriter.kernel_module(draft, self._limits):
+                changed[file.path] = file.formatter.added(changed[file.path], kernels)
         return changed
+
+    def with_callees(self, seconds: Mapping[FunctionKey, float | None]) -> dict[FunctionKey, float]:
+        """Each function's time, with that of every other that it names, directly or through those."""
+        items = {
+            key: self.files[key[0]].declarations.functions[key[1]] for key, own in seconds.items() if own is not None
+        }
+        words = {key: set(re.findall(rb"\w+", item.node.text or b"")) for key, item in items.items()}
+        named = {key: [other for other, item in items.items() if item.name.encode() in words[key]] for key in items}
+        totals = {}
+        for key in items:
+            reached = [key]
+            for each in reached:
+                reached += [other for other in named[each] if other not in reached]
+            totals[key] = sum(seconds[each] or 0.0 for each in reached)
+        return totals
 
 
 def _read_package(package: Package) -> Iterator[tuple[Path, FileDeclarations]]:

@@ -13,9 +13,11 @@ from stretto.engine.cargo.build import BuildError
 from stretto.engine.cargo.profile_plan import ProfilePlan
 from stretto.engine.errors import StrettoError
 from stretto.engine.project.changes import Change
-from stretto.engine.project.config import RewriteConfig, WorkloadConfig
+from stretto.engine.project.config import WorkloadConfig
 from stretto.engine.rewrite import account
+from stretto.engine.rewrite.brief import Brief
 from stretto.engine.rewrite.draft import Choice
+from stretto.engine.rewrite.own_profile import loss_from_profile
 from stretto.engine.rewrite.records import Outcome, Rewrite
 from stretto.engine.rewrite.search import Search
 from stretto.engine.rewrite.sources import Sources
@@ -28,17 +30,17 @@ from stretto.engine.workloads.profile import ProfileError, take_profile
 from stretto.engine.workloads.records import Speedup
 from stretto.engine.workloads.rig import Rig
 
-# Without a budget the search takes a minute, or the time of this many runs and builds if that is longer.
-_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 60, 45, 15
-_FINAL_ROUNDS = 5
+# Without a budget the search takes this long, or the time of this many runs and builds if that is longer.
+_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 55, 36, 12
+_FINAL_ROUNDS, _FINAL_SECONDS = 5, 20
 
 
 class Rewriting:
-    def __init__(self, rig: Rig, plan: ProfilePlan, config: RewriteConfig, deadline: float | None) -> None:
-        """`deadline` is on the monotonic clock."""
-        self._rig, self._plan, self._config, self._deadline = rig, plan, config, deadline
-        # Every build has the new profile, so that the edits alone are judged.
+    def __init__(self, rig: Rig, plan: ProfilePlan, brief: Brief) -> None:
+        self._rig, self._plan, self._brief, self._deadline = rig, plan, brief, brief.deadline
+        # Every build has the same profile, so that the edits alone are judged.
         self._fixed = {plan.manifest: plan.after.encode()}
+        self.keeps_own_profile = False
         self.record = Rewrite(reason="the budget ran out before the program had been run. Raise --budget")
         self.profile: Profile | None = None
         self.changes: list[Change] = []
@@ -56,7 +58,7 @@ class Rewriting:
                 return
             built = [each for executables in baseline.build.executables.values() for each in executables]
             checks_overflow = any(each.checks_overflow for each in built) or self._plan.flags_check_overflow
-            sources = Sources(self._rig, scanned, checks_overflow=checks_overflow)
+            sources = Sources(self._rig, scanned, self._brief.limits, checks_overflow=checks_overflow)
             self._take_profile(baseline, sources, kernels)
             self._ready = baseline, sources
 
@@ -64,8 +66,8 @@ class Rewriting:
         if self._ready is None:
             return
         baseline, sources = self._ready
-        if last_fingerprint == (current := self._fingerprint(sources, {})):
-            self.fingerprint = current
+        if last_fingerprint == (current := self._fingerprint(sources, {}, self._plan.before)):
+            self.fingerprint, self.keeps_own_profile = current, self._plan.before != self._plan.after
             self._conclude("already_searched", "these sources are what the last search with these workloads left")
             return
         if not baseline.timed:
@@ -82,10 +84,10 @@ class Rewriting:
             share = (end - time.monotonic()) / (still_to_come + 1) - self._build_seconds
             return timing.screen(baseline, before.build, after.build, min(share, max(3.0, 24 * after.seconds)))
 
-        trials = Trials(baseline, sources, self._fixed)
-        search = Search(
-            lambda choice: sources.sites(choice)[0], trials, compare, self.profile.functions if self.profile else {}
-        )
+        with self._step("Checking the Cargo profile", end), suppress(DivergedError):
+            baseline = self._with_better_profile(baseline)
+        trials, heat = Trials(baseline, sources, self._fixed), self.profile.functions if self.profile else {}
+        search = Search(lambda choice: sources.sites(choice)[0], trials, compare, heat, sources.with_callees(heat))
         self._conclude("out_of_budget", "the budget ran out before any edit had been checked and timed. Raise --budget")
         is_complete = False
         try:
@@ -118,7 +120,22 @@ class Rewriting:
         if self.record.verified and not is_complete:
             self.warnings.append("The budget ran out, so some kept edits were timed only together. Raise --budget.")
         if self.record.outcome in ("rewritten", "no_gain", "no_candidates"):
-            self.fingerprint = self._fingerprint(sources, {change.path: change.after for change in self.changes})
+            manifest = self._plan.before if self.keeps_own_profile else self._plan.after
+            self.fingerprint = self._fingerprint(sources, {each.path: each.after for each in self.changes}, manifest)
+
+    def _with_better_profile(self, baseline: Baseline) -> Baseline:
+        if self._plan.before == self._plan.after or (loss := loss_from_profile(baseline)) is None:
+            return baseline
+        finding = (
+            f"The program is {loss.speedup.ratio:.2f} times as fast with its own Cargo profile as with the new one"
+        )
+        if self._brief.insists_on_profile:
+            self.warnings.append(f"{finding}, which is applied because you named it.")
+            return baseline
+        self.warnings.append(f"{finding}, which is not applied. Name it with --profile to have it all the same.")
+        self._fixed, self.keeps_own_profile = {}, True
+        self.record.workloads = list(loss.own.results.values())
+        return loss.own
 
     def _baseline(self, workloads: list[WorkloadConfig]) -> Baseline | None:
         try:
@@ -154,7 +171,9 @@ class Rewriting:
             self.warnings.append(f"The run was not profiled, because {error}.")
 
     def _groups(self, sources: Sources) -> Choice:
-        return Choice(frozenset(group for group in sources.every_group() if group.rule not in self._config.skip_rules))
+        return Choice(
+            frozenset(group for group in sources.every_group() if group.rule not in self._brief.skipped_rules)
+        )
 
     def _confirm(self, baseline: Baseline, sources: Sources, choice: Choice, trials: Trials) -> None:
         """The search picked by timings that had luck in them, so its result is timed afresh."""
@@ -163,7 +182,8 @@ class Rewriting:
         round_seconds = baseline.seconds + 2 * trial.seconds
         left = self._deadline - time.monotonic() if self._deadline else float("inf")
         # A small gain needs more rounds to be seen.
-        wanted = _FINAL_ROUNDS if baseline.seconds > 1.5 * trial.seconds else 2 * _FINAL_ROUNDS
+        extra = 0 if baseline.seconds > 1.5 * trial.seconds else min(2 * _FINAL_ROUNDS, _FINAL_SECONDS / round_seconds)
+        wanted = max(_FINAL_ROUNDS, extra)
         rounds = max(timing.FEWEST_ROUNDS, int(min(wanted, 0.8 * left / round_seconds)))
         total, each_workload = timing.measure(baseline, baseline.build, trial.build, rounds, min(2.0, left / 2))
         slower = [workload.name for workload, speedup in each_workload.items() if speedup.verdict == "slower"]
@@ -184,14 +204,15 @@ class Rewriting:
     def _conclude(self, outcome: Outcome, reason: str) -> None:
         self.record.outcome, self.record.reason, self.record.verified = outcome, reason, outcome == "rewritten"
 
-    def _fingerprint(self, sources: Sources, changed: Mapping[Path, bytes]) -> str:
+    def _fingerprint(self, sources: Sources, changed: Mapping[Path, bytes], manifest: str) -> str:
         settings = [
             __version__,
-            self._config.model_dump_json(),
+            repr(self._brief),
+            manifest,
+            self._plan.after,
             *(each.config.model_dump_json() for each in self._rig.workloads),
         ]
         texts = [
-            *self._fixed.values(),
             *(changed.get(file.path, file.declarations.source) for file in sources.files.values()),
         ]
         return hashlib.sha256(b"\0".join([*(each.encode() for each in settings), *texts])).hexdigest()

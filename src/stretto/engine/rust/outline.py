@@ -106,7 +106,8 @@ class Outline:
                     self._add_items(field(item, "body"), _Scope(scope.origin, None, name))
             case "mod_item" if (body := item.child_by_field_name("body")) is not None:
                 self.inline_modules.append(text(field(item, "name")))
-                self._add_items(body, _Scope(scope.origin))
+                if not prelude.is_kernel_module(self.inline_modules[-1]):
+                    self._add_items(body, _Scope(scope.origin))
             case "const_item" | "static_item":
                 self.constants.setdefault(text(field(item, "name")), []).append(item)
             case "struct_item":

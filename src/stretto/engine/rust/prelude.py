@@ -1,4 +1,6 @@
-"""The runtime that Depyler writes into every file, which is not the user's code."""
+"""The runtime that Depyler writes into every file, and the kernels that Stretto adds. Neither is the user's code."""
+
+KERNEL_MODULE = "stretto_simd"
 
 _TRAITS = frozenset(
     (
@@ -13,6 +15,10 @@ OPERATOR_METHODS = {"py_add": "+", "py_sub": "-", "py_mul": "*", "py_div": "/", 
 
 def is_runtime_item(trait: str, owner: str) -> bool:
     return trait in _TRAITS or owner.startswith("Depyler")
+
+
+def is_kernel_module(name: str) -> bool:
+    return name.rstrip("0123456789") == KERNEL_MODULE
 
 
 def is_runtime_function(name: str) -> bool:

@@ -54,8 +54,13 @@ def screen(baseline: Baseline, before: Build, after: Build, allowed_seconds: flo
             totals.append(each[-1])
             spent = time.monotonic() - start
             may_stop = len(totals) >= FEWEST_ROUNDS and spent >= _SECONDS_BEFORE_LOOKING
-            if may_stop and (spent * (1 + 1 / len(totals)) > allowed_seconds or is_settled(estimate(totals))):
-                break
+            if may_stop:
+                so_far = estimate(totals)
+                # One disturbed run can hide a large gain for several rounds, and losing that costs more than waiting.
+                is_promising = so_far.ratio > _CLEAR_GAIN and so_far.verdict != "faster"
+                is_late = spent * (1 + 1 / len(totals)) > allowed_seconds
+                if is_settled(so_far) or (is_late and not (is_promising and len(totals) < 2 * FEWEST_ROUNDS)):
+                    break
     return estimate(totals)
 
 

@@ -24,6 +24,9 @@ from stretto.engine.rewrite.rules import (
     stack_characters,
     take_entries,
     update_entries,
+    use_threads,
+    vectorize_reductions,
+    vectorize_updates,
 )
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
@@ -78,6 +81,8 @@ STAGES: tuple[tuple[Rule, ...], ...] = (
         stack_characters,
         drop_collect,
     ),
+    _checked(vectorize_reductions, vectorize_updates),
+    _checked(use_threads),
     _checked(constant_tables, hoist_invariants, reserve_capacity),
     _checked(slice_rows),
 )
@@ -87,4 +92,7 @@ def name_of(rule: Rule) -> str:
     return rule.__name__.rpartition(".")[2]
 
 
+# These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
+SIMD = tuple(map(name_of, (vectorize_reductions, vectorize_updates, use_threads)))
 NAMES = tuple(name_of(rule) for stage in (ACROSS_FUNCTIONS, *STAGES) for rule in stage)
+BEFORE_SIMD = NAMES[: NAMES.index(SIMD[0])]

@@ -122,7 +122,7 @@ class FileDeclarations:
                 self._add(body, module, node, is_test=is_marked)
             elif node.type == "mod_item":
                 self.modules.add(name := text(syntax.field(node, "name")))
-                if body is not None:
+                if body is not None and not prelude.is_kernel_module(name):
                     self._add(body, (*module, name), None, is_test=is_marked)
             elif node.type == "use_declaration" and not is_marked:
                 self.imports += imported(syntax.field(node, "argument"), ())

@@ -74,6 +74,11 @@ class Function:
     def is_standard_call(self, node: Syntax, *names: str) -> bool:
         return node.calls(*names) and self.type_of.standard_method(node) is not None
 
+    def can_name(self, item: Item) -> bool:
+        """Whether the item's bare name means it here."""
+        is_hidden = item.name in self._nested or any(binding.name == item.name for binding in self.scopes.of.values())
+        return not is_hidden and self.package.resolve([item.name], self.item) is item
+
     def source(self, start: int, end: int) -> str:
         return self._source[start - self.root.start : end - self.root.start].decode()
 

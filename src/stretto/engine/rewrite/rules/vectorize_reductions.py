@@ -1,0 +1,111 @@
+"""Compute an inner loop's result for many outputs at once, in SIMD lanes, ahead of the loops that use it.
+
+    for j in 0..n {                           ->    let mut sums = kernel(&a, &b);
+        let mut t = 0.0;                            for j in 0..n {
+        for k in 0..m { t += a[k] * b[k][j]; }          let sum = next_value(&mut sums);
+        out.push(t);                                    let mut t = 0.0;
+    }                                                   if let Some(ready) = sum { t = ready; } else { the original }
+                                                        out.push(t);
+                                                    }
+
+The inner loop may be an iterator chain, or lie in a helper. Sound if it changes only its own variables, is equally long
+for every output, and reads nothing that the loops around it change. Everything else in those loops stays, in its order.
+"""
+
+from collections.abc import Iterator
+
+from stretto.engine.rewrite import edits
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
+from stretto.engine.rewrite.vector import ahead, emission, module, streams
+from stretto.engine.rewrite.vector.ahead import Around
+from stretto.engine.rewrite.vector.kernel import Kernel
+from stretto.engine.rust.exact import library, tree, types, uses
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.scopes import Binding
+from stretto.engine.rust.exact.tree import Syntax
+
+
+def sites(function: Function) -> Iterator[Syntax]:
+    """Outer ones first. Later ones come before earlier ones, since they may need to run those too."""
+    found = [node for node in function.nodes if _reduces(function, node) and not module.is_fallback(function, node)]
+    for node in sorted(found, key=lambda node: (-node.end, node.start)):
+        if not module.is_mentioned(node) and ahead.loops_around(function, node):
+            yield node
+
+
+def _reduces(function: Function, node: Syntax) -> bool:
+    if node.kind == "for_expression":
+        written = (use for use in node.walk() if uses.mode(function, use) == "write" and function.binding(use))
+        outer = function.free_variables(node)
+        return any(function.binding(use) in outer and function.type_of(use).name in types.NUMBERS for use in written)
+    if node.kind == "try_expression" or node.calls(*library.UNWRAPS):
+        return _calls_a_loop(function, node.children[0]) and function.type_of(node).name in types.NUMBERS
+    return node.calls(*streams.REDUCTIONS[:3]) or (
+        _calls_a_loop(function, node) and function.type_of(node).name in types.NUMBERS
+    )
+
+
+def _calls_a_loop(function: Function, node: Syntax, depth: int = 2) -> bool:
+    callees = function.type_of.callees(node) if node.kind in ("call_expression", "method_call") else []
+    if len(callees) != 1 or not callees[0].is_users or callees[0].node.has_error:
+        return False
+    helper = Function(function.package, callees[0])
+    return any(
+        part.kind == "for_expression"
+        or part.calls(*streams.REDUCTIONS)
+        or (depth and _calls_a_loop(helper, part, depth - 1))
+        for part in helper.nodes
+    )
+
+
+def rewrite(function: Function, site: Syntax) -> list[Replacement]:
+    around = ahead.loops_around(function, site)
+    while True:
+        try:
+            return _rewritten(function, site, around, *ahead.lift(function, site, around))
+        except DeclinedError:
+            if len(around) == 1:
+                if any(inner is not site and _reduces(function, inner) for inner in site.walk()):
+                    return []  # the inner one has its turn
+                raise
+            around = around[:1]
+
+
+def _rewritten(
+    function: Function, site: Syntax, around: list[Around], kernel: Kernel, assigned: list[Binding]
+) -> list[Replacement]:
+    written, path = emission.write(function, kernel), module.path_from(function)
+    stem = assigned[0].name if len(assigned) == 1 else "sum"
+    source, ready = function.fresh_name(f"{stem}_ahead"), function.fresh_name(f"{stem}_ready")
+    value, statement = function.fresh_name("ready"), tree.statement_of(around[-1].node)
+    openings = [f"let {ready} = {path}::next_value(&mut {source});", f"{path}::next_row(&mut {source});"]
+    starts = [edits.lines_before(function, statement, module.WARNING, f"let mut {source} = {written.call};")]
+    ends: list[Replacement] = []
+    for each, opening in reversed(list(zip(around, openings, strict=False))):
+        if each.body.kind == "block" and each.body.children[0].kind != "label":
+            starts.append(edits.lines_before(function, each.body.children[0], opening))
+        else:
+            starts.append(edits.before(each.body, f"{{ {opening} "))
+            ends.insert(0, edits.after(each.body, " }"))
+    if tree.statements_after(statement):  # or its loans would last to the end of the block
+        ends.append(edits.after(statement, f"\n{function.indent_at(statement)}drop({source});"))
+    return [
+        starts[0]._replace(support=written.definition),
+        *starts[1:],
+        *emission.pinned_literals(kernel, site),
+        *_choice(function, site, f"if let Some({value}) = {ready}", value, assigned),
+        *ends,
+    ]
+
+
+def _choice(function: Function, site: Syntax, test: str, value: str, assigned: list[Binding]) -> list[Replacement]:
+    if assigned:
+        names = ", ".join(binding.node.text for binding in assigned)
+        return module.with_fallback(function, site, test, f"{names if len(assigned) == 1 else f'({names})'} = {value};")
+    stands_alone = site.has_parentheses or site.role in ("tail", "argument", "body")
+    stands_alone |= site.parent.kind in ("let_declaration", "assignment_expression", "compound_assignment_expr")
+    opening, closing = ("", "") if stands_alone else "()"
+    return [
+        Replacement(site.start, site.start, f"{opening}{test} {{ {value} }} else {{ "),
+        Replacement(site.end, site.end, f" }}{closing}"),
+    ]

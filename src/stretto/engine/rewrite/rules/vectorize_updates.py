@@ -1,0 +1,52 @@
+"""Run a nest that accumulates into a list in SIMD lanes, with each output in a register until it is complete.
+
+    for i in 0..n { for k in 0..m { for j in 0..p { c[i][j] += a[i][k] * b[k][j]; } } }
+    ->    if kernel(&mut c, &a, &b).is_none() { the original }
+
+The loops may come in any order, and several over the same outputs are fused. Sound if the nest does nothing else, and
+no output reads or writes another's element. The kernel writes nothing until it has every output.
+"""
+
+from collections.abc import Iterator
+
+from stretto.engine.rewrite import edits
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
+from stretto.engine.rewrite.vector import emission, in_place, module
+from stretto.engine.rust.exact import tree, types, uses
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.tree import Syntax
+
+
+def sites(function: Function) -> Iterator[Syntax]:
+    for node in function.nodes:
+        if _is_nest(function, node) and not module.is_mentioned(node) and not module.is_fallback(function, node):
+            yield node
+
+
+def _is_nest(function: Function, node: Syntax) -> bool:
+    if node.kind != "for_expression" or node.parent.kind not in ("block", "expression_statement"):
+        return False
+    inside = list(node["body"].walk())
+    has_loop = any(part.kind == "for_expression" or part.calls("for_each") for part in inside)
+    lends = any(part.name == "&mut" and part.role == "argument" for part in inside)
+    return lends or (has_loop and any(_is_stored(function, part) for part in inside))
+
+
+def _is_stored(function: Function, node: Syntax) -> bool:
+    is_target = node.role == "left" and node.kind != "identifier" and uses.mode(function, node) == "write"
+    return is_target and function.type_of(node).name in (*types.NUMBERS, "?")
+
+
+def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
+    try:
+        if (kernel := in_place.lift(function, nest)) is None:
+            return []
+        written = emission.write(function, kernel)
+    except DeclinedError:
+        has_inner = any(inner is not nest and _is_nest(function, inner) for inner in nest.walk())
+        if has_inner or not any(_is_stored(function, part) for part in nest.walk()):
+            return []
+        raise
+    warning = edits.lines_before(function, tree.statement_of(nest), module.WARNING)
+    test = f"if {written.call}.is_none()"
+    return [warning._replace(support=written.definition), *module.with_fallback(function, nest, test)]

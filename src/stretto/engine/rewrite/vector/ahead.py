@@ -1,0 +1,218 @@
+"""Lifts a reduction out of the one or two loops around it, so that it can be computed ahead of them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from stretto.engine.rewrite.edits import DeclinedError
+from stretto.engine.rewrite.vector import streams, terms
+from stretto.engine.rewrite.vector.inputs import Inputs
+from stretto.engine.rewrite.vector.kernel import Kernel
+from stretto.engine.rewrite.vector.lifting import Lifter, counter_name
+from stretto.engine.rewrite.vector.terms import Loop, Term
+from stretto.engine.rewrite.vector.trace import Trace
+from stretto.engine.rewrite.vector.values import Changing, Unknown, Value
+from stretto.engine.rust.exact import effects, loops, tree, types, uses
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.scopes import Binding
+from stretto.engine.rust.exact.tree import Syntax
+
+# These take each item once, from the front.
+_STEPS = ("map", "enumerate", "filter", "cloned", "copied")
+_CONSUMERS = (
+    "collect",
+    "sum",
+    "product",
+    "fold",
+    "for_each",
+    "min",
+    "max",
+    "min_by",
+    "max_by",
+    "any",
+    "all",
+    "position",
+)
+_FOLDS_BACK = ("%", "&", "checked_rem", "min", "max")
+
+
+@dataclass(frozen=True)
+class Around:
+    """A `for` loop, or an iterator's closure, that runs its body once for each item, in order."""
+
+    node: Syntax
+    source: Syntax
+    pattern: Syntax
+
+    @property
+    def body(self) -> Syntax:
+        return self.node["body"]
+
+
+def loops_around(function: Function, site: Syntax) -> list[Around]:
+    """The nearest two at most, innermost first, with no other loop or closure in between."""
+    found: list[Around] = []
+    while len(found) < 2 and (outer := _repeater(site)) is not None and (around := _around(function, outer)):
+        found.append(around)
+        site = outer
+    return found
+
+
+def lift(function: Function, site: Syntax, around: list[Around]) -> tuple[Kernel, list[Binding]]:
+    """The kernel, and the variables that its outputs are the values of, if the site is a loop."""
+    statement = tree.statement_of(around[-1].node)
+    if (outer := _repeater(around[-1].node)) is not None and statement.holds(outer):
+        raise DeclinedError("there is no statement before which to start the work")
+    if any(part.role == "left" and "assignment" in part.parent.kind for part in site.ancestors()):
+        raise DeclinedError("it is a part of what is assigned to, which is worked out last")
+    inputs = Inputs(function, statement, lambda place: uses.is_changed(function, place, statement.start, statement.end))
+    trace = Trace(inputs, tuple(Loop(counter_name(each.pattern), is_axis=True) for each in around))
+    slices = _Slices(Lifter(trace, function), statement, around)
+    for each, axis in reversed(list(zip(around, trace.axes, strict=True))):
+        slices.enter(each, axis)
+    before = slices.at(site)
+    trace.variables = dict(before)
+    if site.kind == "for_expression":
+        slices.lifter.value(site)
+        assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
+        outputs = [trace.variables[key] for key in assigned]
+    else:
+        assigned, outputs = [], [slices.lifter.value(site)]
+        if any(trace.variables[key] is not before[key] for key in before):
+            raise DeclinedError("it assigns a variable on the way")
+    numbers = [output for output in outputs if isinstance(output, Term)]
+    if not numbers or len(numbers) < len(outputs):
+        raise DeclinedError("it gives something other than numbers")
+    kernel = Kernel(trace, numbers)
+    if loops.is_conditional(site, statement) or effects.can_leave(statement):
+        _require_bounded(kernel)
+    return kernel, assigned
+
+
+def _repeater(node: Syntax) -> Syntax | None:
+    for outer in node.ancestors():
+        is_header = outer.kind == "for_expression" and outer["value"].holds(node)
+        if outer.kind in tree.LOOPS | tree.DEFERRED and not is_header:
+            return outer
+    return None
+
+
+def _around(function: Function, outer: Syntax) -> Around | None:
+    if outer.kind == "for_expression":
+        return Around(outer, outer["value"], outer["pattern"])
+    end = call = outer.parent
+    if outer.kind != "closure_expression" or outer.is_move_closure or not call.calls("map", "for_each"):
+        return None
+    chain = [call]
+    while end.calls(*_STEPS) and end.role == "receiver":
+        end = end.parent
+        chain.append(end)
+    is_used_up = end.calls(*_CONSUMERS) or (end.calls(*_STEPS) and (end.is_looped_over or end.parent.calls("extend")))
+    is_standard = not any(function.type_of.may_be_shadowed(each.name) for each in chain)
+    parameters = outer["parameters"].children
+    if not is_used_up or not is_standard or len(parameters) != 1 or outer.role != "argument":
+        return None
+    return Around(outer, call["receiver"], parameters[0].get("pattern") or parameters[0])
+
+
+def _require_bounded(kernel: Kernel) -> None:
+    """The original may never get to the loop, so the kernel must not be able to spend an age in it."""
+    indices = [term.operands[1] for term in kernel.terms if term.op == "item"]
+    growing = [index for index in indices if all(term.text not in _FOLDS_BACK for term in terms.reached([index]))]
+    walked = {loop for index in growing for loop in index.depends}
+    for loop in kernel.trace.loops:
+        if loop not in walked and any(term.op == "input" for term in terms.reached([loop.trips])):
+            raise DeclinedError("the inner loop may be skipped, and no list limits its length")
+
+
+class _Slices:
+    """Works out what a variable holds at a place in the loops, by running only the statements that set it."""
+
+    def __init__(self, lifter: Lifter, region: Syntax, around: list[Around]) -> None:
+        self.lifter, self._region, self._around = lifter, region, around
+        self._function, self._trace = lifter.function, lifter.trace
+        self._after: dict[Syntax, dict[object, Value]] = {}
+
+    def enter(self, around: Around, axis: Loop) -> None:
+        trace, known = self._trace, len(self._trace.checks)
+        trace.variables = self.at(around.source)
+        before = dict(trace.variables)
+        stream = streams.iterated(trace, self.lifter.value(around.source))
+        if stream.keeps is not None or stream.runs_code:
+            raise DeclinedError("the outer loop's items are filtered or computed")
+        if any(trace.variables[key] is not before[key] for key in before):
+            raise DeclinedError("it assigns a variable on the way")
+        axis.trips = stream.trips
+        self.lifter.bind(around.pattern, stream.item(axis.position))
+        self._after[around.node] = trace.variables
+        # The user's own loop still runs, so a wrong count costs time and nothing else.
+        trace.checks[known:] = [
+            check for check in trace.checks[known:] if all(term.op != "hint" for term in terms.reached([check]))
+        ]
+
+    def at(self, node: Syntax) -> dict[object, Value]:
+        """Of the variables that it uses. Those that are older than the loops, and stay as they are, are left out."""
+        found: dict[object, Value] = {}
+        for binding in dict.fromkeys(self._function.free_variables(node)):
+            is_number = self._function.type_of.of_binding(binding).name in types.SCALARS
+            is_set_here = self._region.holds(binding.node) or (is_number and any(self._writes(binding, self._region)))
+            if is_set_here:
+                is_overwritten = node.kind == "assignment_expression" and [node["left"]] == [
+                    use for use in binding.uses if node.holds(use)
+                ]
+                found[binding] = _changes(binding) if is_overwritten else self._value(binding, node)
+        return found
+
+    def _value(self, binding: Binding, user: Syntax) -> Value:
+        setter = self._setter(binding, user)
+        try:
+            if setter is not None:
+                return self._run(setter).get(binding, _changes(binding))
+        except DeclinedError as reason:
+            return self._shape(binding.value) or Unknown(str(reason))
+        return self._shape(binding.value if self._region.holds(binding.node) else None) or _changes(binding)
+
+    def _setter(self, binding: Binding, user: Syntax) -> Syntax | None:
+        """The statement or the loop's header that is sure to have set it last."""
+        last = max([binding.node, *self._writes(binding, self._region, user.start)], key=lambda node: node.start)
+        if any(captor.start < user.start and not captor.holds(user) for captor in self._captors(binding)):
+            return None  # a closure may run at any time
+        for around in self._around:
+            is_older = around.body.holds(user) and not around.node.holds(last)
+            if is_older and any(self._writes(binding, around.node)):
+                return None
+            if around.pattern.holds(last):
+                return around.node
+        statement = next(outer for outer in (last, *last.ancestors()) if outer.parent.holds(user))
+        is_before = statement.parent.kind == "block" and statement.end <= user.start
+        if not is_before or not self._region.holds(statement):
+            return None
+        return statement.children[0] if statement.kind == "expression_statement" else statement
+
+    def _captors(self, binding: Binding) -> list[Syntax]:
+        return [captor for use in self._writes(binding, self._region) for captor in binding.captors(use)]
+
+    def _writes(self, binding: Binding, within: Syntax, end: int | None = None) -> list[Syntax]:
+        found = uses.uses_of(uses.Place(binding), within.start, within.end if end is None else end)
+        return [use for use in found if uses.mode(self._function, use) != "read"]
+
+    def _run(self, statement: Syntax) -> dict[object, Value]:
+        if statement not in self._after:
+            variables = self.at(statement)
+            with self._trace.undone(only_on_failure=True):
+                self._trace.variables = variables
+                self.lifter.value(statement)
+                self._after[statement] = self._trace.variables
+        return self._after[statement]
+
+    def _shape(self, made: Syntax | None) -> Changing | None:
+        """Of `vec![x; n]`."""
+        if made is not None and made.name == "vec" and (length := made.get("length")) is not None:
+            variables = self.at(length)
+            with suppress(DeclinedError), self._trace.undone(only_on_failure=True):
+                self._trace.variables = variables
+                return Changing((Term("hint", terms.USIZE, (self.lifter.number(length),)),))
+        return None
+
+
+def _changes(binding: Binding) -> Unknown:
+    return Unknown(f"`{binding.name}` carries a value from one output to the next")

@@ -1,0 +1,196 @@
+"""Lifts a whole nest that accumulates into a list, whatever the order of its loops.
+
+The dependence test is that every access to a written list is to one element, which the loops that run over the outputs
+choose. Those loops can then be erased: for one output, what is left is all that ever touches it, in the same order.
+Interchange and fusion both follow from that.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stretto.engine.rewrite.edits import DeclinedError
+from stretto.engine.rewrite.vector import memory, terms
+from stretto.engine.rewrite.vector.inputs import Inputs
+from stretto.engine.rewrite.vector.kernel import Kernel
+from stretto.engine.rewrite.vector.lifting import Lifter
+from stretto.engine.rewrite.vector.terms import Loop, Term
+from stretto.engine.rewrite.vector.trace import Trace
+from stretto.engine.rewrite.vector.values import Memory
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.tree import Syntax
+
+_SHARED = "one output reads or writes another's element"
+
+
+class Column(NamedTuple):
+    """All the elements of a list, or one field of them."""
+
+    name: str
+    fields: tuple[str, ...]
+
+
+def lift(function: Function, nest: Syntax) -> Kernel | None:
+    """None if it writes to no list."""
+    survey = _Survey(Inputs(function, nest, lambda _: False), (Loop("unknown", is_axis=True),))
+    Lifter(survey, function).value(nest)
+    if not survey.written:
+        return None
+    roles = survey.roles()
+    names = {role: survey.begun[number].name for number, role in roles.items()}
+    axes = tuple(Loop(names[role], is_axis=True) for role in sorted(names))
+    trace = _Erasing(survey.inputs, axes, roles={number: axes[role] for number, role in roles.items()})
+    for target in survey.written:
+        column = _column(trace, target)
+        trace.cells[column] = trace.variables[column] = Term(
+            "cell", target.kind, follows=frozenset(axes), name=column.name
+        )
+    Lifter(trace, function).value(nest)
+    if set(axes) != trace.measured:
+        raise DeclinedError(_SHARED)
+    outputs = [memory.number(trace, trace.variables[column]) for column in trace.cells]
+    for column, accesses in trace.accesses.items():
+        trace.cells[column].operands = (accesses[0],)
+        if not _is_one_element(accesses):
+            raise DeclinedError(_SHARED)
+    kernel = Kernel(trace, outputs, [trace.accesses[column][0] for column in trace.cells])
+    for target in kernel.targets:
+        _require_distinct(kernel, target)
+    return kernel
+
+
+def address(target: Term) -> tuple[Term, Term]:
+    """The list that holds it, without any slicing, and its place there."""
+    sequence, index = target.operands
+    while sequence.op == "part":
+        sequence, index = sequence.operands[0], terms.binary("+", sequence.operands[1], index)
+    return sequence, index
+
+
+def _is_one_element(accesses: list[Term]) -> bool:
+    return len({access.key for access in accesses}) == 1
+
+
+def _require_distinct(kernel: Kernel, target: Term) -> None:
+    """Rows in one flat list are told apart when the kernel runs."""
+    sequence, index = address(target)
+    row = kernel.row
+    is_own_row = row is None or row not in sequence.depends or any(
+        terms.steps_by_one(term.operands[1], row) and row not in term.operands[0].depends
+        for term in _chain(sequence)
+        if term.op == "item"
+    )  # fmt: skip
+    subscripts = (operand for term in _chain(target) for operand in term.operands[1:])
+    is_looked_up = any(term.op in terms.FALLIBLE and term.depends for term in terms.reached(subscripts))
+    is_own_lane = terms.steps_by_one(index, kernel.lane) and kernel.lane not in sequence.depends
+    if target.home or is_looked_up or not is_own_row or not is_own_lane:
+        raise DeclinedError("two outputs may be one element")
+
+
+def _chain(term: Term) -> list[Term]:
+    return [term, *_chain(term.operands[0])] if term.op in ("item", "part") else []
+
+
+def _column(trace: Trace, item: Term) -> Column:
+    fields = tuple(term.text for term in _chain(item) if term.op == "item")
+    return Column(trace.inputs.all[memory.root_of(item)].argument, fields)
+
+
+@dataclass
+class _Survey(Trace):
+    """A first run, with every loop in order, to see which of them choose the element that is written."""
+
+    allows_conditional_loops = True
+    written: list[Term] = field(default_factory=list)
+    begun: dict[int, Loop] = field(default_factory=dict)
+
+    def repeat(self, name: str, trips: Term, body: Callable[[Term], object]) -> None:
+        number, written = self.loops_begun, len(self.written)
+
+        def run(position: Term) -> None:
+            assert position.loop is not None
+            self.begun[number] = position.loop
+            del self.written[written:]
+            body(position)
+
+        super().repeat(name, trips, run)
+
+    def write(self, memory: Memory, value: Term) -> None:
+        self.written.append(memory.term)
+
+    def roles(self) -> dict[int, int]:
+        """By the order in which loops begin: 0 for one that runs over the lanes, and 1 for one over the rows."""
+        numbers, roles = {loop: number for number, loop in self.begun.items()}, dict[int, int]()
+        for target in self.written:
+            sequence, index = address(target)
+            lanes = [loop for loop in index.depends - sequence.depends if terms.steps_by_one(index, loop)]
+            if len(lanes) != 1 or len(target.depends) > 2 or not target.depends <= numbers.keys():
+                raise DeclinedError("its outputs do not lie side by side, in one or two dimensions")
+            for loop in target.depends:
+                if roles.setdefault(numbers[loop], int(loop is not lanes[0])) != int(loop is not lanes[0]):
+                    raise DeclinedError(_SHARED)
+        return roles
+
+
+@dataclass
+class _Erasing(Trace):
+    """The second run, in which an output's element is a variable like any other."""
+
+    roles: dict[int, Loop] = field(default_factory=dict)
+    cells: dict[Column, Term] = field(default_factory=dict)
+    accesses: dict[Column, list[Term]] = field(default_factory=dict)
+    measured: set[Loop] = field(default_factory=set)
+    _open: frozenset[Loop] = frozenset()
+
+    def repeat(self, name: str, trips: Term, body: Callable[[Term], object]) -> None:
+        if (axis := self.roles.get(self.loops_begun)) is None:
+            super().repeat(name, trips, body)
+            return
+        if axis in self._open:
+            raise DeclinedError(_SHARED)
+        if axis not in self.measured:
+            axis.trips = trips
+            self.measured.add(axis)
+        self.require(terms.binary("==", trips, axis.trips))
+        self.loops_begun += 1
+        self.moment += 1
+        before, self.variables, self._open = self.variables, dict(self.variables), self._open | {axis}
+        body(axis.position)
+        self._open -= {axis}
+        for key, value in before.items():
+            if self.variables[key] is not value and key not in self.cells:
+                raise DeclinedError(f"`{getattr(key, 'name', 'a total')}` carries a value from one output to the next")
+        self.variables = {key: self.variables[key] for key in before}
+
+    @contextmanager
+    def undone(self, *, only_on_failure: bool = False) -> Iterator[None]:
+        accesses, measured = {column: list(found) for column, found in self.accesses.items()}, set(self.measured)
+        with super().undone():
+            yield
+        self.accesses, self.measured = accesses, measured
+
+    def read(self, memory: Memory) -> Term:
+        column = self._accessed(memory)
+        if column is None:
+            return memory.term
+        if memory.copied_at not in (None, self.moment):
+            raise DeclinedError("it reads a copy of a list that it writes to")
+        found = self.variables[column]
+        assert isinstance(found, Term)
+        return found
+
+    def write(self, memory: Memory, value: Term) -> None:
+        column = self._accessed(memory)
+        if column is None or memory.copied_at is not None:
+            raise DeclinedError("it writes to a copy")
+        self.variables[column] = value
+        self.moment += 1
+
+    def _accessed(self, memory: Memory) -> Column | None:
+        if (column := _column(self, memory.term)) not in self.cells:
+            return None
+        if self._open != set(self.axes):
+            raise DeclinedError(_SHARED)
+        self.accesses.setdefault(column, []).append(memory.term)
+        return column

@@ -1,0 +1,130 @@
+"""Writes terms as Rust expressions."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+
+from stretto.engine.rewrite.edits import DeclinedError
+from stretto.engine.rewrite.vector.terms import Loop, Term
+
+_LOOSEST, _CAST, _PREFIX, _TIGHTEST = 0, 8, 9, 10
+_STRENGTH = {
+    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 1),
+    **dict.fromkeys(("|", "^", "&", "<<", ">>"), 2),
+    **dict.fromkeys(("+", "-"), 6),
+    **dict.fromkeys(("*", "/", "%"), 7),
+}
+# A kernel computes what a branch or an empty loop would have skipped, and that must not panic in a debug build.
+_WRAPPING = {"+": "wrapping_add", "-": "wrapping_sub", "*": "wrapping_mul"}
+_MAX_CHARACTERS = 4000
+_RESERVED = (
+    "as async await box break const continue crate do dyn else enum extern false final fn for gen if impl in let loop "
+    "macro match mod move mut override priv pub ref return self static struct super trait true try type typeof unsafe "
+    "unsized use virtual where while yield abstract become "
+    "row lane rows columns threads tile slots plan table top found item ahead complete "
+    "each front is_spread next_row next_value nonzero pack require run trips widest window from_fn"
+)
+
+
+class Names:
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = {*_RESERVED.split(), *taken}
+
+    def fresh(self, wanted: str) -> str:
+        stem = re.sub(r"[^a-z0-9]+", "_", wanted.lower().removeprefix("self.")).strip("_")
+        stem = stem if stem[:1].isalpha() else f"value{stem}"
+        name, count = stem, 1
+        while name in self._taken:
+            count += 1
+            name = f"{stem}{count}"
+        self._taken.add(name)
+        return name
+
+
+class Printer:
+    def __init__(self, stored: Callable[[Term], str | None], positions: Mapping[Loop, str], names: Names) -> None:
+        """`stored` gives the variable that holds a term, if it is of a kind that is kept in one."""
+        self._stored, self._positions, self._names = stored, positions, names
+        self._shared: dict[bytes, str] = {}
+
+    def share(self, roots: Iterable[Term]) -> list[str]:
+        """A `let` for each term that these use more than once."""
+        users: Counter[bytes] = Counter()
+        in_order: list[Term] = []
+
+        def visit(term: Term) -> None:
+            users[term.key] += 1
+            if users[term.key] == 1 and term.operands and self._stored(term) is None:
+                for operand in term.operands:
+                    visit(operand)
+                in_order.append(term)
+
+        for root in roots:
+            visit(root)
+        lines = []
+        for term in in_order:
+            if users[term.key] > 1 and term.op not in ("cast", "length", "cell"):
+                text, name = self.text(term), self._names.fresh(term.name or "value")
+                lines.append(f"let {name} = {text};")
+                self._shared[term.key] = name
+        return lines
+
+    def text(self, term: Term) -> str:
+        return self._operand(term, _LOOSEST)
+
+    def receiver(self, term: Term) -> str:
+        return self._operand(term, _TIGHTEST)
+
+    def _operand(self, term: Term, least: int) -> str:
+        text, strength = self._printed(term)
+        if len(text) > _MAX_CHARACTERS:
+            raise DeclinedError("it is too long to write twice")
+        return text if strength >= least else f"({text})"
+
+    def _printed(self, term: Term) -> tuple[str, int]:
+        if name := self._shared.get(term.key) or self._stored(term):
+            return name, _TIGHTEST
+        operands = term.operands
+        match term.op:
+            case "literal":
+                return _literal(term), _PREFIX if term.text.startswith("-") else _TIGHTEST
+            case "limit":
+                return f"{term.kind.name}::MAX", _TIGHTEST
+            case "position":
+                assert term.loop is not None
+                return self._positions[term.loop], _STRENGTH["+"] if " " in self._positions[term.loop] else _TIGHTEST
+            case "hint" | "cell":
+                return self._printed(operands[0])
+            case "cast" if operands[0].kind.name == term.kind.name:
+                return self._printed(operands[0])
+            case "cast":
+                return f"{self._operand(operands[0], _CAST)} as {term.kind.name}", _CAST
+            case "length":
+                return f"{self.receiver(operands[0])}.len()", _TIGHTEST
+            case "trips" if operands[0].is_zero and operands[1].kind.name == "usize":
+                return self._printed(operands[1])
+            case "trips":
+                return f"trips({self._operand(operands[0], 1)}..{self._operand(operands[1], 1)})", _TIGHTEST
+            case "unary":
+                return term.text + self._operand(operands[0], _TIGHTEST), _PREFIX
+            case "select":
+                condition, chosen, otherwise = self._operand(operands[0], 1), *map(self.text, operands[1:])
+                return f"if {condition} {{ {chosen} }} else {{ {otherwise} }}", _LOOSEST
+            case "binary" if not (term.kind.is_integer and term.text in _WRAPPING):
+                return self._binary(term)
+        name = _WRAPPING.get(term.text, term.text)
+        return f"{self.receiver(operands[0])}.{name}({', '.join(map(self.text, operands[1:]))})", _TIGHTEST
+
+    def _binary(self, term: Term) -> tuple[str, int]:
+        strength = _STRENGTH[term.text]
+        # Bitwise operators get parentheses all round, and a cast before `<` would open a list of type arguments.
+        least = _PREFIX if strength == _STRENGTH["&"] else strength + (strength == _STRENGTH["<"])
+        left = self._operand(term.operands[0], least)
+        left = f"({left})" if term.text in ("<", "<<") and re.search(r" as \w+$", left) else left
+        return f"{left} {term.text} {self._operand(term.operands[1], max(least, strength + 1))}", strength
+
+
+def _literal(term: Term) -> str:
+    if term.text == "Default::default()":
+        return f"{term.kind.name}::default()"
+    return f"{term.text}_{term.kind.name}" if term.text.lstrip("-")[0].isdigit() else term.text

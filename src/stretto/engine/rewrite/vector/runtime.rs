@@ -1,0 +1,343 @@
+//! SIMD kernels, written by Stretto. Each lane has an output of its own, so every sum keeps its order.
+//!
+//! A kernel gives `None` wherever the loop that it stands for might panic or do something else, and that loop then runs.
+#![allow(
+    dead_code,
+    unused_variables,
+    unused_parens,
+    clippy::complexity,
+    clippy::style
+)]
+
+use std::array::from_fn;
+use std::convert::TryInto;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::thread;
+
+pub(super) const ONE_THREAD: usize = 1;
+pub(super) const MANY_THREADS: usize = usize::MAX;
+/// Less work than this is left to the original loop.
+const FEWEST_STEPS: usize = 500;
+/// Starting a thread takes as long as a tenth of these.
+const OPERATIONS_PER_THREAD: usize = 1 << 22;
+/// A tile of this many rows stays in registers.
+const ROWS: usize = 4;
+/// So many rows share what is packed for one block of lanes.
+const MOST_HEIGHT: usize = 256;
+/// These two bound the memory that is used.
+const MOST_SLOTS: usize = 1 << 16;
+const MOST_PACKED: usize = 1 << 20;
+
+/// Runs `work`, compiled for the widest vectors that this processor has. NEON needs no test.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(super) fn widest<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
+        unsafe fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        #[target_feature(enable = "avx2")]
+        unsafe fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512vl")
+        {
+            // SAFETY: the processor has these features.
+            return unsafe { with_avx512(work) };
+        }
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has this feature.
+            return unsafe { with_avx2(work) };
+        }
+    }
+    work()
+}
+
+/// The outputs of one row, for one block of lanes.
+type Slot<T, const L: usize> = Option<[T; L]>;
+
+/// Given its first row and its first column, it fills a slot for each of its rows.
+pub(super) trait Job<T, const L: usize>:
+    Fn(usize, usize, &mut [Slot<T, L>]) -> Option<()> + Sync
+{
+}
+impl<T, const L: usize, F: Fn(usize, usize, &mut [Slot<T, L>]) -> Option<()> + Sync> Job<T, L>
+    for F
+{
+}
+
+struct Plan {
+    rows: usize,
+    columns: usize,
+    /// The inner loops' trips for one output, and the arithmetic in one trip.
+    steps: usize,
+    operations: usize,
+    threads: usize,
+}
+
+/// The slots of some consecutive jobs. Jobs go across the blocks of lanes, and then down by `height` rows.
+struct Table<T, const L: usize> {
+    plan: Plan,
+    blocks: usize,
+    height: usize,
+    jobs: usize,
+    first_slot: usize,
+    slots: Vec<Slot<T, L>>,
+}
+
+impl<T: Copy + Send, const L: usize> Table<T, L> {
+    fn planned(plan: Plan) -> Option<Self> {
+        let outputs = plan.rows.checked_mul(plan.columns)?;
+        require(plan.columns >= L && outputs > 0 && outputs < usize::MAX / 4)?;
+        require(outputs.saturating_mul(plan.steps) >= FEWEST_STEPS)?;
+        let blocks = plan.columns.div_ceil(L);
+        let height = (MOST_SLOTS / blocks).clamp(1, MOST_HEIGHT).min(plan.rows);
+        let jobs = plan.rows.div_ceil(height) * blocks;
+        Some(Self {
+            plan,
+            blocks,
+            height,
+            jobs,
+            first_slot: 0,
+            slots: Vec::new(),
+        })
+    }
+
+    /// The last block starts early, so that it is full.
+    fn column_of_block(&self, block: usize) -> usize {
+        (block * L).min(self.plan.columns - L)
+    }
+
+    fn slot_of_row(&self, row: usize) -> usize {
+        row / self.height * self.blocks * self.height + row % self.height
+    }
+
+    fn threads_for(&self, jobs: usize) -> usize {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let operations = (jobs * self.height * L)
+            .saturating_mul(self.plan.steps)
+            .saturating_mul(self.plan.operations);
+        match self.plan.threads.min(operations / OPERATIONS_PER_THREAD) {
+            0 | 1 => 1,
+            wanted => wanted
+                .min(*CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))),
+        }
+    }
+
+    fn run_jobs(&mut self, jobs: Range<usize>, job: &impl Job<T, L>) {
+        let mut slots = std::mem::take(&mut self.slots);
+        slots.clear();
+        if slots.try_reserve(jobs.len() * self.height).is_ok() {
+            slots.resize(jobs.len() * self.height, None);
+        }
+        let (rows, columns, blocks, height) =
+            (self.plan.rows, self.plan.columns, self.blocks, self.height);
+        let run_from = |first: usize, slots: &mut [Slot<T, L>]| {
+            for (number, own) in (first..).zip(slots.chunks_mut(height)) {
+                let (top, left) = (
+                    number / blocks * height,
+                    (number % blocks * L).min(columns - L),
+                );
+                run_job(job, top, left, &mut own[..height.min(rows - top)]);
+            }
+        };
+        let share = jobs.len().div_ceil(self.threads_for(jobs.len()));
+        if share == jobs.len() {
+            run_from(jobs.start, &mut slots);
+        } else {
+            let mut shares = jobs
+                .clone()
+                .step_by(share)
+                .zip(slots.chunks_mut(share * height));
+            let own = shares.next();
+            thread::scope(|scope| {
+                for (first, slots) in shares {
+                    // If it cannot be started, its slots stay empty.
+                    let _ =
+                        thread::Builder::new().spawn_scoped(scope, move || run_from(first, slots));
+                }
+                own.map(|(first, slots)| run_from(first, slots));
+            });
+        }
+        (self.first_slot, self.slots) = (jobs.start * height, slots);
+    }
+
+    fn visit_values(&self, mut visit: impl FnMut(usize, usize, T)) {
+        for row in 0..self.plan.rows {
+            let slots = self.slots[self.slot_of_row(row)..]
+                .iter()
+                .step_by(self.height);
+            for (block, lanes) in slots.take(self.blocks).flatten().enumerate() {
+                for lane in 0..L {
+                    visit(row, self.column_of_block(block) + lane, lanes[lane]);
+                }
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn run_job<T, const L: usize>(
+    job: &impl Job<T, L>,
+    top: usize,
+    left: usize,
+    slots: &mut [Slot<T, L>],
+) -> Option<()> {
+    widest(
+        #[inline(always)]
+        || job(top, left, slots),
+    )
+}
+
+/// Every output, or none.
+fn complete<T: Copy + Send, const L: usize>(
+    plan: Plan,
+    job: impl Job<T, L>,
+) -> Option<Table<T, L>> {
+    let mut table = Table::planned(plan)?;
+    // The last outputs go first, so that no memory is taken for ones that are not there.
+    let (top, left) = (table.plan.rows - 1, table.plan.columns - L);
+    run_job(&job, top, left, &mut [None])?;
+    table.run_jobs(0..table.jobs, &job);
+    let filled = table.slots.iter().flatten().count();
+    (filled == table.plan.rows * table.blocks).then_some(table)
+}
+
+/// Outputs that are computed in batches, ahead of the loops that use them.
+pub(super) struct Ahead<T, F, const L: usize> {
+    table: Table<T, L>,
+    job: F,
+    rows_begun: usize,
+    row_slot: usize,
+    column: usize,
+}
+
+fn ahead<T: Copy + Send, F: Job<T, L>, const L: usize>(
+    plan: Plan,
+    job: F,
+) -> Option<Ahead<T, F, L>> {
+    Some(Ahead {
+        table: Table::planned(plan)?,
+        job,
+        rows_begun: 0,
+        row_slot: 0,
+        column: 0,
+    })
+}
+
+#[inline]
+pub(super) fn next_row<T: Copy + Send, F, const L: usize>(ahead: &mut Option<Ahead<T, F, L>>) {
+    match ahead {
+        Some(own) if own.rows_begun < own.table.plan.rows => {
+            (own.row_slot, own.column) = (own.table.slot_of_row(own.rows_begun), 0);
+            own.rows_begun += 1;
+        }
+        _ => *ahead = None,
+    }
+}
+
+#[inline]
+pub(super) fn next_value<T: Copy + Send, F: Job<T, L>, const L: usize>(
+    ahead: &mut Option<Ahead<T, F, L>>,
+) -> Option<T> {
+    let Ahead {
+        table,
+        job,
+        row_slot,
+        column,
+        ..
+    } = ahead.as_mut()?;
+    require(*column < table.plan.columns)?;
+    let block = *column / L;
+    let (slot, lane) = (
+        *row_slot + block * table.height,
+        *column - table.column_of_block(block),
+    );
+    *column += 1;
+    if slot.wrapping_sub(table.first_slot) >= table.slots.len() {
+        run_batch(table, slot, job);
+    }
+    Some(table.slots.get(slot - table.first_slot)?.as_ref()?[lane])
+}
+
+#[inline(never)]
+fn run_batch<T: Copy + Send, const L: usize>(
+    table: &mut Table<T, L>,
+    slot: usize,
+    job: &impl Job<T, L>,
+) {
+    let least = if table.height > 1 {
+        table.blocks
+    } else {
+        MOST_HEIGHT
+    };
+    let most = (MOST_SLOTS / table.height / least).max(1) * least;
+    let size = if table.threads_for(most.min(table.jobs)) > 1 {
+        most
+    } else {
+        least
+    };
+    let first = slot / table.height / size * size;
+    table.run_jobs(first..table.jobs.min(first + size), job);
+}
+
+#[inline(always)]
+fn require(holds: bool) -> Option<()> {
+    holds.then_some(())
+}
+
+#[inline(always)]
+fn nonzero(count: usize) -> Option<usize> {
+    (count > 0).then_some(count)
+}
+
+fn trips(range: impl Iterator) -> usize {
+    range.size_hint().0
+}
+
+#[inline(always)]
+fn each<T: Copy, const N: usize>(mut make: impl FnMut(usize) -> Option<T>) -> Option<[T; N]> {
+    let mut made = [make(0)?; N];
+    for place in 1..N {
+        made[place] = make(place)?;
+    }
+    Some(made)
+}
+
+/// An index that had wrapped on its way from `first` would not have come to `last`.
+#[inline(always)]
+fn run<T>(values: &[T], first: usize, last: usize, length: usize) -> Option<&[T]> {
+    require(last.wrapping_sub(first) == length - 1)?;
+    values.get(first..)?.get(..length)
+}
+
+#[inline(always)]
+fn window<T: Copy, const L: usize>(values: &[T], first: usize, last: usize) -> Option<[T; L]> {
+    run(values, first, last, L)?.try_into().ok()
+}
+
+#[inline(always)]
+fn pack<T>(panel: &mut Vec<T>, lanes: T) -> Option<()> {
+    require(panel.len() < MOST_PACKED)?;
+    panel.push(lanes);
+    Some(())
+}
+
+#[inline(always)]
+fn front<'a, T>(rest: &mut &'a [T], length: usize) -> Option<&'a [T]> {
+    let taken = rest.get(..length)?;
+    *rest = &rest[length..];
+    Some(taken)
+}
+
+/// Whether rows that share one list, each given by its first and last index, share no element.
+fn is_spread(rows: usize, columns: usize, ends: impl Fn(usize) -> (usize, usize)) -> bool {
+    let is_whole = |row| ends(row).1.wrapping_sub(ends(row).0) == columns - 1;
+    (0..rows).all(is_whole) && (1..rows).all(|row| ends(row - 1).1 < ends(row).0)
+}

@@ -1,0 +1,237 @@
+"""Numeric loop nests: ones whose outputs are independent, and ones that only look so."""
+
+import random
+from dataclasses import dataclass, field
+
+from differential.accesses import Index, from_either_end
+
+RESULTS = ("total", "count", "floats", "ints", "work")
+_DATA = {
+    "f64": {"list": ("xs",), "matrix": ("grid",), "written list": ("out", "floats"), "written matrix": ("sheet",)},
+    "i32": {
+        "list": ("ks",),
+        "matrix": ("table",),
+        "written list": ("ints",),
+        "written matrix": ("board", "work", "state.cells"),
+    },
+}
+
+
+def nest(dice: random.Random) -> tuple[str, str]:
+    """The helpers, and the statements."""
+    maker = _Maker(dice, dice.choice(("f64", "f64", "i32")))
+    body = dice.choice((maker.reduction, maker.reduction, maker.chain, maker.update, maker.update))()
+    return "\n".join(maker.helpers), body
+
+
+@dataclass
+class _Maker:
+    dice: random.Random
+    kind: str
+    helpers: list[str] = field(default_factory=list)
+
+    def __post_init__(self):
+        data = {role: self.either(*names) for role, names in _DATA[self.kind].items()}
+        self.list, self.matrix, self.written_list, self.written_matrix = data.values()
+        self.results, self.running = ("floats", "total") if self.kind == "f64" else ("ints", "count")
+        self.zero = "0.0" if self.kind == "f64" else "0"
+        self.is_plain = self.chance(0.5)
+
+    def either(self, *choices):
+        return self.dice.choice(choices)
+
+    def chance(self, probability):
+        return self.dice.random() < probability
+
+    def counted(self, outer=()):
+        """A range of `i32`."""
+        usual = self.either("0..n", "0..m", "0..n", "1..m", "0..3", "0..=n", f"0..{self.list}.len() as i32")
+        if self.chance(0.75):
+            return usual
+        odd = ["lo..hi", "lo..=hi", "(0..n).rev()", "(0..m).step_by(2)", "(0..n).skip(1)", "(1..9).take(4)"]
+        odd += [f"0..{self.written_list}.len().min(6) as i32", f"0..{self.matrix}[0].len() as i32"]
+        odd += [
+            each for name in outer for each in (f"0..{name}.min(5)", f"0..{self.matrix}[{name} as usize].len() as i32")
+        ]
+        return self.either(*odd)
+
+    def index(self, names):
+        first, second = self.either(*names), self.either(*names)
+        if self.chance(0.7):
+            return first
+        sums = (f"{first} + {second}", f"{first} + 1", f"{first} - 1", f"{first} - {second}", f"{first} * 2 + {second}")
+        return self.either(*sums, *sums, "p", "1", f"ks[{first} as usize]", f"({first} + {second}) % m")
+
+    def at(self, base, index, *, is_row=False):
+        if self.is_plain or self.chance(0.4):
+            return f"{base}[({index}) as usize]"
+        if self.chance(0.3):
+            return from_either_end(base, Index(index), "len()", 'get(actual_idx).cloned().expect("missing")')
+        ending = self.either('.expect("missing")', ".unwrap()", ".unwrap_or_default()")
+        return f"{base}.get(({index}) as usize){'' if is_row and 'default' not in ending else '.cloned()'}{ending}"
+
+    def element(self, names):
+        is_changed = self.chance(0.07)
+        if self.chance(0.35):
+            return self.at(self.written_list if is_changed else self.list, self.index(names))
+        row = self.at(self.written_matrix if is_changed else self.matrix, self.index(names), is_row=True)
+        return self.at(row, self.index(names))
+
+    def term(self, names, values=(), depth=2):
+        if depth == 0 or self.chance(0.15):
+            others = (*values, *values, f"({self.either(*names)} as {self.kind})", f"(x as {self.kind})")
+            if self.chance(0.03):
+                return self.either(self.running, f"(tick() as {self.kind})")
+            return self.element(names) if self.chance(0.75) else self.either(*others)
+        left, right = (self.term(names, values, depth - 1) for _ in range(2))
+        usual = self.either(
+            f"({left} * {right})", f"({left} - {right})", f"({left} * {right})", f"({left}).py_add({right})"
+        )
+        odd = (f"({left} / {right})", f"(-{left})", f"(if {self.test(names, values)} {{ {left} }} else {{ {right} }})")
+        return usual if self.chance(0.8) else self.either(*odd, f"{self.kind}::abs({left})")
+
+    def test(self, names, values=()):
+        first, second = self.either(*names), self.either(*names)
+        compared = f"{self.term(names, values, 0)} > {self.term(names, values, 0)}"
+        return self.either(f"{first} != {second}", f"{first} >= 1", compared, f"{first} > 0 && {compared}")
+
+    def step(self, target, names, values=()):
+        term = self.term(names, values)
+        usual = self.either(f"{target} += {term};", f"{target} = {target} * {term} + {self.term(names, values, 0)};")
+        odd = (
+            f"if {self.test(names, values)} {{ {usual} }}",
+            f"if {self.test(names)} {{ continue; }} {usual}",
+            f"let d: {self.kind} = {term}; if d < {target} {{ {target} = d; }} else {{ {target} -= d; }}",
+            f"if {self.test(names)} {{ {self.either('break', 'return Err(String::new())', 'panic!()')}; }} {usual}",
+            f"let _ = {self.element(names)}; {usual}",
+            f"assert_ne!({self.either(*names)}, q + 2); {usual}",
+        )
+        return usual if self.chance(0.65) else self.either(*odd)
+
+    def inner_loop(self, outer):
+        """Leaves its result in `t`."""
+        names, first = (*outer, "k", "k"), self.either(self.zero, self.zero, self.term(outer, depth=0))
+        opening = f"let mut t: {self.kind} = {first};"
+        if self.chance(0.2):
+            opening += " " + self.either(
+                f"t += {self.term(outer, depth=1)};",
+                f"if {self.test(outer)} {{ t = {self.element(outer)}; }}",
+                f"let mut bump = || t += {self.term(outer, depth=0)}; bump();",
+                f"let r = &mut t; *r += {self.term(outer, depth=0)};",
+            )
+        body = self.step("t", names)
+        if self.chance(0.25):
+            body = (
+                f"for l in {self.counted(('k',))} {{ {self.step('t', (*names, 'l', 'l'))} }} {body * self.chance(0.3)}"
+            )
+        if self.chance(0.3):
+            second = self.either(
+                "u = t;", "(t, u) = (u, t);", "let old = u; u = t; t = old;", self.step("u", names, ["t"])
+            )
+            body = self.either(f"{second} {body}", f"{body} {second}")
+            return f"{opening} let mut u = t; for k in {self.counted(outer)} {{ {body} }} t -= u;"
+        return f"{opening} for k in {self.counted(outer)} {{ {body} }}"
+
+    def summed(self, outer):
+        """An expression."""
+        row, total = f"{self.matrix}[{self.either(*outer)} as usize]", f"sum::<{self.kind}>()"
+        mapped = f"({self.counted(outer)}).map(|k: i32| {self.term((*outer, 'k', 'k'))})"
+        other = self.either(self.list, f"{self.matrix}[{outer[0]} as usize]", f"{self.list}[1..]")
+        choices = (
+            f"{mapped}.{total}",
+            f"{mapped}.collect::<Vec<_>>().iter().{total}",
+            f"{mapped}.filter(|v| *v > {self.zero}).{total}",
+            f"{mapped}.zip({row}.iter()).map(|(a, b)| a * b).{total}",
+            f"{row}.iter().zip({other}.iter()).map(|(a, b)| a * b).{total}",
+            f"{row}.iter().rev().skip(1).fold({self.zero}, |s: {self.kind}, &v| s * v + {self.term(outer, depth=0)})",
+            f"{row}.iter().enumerate().map(|(k, v)| v * {self.list}[k]).product::<{self.kind}>()",
+            f"{self.list}[{outer[-1]} as usize..{outer[-1]} as usize + 3].iter().{total}",
+            f"{self.list}[{outer[-1]} as usize..].iter().{total}",
+            f"{row}.{self.either('windows', 'chunks', 'chunks_exact')}(2).map(|w| w[0] * w[w.len() - 1]).{total}",
+        )
+        return self.either(*choices) if self.chance(0.75) else self.helper_call(row, other)
+
+    def helper_call(self, row, other):
+        may_fail = self.chance(0.5)
+        returned = f"Result<{self.kind}, String>" if may_fail else self.kind
+        early = self.either(
+            "", "", "assert_eq!(a.len(), b.len());", "if a[0] > b[1] { return Err(String::new()); }" * may_fail
+        )
+        name = f"helper{len(self.helpers)}"
+        self.helpers.append(
+            f"fn {name}(a: &Vec<{self.kind}>, b: &[{self.kind}]) -> {returned} {{ {early} let mut s = {self.zero};"
+            f" for k in 0..a.len() {{ let d = a[k] - b[k]; s += d * d; }} {'Ok(s)' if may_fail else 's'} }}"
+        )
+        return f"{name}(&{row}{'.clone()' * self.chance(0.3)}, &{other}){'.unwrap()' * may_fail}"
+
+    def use_of_t(self, outer):
+        kept = self.either(
+            f"{self.results}.push(t);",
+            f"{self.written_list}[{outer[-1]} as usize] = t;",
+            f"{self.written_matrix}[{outer[0]} as usize][{outer[-1]} as usize] += t;",
+            f"{self.running} = {self.running} * t + t;",
+        )
+        return kept + self.either("", "", "", "", " checked(j + p)?;", " if j == q { break; }", " n2 += 1;")
+
+    def reduction(self):
+        outer = self.either(("j",), ("i", "j"), ("i", "j"))
+        inner = self.inner_loop(outer) if self.chance(0.6) else f"let t: {self.kind} = {self.summed(outer)};"
+        body = f"{inner} {self.use_of_t(outer)}"
+        if self.chance(0.25):
+            body = self.either(
+                f"if {self.test(outer)} {{ {body} }}", f"if j == p {{ continue; }} {body}", f"let j = j + n2; {body}"
+            )
+        loop = f"for j in {self.counted(outer[:-1])} {{ {body} }}"
+        if len(outer) == 2:
+            before = self.either("", "", "", "if i == q { continue; }", "let i = i / 2;", "n2 = i;", "tick();")
+            loop = f"for i in {self.counted()} {{ {before} {loop} }}"
+        return f"let mut n2 = 0; {loop}"
+
+    def chain(self):
+        outer = self.either(("j",), ("i", "j"))
+        body = (
+            self.summed(outer)
+            if self.chance(0.7)
+            else f"{{ {self.inner_loop(outer).replace('return Err(String::new())', 'break')} t }}"
+        )
+        ending = self.either("", "", "", ".skip(1)", ".take(3)", ".collect::<Vec<_>>().into_iter().rev()")
+        made = f"({self.counted(outer[:-1])}).map(|j: i32| {body}){ending}.collect::<Vec<{self.kind}>>()"
+        if self.chance(0.15):
+            made = f"(0..n).map(|j: i32| {body}).rev().collect::<Vec<{self.kind}>>()"
+        if len(outer) == 2:
+            made = f"({self.counted()}).map(|i: i32| {made}).collect::<Vec<_>>().concat()"
+        return f"let made = {made}; {self.results}.extend(made);"
+
+    def update(self):
+        outer = self.either(("j",), ("i", "j"), ("i", "j"))
+        row = self.either("i", "i", "i + 1") if len(outer) == 2 else "p"
+        flat = (
+            self.either("i * m + j", "i * 3 + j", "i * p + j", "i + j", "j", "j - i * 3 + 6") if "i" in outer else "j"
+        )
+        odd = (self.written_matrix, self.index((*outer, "k")), self.index((*outer, "k")))
+        base, *indices = self.either(*[(self.written_matrix, row, "j")] * 3, *[(self.written_list, flat)] * 2, odd)
+        target = base + "".join(f"[({index}) as usize]" for index in indices)
+        names, ranges = [*outer, "k"], {name: self.counted() for name in (*outer, "k")}
+        body = self.step(target, (*names, "k"))
+        if self.chance(0.15):
+            body += " " + self.either(
+                self.step(self.running, names),
+                f"{self.written_list}[j as usize] += {self.term(names)};",
+                f"{self.written_matrix}[k as usize][j as usize] -= {self.term(names)};",
+            )
+        self.dice.shuffle(names)
+        for name in reversed(names):
+            body = f"for {name} in {ranges[name]} {{ {body} }}"
+            if name == "k" and names[0] != "k" and "k" not in "".join(indices) and self.chance(0.5):
+                body = self.fused(target, names[names.index("k") + 1 :], ranges, outer) + body
+            elif name == "j" and "i" in names[: names.index("j")] and self.chance(0.15):
+                copied = f"let old = {self.written_matrix}[i as usize].clone();"
+                body = copied + body.replace(" += ", " += old[j as usize] + ", 1)
+        return body
+
+    def fused(self, target, inner, ranges, outer):
+        """A loop of its own over the same outputs, or over nearly the same."""
+        first = f"{target} = {self.either(self.zero, self.term(outer, depth=1))};"
+        for name in reversed(inner):
+            first = f"for {name} in {ranges[name] if self.chance(0.8) else self.counted()} {{ {first} }}"
+        return first
