@@ -8,6 +8,7 @@ import pytest
 from stretto.engine.rewrite.draft import Group, Site
 from stretto.engine.rewrite.search import Search
 from stretto.engine.rewrite.trials import Failed, Passed
+from stretto.engine.workloads import timing
 from stretto.engine.workloads.speedup import Round, estimate
 from stretto.engine.workloads.timing import rounds_of
 
@@ -62,6 +63,13 @@ def test_a_harmful_edit_gives_way_to_the_rule_behind_it_and_hides_no_gain(loss):
     assert search.best.groups == {ASCII, SLICE}
 
 
+def test_waste_is_removed_from_a_kernels_fallback_too_if_that_is_faster_by_itself():
+    kernel, useless = (Group("a.rs", 0, rule) for rule in ("vectorize_reductions", "drop_collect"))
+    search = searched([BORROW, useless, kernel, SLICE], lambda on: 0.01 if kernel in on else 0.1 if BORROW in on else 1)
+    assert search.best.groups == {BORROW, kernel}
+    assert round(search.gains[BORROW].ratio) == round(search.gains[kernel].ratio) == 10
+
+
 @pytest.mark.parametrize(("seconds", "words"), [(None, "no workload runs"), (0.0, "too little")])
 def test_functions_that_never_run_or_hardly_do_are_not_edited(seconds, words):
     search = searched([BORROW, OTHER], lambda on: 0.5 ** len(on), {("a.rs", 0): 1.0, ("a.rs", 1): seconds})
@@ -102,3 +110,20 @@ def test_runs_are_interleaved_and_the_cheaper_build_is_the_control():
     rounds = rounds_of(timer, "slow", "fast")
     assert [next(rounds)[-1] for _ in range(3)] == [Round(4, 1, 1)] * 3
     assert order == ["slow", "fast", "fast", "fast", "slow", "fast", "fast", "fast", "slow"]
+
+
+class RecordedBaseline:
+    timed = ("workload",)
+
+    def __init__(self, before, after):
+        self.runs = {"before": iter(before), "after": iter(after)}
+
+    def time(self, build, _):
+        return [next(self.runs[build])]
+
+
+def test_a_large_gain_that_a_disturbed_run_hides_gets_more_rounds(monkeypatch):
+    monkeypatch.setattr(timing, "_SECONDS_BEFORE_LOOKING", 0)
+    found = timing.screen(RecordedBaseline([2.0, 1.1, *[2.0] * 9], [1.0] * 30), "before", "after", 0)
+    assert (found.verdict, found.rounds > timing.FEWEST_ROUNDS) == ("faster", True)
+    assert timing.screen(RecordedBaseline([1.0, 1.1, 1.0], [1.0] * 6), "before", "after", 0).rounds == 3

@@ -20,7 +20,9 @@ _DATA = {
 def nest(dice: random.Random) -> tuple[str, str]:
     """The helpers, and the statements."""
     maker = _Maker(dice, dice.choice(("f64", "f64", "i32")))
-    body = dice.choice((maker.reduction, maker.reduction, maker.chain, maker.update, maker.update))()
+    body = dice.choice(
+        (maker.reduction, maker.reduction, maker.chain, maker.update, maker.update, maker.single, maker.single)
+    )()
     return "\n".join(maker.helpers), body
 
 
@@ -228,6 +230,35 @@ class _Maker:
                 copied = f"let old = {self.written_matrix}[i as usize].clone();"
                 body = copied + body.replace(" += ", " += old[j as usize] + ", 1)
         return body
+
+    def single(self):
+        """One loop, with nothing but its counter and `p` to index by."""
+        names, counted = ("j", "j", "j", "j", "p"), self.counted()
+        target = self.either(f"{self.written_list}[j as usize]", f"{self.written_matrix}[p as usize][(j + 1) as usize]")
+        first, second = (f"{self.results}.push({self.term(names)});" for _ in range(2))
+        bodies = (
+            self.step(target, names),
+            f"{target} = {self.term(names)};",
+            f"{target} += {target.replace('j', '(j - 1)')} * {self.term(names, depth=0)};",
+            f"{self.step(target, names)} {self.step(self.running, names)}",
+            self.step(self.running, names),
+            f"let old = {self.running}; {self.step(self.running, names, ['old'])}",
+            first,
+            f"if {self.test(names)} {{ {first} }} else {{ let d = {self.term(names, depth=1)}; {second} }}",
+            f"if {self.test(names)} {{ continue; }} {first}",
+            f"{first} {second}",
+            f"{self.results}.push({self.results}.len() as {self.kind} + {self.term(names, depth=1)});",
+        )
+        if self.chance(0.7):
+            return f"for j in {counted} {{ {self.either(*bodies)} }}"
+        mapped = f"({counted}).map(|j: i32| {self.term(names)})"
+        zipped = f"{self.list}.iter().zip(&{self.matrix}[p as usize]).map(|(a, b)| a * b - a)"
+        return self.either(
+            f"let made: Vec<_> = {self.either(mapped, zipped)}.collect(); {self.results}.extend(made);",
+            f"let sum: {self.kind} = {self.either(mapped, zipped)}.sum(); {self.running} = sum;",
+            f"count = {mapped}.filter(|v| *v > {self.zero}).count() as i32;",
+            f"for (o, v) in {self.written_list}.iter_mut().zip({self.list}.iter().skip(1)) {{ *o = *o * v - v; }}",
+        )
 
     def fused(self, target, inner, ranges, outer):
         """A loop of its own over the same outputs, or over nearly the same."""

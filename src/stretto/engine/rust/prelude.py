@@ -1,6 +1,12 @@
 """The runtime that Depyler writes into every file, and the kernels that Stretto adds. Neither is the user's code."""
 
+import re
+
 KERNEL_MODULE = "stretto_simd"
+_EXTREMUM = re.compile(
+    rb"(?:pub)?fn\w+<T:std::cmp::PartialOrd>\(a:T,b:T\)->T\{ifa\.partial_cmp\(&b\)\.map_or\(true,\|c\|\{?"
+    rb"c==std::cmp::Ordering::(Less|Greater)\|\|c==std::cmp::Ordering::Equal\}?\)\{a\}else\{b\}\}"
+)
 
 _TRAITS = frozenset(
     (
@@ -23,3 +29,9 @@ def is_kernel_module(name: str) -> bool:
 
 def is_runtime_function(name: str) -> bool:
     return name.startswith("depyler_")
+
+
+def extremum_of(function: bytes) -> str | None:
+    """If this is the text of Depyler's `max` or `min`: the comparison under which it gives its second argument."""
+    found = _EXTREMUM.fullmatch(re.sub(rb"\s+", b"", function))
+    return None if found is None else "<" if found[1] == b"Greater" else ">"

@@ -25,6 +25,7 @@ from stretto.engine.rewrite.rules import (
     take_entries,
     update_entries,
     use_threads,
+    vectorize_loops,
     vectorize_reductions,
     vectorize_updates,
 )
@@ -82,7 +83,7 @@ STAGES: tuple[tuple[Rule, ...], ...] = (
         drop_collect,
     ),
     _checked(vectorize_reductions, vectorize_updates),
-    _checked(use_threads),
+    _checked(vectorize_loops, use_threads),
     _checked(constant_tables, hoist_invariants, reserve_capacity),
     _checked(slice_rows),
 )
@@ -93,6 +94,8 @@ def name_of(rule: Rule) -> str:
 
 
 # These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
-SIMD = tuple(map(name_of, (vectorize_reductions, vectorize_updates, use_threads)))
+SIMD = tuple(map(name_of, (vectorize_reductions, vectorize_updates, vectorize_loops, use_threads)))
+# These can take over the loops of the helpers that a function calls.
+INLINING = tuple(map(name_of, (vectorize_reductions, vectorize_updates, use_threads)))
 NAMES = tuple(name_of(rule) for stage in (ACROSS_FUNCTIONS, *STAGES) for rule in stage)
 BEFORE_SIMD = NAMES[: NAMES.index(SIMD[0])]

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import ahead, emission, module, streams
+from stretto.engine.rewrite.vector import ahead, emission, fallbacks, module, streams
 from stretto.engine.rewrite.vector.ahead import Around
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rust.exact import library, tree, types, uses
@@ -27,7 +27,7 @@ from stretto.engine.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     """Outer ones first. Later ones come before earlier ones, since they may need to run those too."""
-    found = [node for node in function.nodes if _reduces(function, node) and not module.is_fallback(function, node)]
+    found = [node for node in function.nodes if _reduces(function, node) and not fallbacks.holds(function, node)]
     for node in sorted(found, key=lambda node: (-node.end, node.start)):
         if not module.is_mentioned(node) and ahead.loops_around(function, node):
             yield node
@@ -77,9 +77,9 @@ def _rewritten(
     written, path = emission.write(function, kernel), module.path_from(function)
     stem = assigned[0].name if len(assigned) == 1 else "sum"
     source, ready = function.fresh_name(f"{stem}_ahead"), function.fresh_name(f"{stem}_ready")
-    value, statement = function.fresh_name("ready"), tree.statement_of(around[-1].node)
+    statement = tree.statement_of(around[-1].node)
     openings = [f"let {ready} = {path}::next_value(&mut {source});", f"{path}::next_row(&mut {source});"]
-    starts = [edits.lines_before(function, statement, module.WARNING, f"let mut {source} = {written.call};")]
+    starts = [edits.lines_before(function, statement, fallbacks.WARNING, f"let mut {source} = {written.call};")]
     ends: list[Replacement] = []
     for each, opening in reversed(list(zip(around, openings, strict=False))):
         if each.body.kind == "block" and each.body.children[0].kind != "label":
@@ -93,19 +93,6 @@ def _rewritten(
         starts[0]._replace(support=written.definition),
         *starts[1:],
         *emission.pinned_literals(kernel, site),
-        *_choice(function, site, f"if let Some({value}) = {ready}", value, assigned),
+        *fallbacks.taken_from(function, site, ready, assigned),
         *ends,
-    ]
-
-
-def _choice(function: Function, site: Syntax, test: str, value: str, assigned: list[Binding]) -> list[Replacement]:
-    if assigned:
-        names = ", ".join(binding.node.text for binding in assigned)
-        return module.with_fallback(function, site, test, f"{names if len(assigned) == 1 else f'({names})'} = {value};")
-    stands_alone = site.has_parentheses or site.role in ("tail", "argument", "body")
-    stands_alone |= site.parent.kind in ("let_declaration", "assignment_expression", "compound_assignment_expr")
-    opening, closing = ("", "") if stands_alone else "()"
-    return [
-        Replacement(site.start, site.start, f"{opening}{test} {{ {value} }} else {{ "),
-        Replacement(site.end, site.end, f" }}{closing}"),
     ]

@@ -11,15 +11,15 @@ from collections.abc import Iterator
 
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import emission, in_place, module
-from stretto.engine.rust.exact import tree, types, uses
+from stretto.engine.rewrite.vector import emission, fallbacks, in_place, module
+from stretto.engine.rust.exact import tree
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        if _is_nest(function, node) and not module.is_mentioned(node) and not module.is_fallback(function, node):
+        if _is_nest(function, node) and not module.is_mentioned(node) and not fallbacks.holds(function, node):
             yield node
 
 
@@ -29,12 +29,7 @@ def _is_nest(function: Function, node: Syntax) -> bool:
     inside = list(node["body"].walk())
     has_loop = any(part.kind == "for_expression" or part.calls("for_each") for part in inside)
     lends = any(part.name == "&mut" and part.role == "argument" for part in inside)
-    return lends or (has_loop and any(_is_stored(function, part) for part in inside))
-
-
-def _is_stored(function: Function, node: Syntax) -> bool:
-    is_target = node.role == "left" and node.kind != "identifier" and uses.mode(function, node) == "write"
-    return is_target and function.type_of(node).name in (*types.NUMBERS, "?")
+    return lends or (has_loop and any(in_place.is_stored(function, part) for part in inside))
 
 
 def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
@@ -44,9 +39,8 @@ def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
         written = emission.write(function, kernel)
     except DeclinedError:
         has_inner = any(inner is not nest and _is_nest(function, inner) for inner in nest.walk())
-        if has_inner or not any(_is_stored(function, part) for part in nest.walk()):
+        if has_inner or not any(in_place.is_stored(function, part) for part in nest.walk()):
             return []
         raise
-    warning = edits.lines_before(function, tree.statement_of(nest), module.WARNING)
-    test = f"if {written.call}.is_none()"
-    return [warning._replace(support=written.definition), *module.with_fallback(function, nest, test)]
+    warning = edits.lines_before(function, tree.statement_of(nest), fallbacks.WARNING)
+    return [warning._replace(support=written.definition), *fallbacks.unless(function, nest, written.call)]

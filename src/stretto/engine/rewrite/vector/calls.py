@@ -7,7 +7,9 @@ from stretto.engine.rewrite.vector import memory, numbers, streams, terms
 from stretto.engine.rewrite.vector.inputs import NUMBERS
 from stretto.engine.rewrite.vector.terms import Kind, Term
 from stretto.engine.rewrite.vector.values import UNIT, Changing, Closure, Memory, Never, Outer, Present, Stream, Value
+from stretto.engine.rust import prelude
 from stretto.engine.rust.exact import effects, library
+from stretto.engine.rust.exact.annotations import generic_names
 from stretto.engine.rust.exact.declarations import Item
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
@@ -133,8 +135,11 @@ def _inlined(lifter: "Lifter", node: Syntax, callees: list[Item]) -> Value:
     trace, callee = lifter.trace, callees[0]
     if len(callees) > 1 or lifter.depth >= _MAX_DEPTH or callee.node.has_error or not callee.is_as_written:
         raise DeclinedError(f"it calls `{callee.name}`, and the source does not show what that does")
+    if (worse := prelude.extremum_of(callee.node.text or b"")) is not None:
+        first, second = map(lifter.number, node.arguments)
+        return terms.select(terms.binary(worse, first, second), second, first)
     function = Function(lifter.function.package, callee)
-    if function.obstacle or function.root.get("type_parameters") or "async" in function.root.text.partition("fn ")[0]:
+    if function.obstacle or generic_names(callee.node) or "async" in function.root.text.partition("fn ")[0]:
         raise DeclinedError(f"it calls `{callee.name}`, which a kernel cannot hold")
     parameters = [part for part in function.root["parameters"].children if part.kind.endswith("parameter")]
     arguments: list[Value] = []

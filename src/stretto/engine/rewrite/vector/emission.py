@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import Replacement
-from stretto.engine.rewrite.vector import in_place, memory, module, terms
+from stretto.engine.rewrite.vector import in_place, memory, module, printing, terms
 from stretto.engine.rewrite.vector.inputs import Input
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names, Printer
+from stretto.engine.rewrite.vector.runs import Runs
+from stretto.engine.rewrite.vector.single import Single
 from stretto.engine.rewrite.vector.terms import Term
 from stretto.engine.rewrite.vector.tiles import Tiles
-from stretto.engine.rust.exact import types
+from stretto.engine.rust.exact import loops, types
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 from stretto.engine.rust.exact.types import Type
@@ -23,44 +25,68 @@ class Written:
     definition: str
 
 
+class _Signature:
+    def __init__(self, function: Function, inputs: list[Input], targets: list[Term]) -> None:
+        self._function, self._inputs, self.names = function, inputs, Names()
+        self.changed = {memory.root_of(target) for target in targets}
+        self.parameters = {each.term: self.names.fresh(each.term.name) for each in inputs}
+        for term, name in self.parameters.items():
+            term.name = name
+
+    def around(self, body: list[str], returned: str, *extra: tuple[str, str], lifetime: str = "") -> Written:
+        """Each of `extra` is one more parameter, and the argument for it."""
+        name, generics = module.kernel_name(self._function), [lifetime] * bool(lifetime)
+        pairs = []
+        for each in self._inputs:
+            is_changed = each.term in self.changed
+            written = _type(each, "mut " if is_changed else f"{lifetime} ", generics)
+            pairs.append((f"{self.parameters[each.term]}: {written}", _argument(each, is_changed=is_changed)))
+        declared, arguments = (_listed([pair[side] for pair in (*pairs, *extra)]) for side in (0, 1))
+        lines = [
+            f"/// Does the work of a loop in `{self._function.item.name}`.",
+            f"pub(super) fn {name}{f'<{_listed(generics)}>' if generics else ''}({declared}) -> Option<{returned}> {{",
+            *body,
+            "}",
+        ]
+        return Written(f"{module.path_from(self._function)}::{name}({arguments})", "\n".join(lines))
+
+
 def write(function: Function, kernel: Kernel) -> Written:
-    names, inputs, name = Names(), kernel.inputs, module.kernel_name(function)
-    changed = {memory.root_of(target) for target in kernel.targets}
-    parameters = {each.term: names.fresh(each.term.name) for each in inputs}
-    readable = {term: names.fresh(f"{own}_before") if term in changed else own for term, own in parameters.items()}
-    for term, own in parameters.items():
-        term.name = own
-    tiles = Tiles(kernel, names, readable)
+    signature = _Signature(function, kernel.inputs, kernel.targets)
+    parameters = signature.parameters
+    shared = {
+        term: signature.names.fresh(f"{name}_before") for term, name in parameters.items() if term in signature.changed
+    }
+    tiles = Tiles(kernel, signature.names, parameters | shared)
     job, plan = tiles.job(), _plan(kernel, tiles.printer())
     ending = _write_back(kernel, tiles, parameters) if kernel.targets else []
-    outputs = ", ".join(output.kind.name for output in kernel.outputs)
-    output = outputs if len(kernel.outputs) == 1 else f"({outputs})"
-    closure = [
-        f"#[inline(always)] move |top: usize, {tiles.first_lane}: usize, slots: &mut [Slot<{output}, LANES>]| {{",
-        *job,
-        "Some(())",
-        "}",
-    ]
-    generics, lifetime = ([], "") if kernel.targets else (["'a"], "'a ")
-    declared = [
-        f"{parameters[each.term]}: {_type(each, 'mut ' if each.term in changed else lifetime, generics)}"
-        for each in inputs
-    ]
-    returned = "()" if kernel.targets else f"Ahead<{output}, impl Job<{output}, {kernel.lanes}> + 'a, {kernel.lanes}>"
-    lines = [
-        f"/// Does the work of a loop in `{function.item.name}`.",
-        f"pub(super) fn {name}{f'<{_listed(generics)}>' if generics else ''}"
-        f"({_listed([*declared, 'threads: usize'])}) -> Option<{returned}> {{",
+    output = printing.tuple_of(each.kind.name for each in kernel.outputs)
+    heading = f"#[inline(always)] move |top: usize, {tiles.first_lane}: usize, slots: &mut [Slot<{output}, LANES>]|"
+    closure = [f"{heading} {{", *job, "Some(())", "}"]
+    body = [
         f"const LANES: usize = {kernel.lanes};",
-        *(f"let {readable[term]} = &*{own};" for term, own in parameters.items() if term in changed),
+        *(f"let {name} = &*{parameters[term]};" for term, name in shared.items()),
         *tiles.setup,
         *plan,
-        *(["let table = complete(plan,", *closure, ")?;", *ending] if ending else ["ahead(plan,", *closure, ")"]),
-        "}",
     ]
-    path = module.path_from(function)
-    arguments = [_argument(each, is_changed=each.term in changed) for each in inputs]
-    return Written(f"{path}::{name}({_listed([*arguments, f'{path}::{module.ONE_THREAD}'])})", "\n".join(lines))
+    threads = ("threads: usize", f"{module.path_from(function)}::{module.ONE_THREAD}")
+    if ending:
+        return signature.around([*body, "let table = complete(plan,", *closure, ")?;", *ending], "()", threads)
+    returned = f"Ahead<{output}, impl Job<{output}, {kernel.lanes}> + 'a, {kernel.lanes}>"
+    return signature.around([*body, "ahead(plan,", *closure, ")"], returned, threads, lifetime="'a")
+
+
+def write_single(function: Function, single: Single, site: Syntax, appended_to: Syntax | None) -> Written:
+    inputs = [each for term, each in single.trace.inputs.all.items() if term in single.terms]
+    signature = _Signature(function, inputs, single.targets)
+    least = "FEWEST_IN_ROW" if any(loops.repeaters(function, site)) else "FEWEST_STEPS"
+    list_name = signature.names.fresh("out") if appended_to else None
+    body = Runs(single, signature.names, signature.parameters).body(least, list_name)
+    output = printing.tuple_of(each.kind.name for each in single.outputs)
+    if appended_to is not None:
+        lent = appended_to.text if function.type_of(appended_to).is_reference else f"&mut {appended_to.text}"
+        return signature.around(body, "()", (f"{list_name}: &mut Vec<{output}>", lent))
+    return signature.around(body, "()" if single.targets else output if single.loop.carried else f"Vec<{output}>")
 
 
 def pinned_literals(kernel: Kernel, site: Syntax) -> list[Replacement]:
@@ -101,18 +127,10 @@ def _write_back(kernel: Kernel, tiles: Tiles, parameters: dict[Term, str]) -> li
         if kernel.row is not None and kernel.row not in sequence.depends:
             ends = [tiles.printer(positions | {kernel.lane: end}).text(index) for end in ("0_usize", "columns - 1")]
             lines.append(f"require(is_spread(rows, columns, |row| ({_listed(ends)})))?;")
-    places = [_place(target, tiles.printer(positions), parameters) for target in kernel.targets]
-    assigned = places[0] if len(places) == 1 else f"({_listed(places)})"
-    return [*lines, f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]
-
-
-def _place(term: Term, printer: Printer, parameters: dict[Term, str]) -> str:
-    if term.op == "input":
-        return parameters[term]
-    subscript = "..".join(
-        printer.receiver(each) if term.op == "part" else printer.text(each) for each in term.operands[1:]
+    assigned = printing.tuple_of(
+        printing.place(target, tiles.printer(positions), parameters) for target in kernel.targets
     )
-    return f"{_place(term.operands[0], printer, parameters)}[{subscript}]{term.text}"
+    return [*lines, f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]
 
 
 def _type(given: Input, qualifier: str, generics: list[str]) -> str:

@@ -16,8 +16,9 @@ from stretto.engine.rewrite.vector.inputs import Inputs
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.lifting import Lifter
 from stretto.engine.rewrite.vector.terms import Loop, Term
-from stretto.engine.rewrite.vector.trace import Trace
+from stretto.engine.rewrite.vector.trace import DependenceError, Trace
 from stretto.engine.rewrite.vector.values import Memory
+from stretto.engine.rust.exact import types, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -33,6 +34,12 @@ class Column(NamedTuple):
 
 def lift(function: Function, nest: Syntax) -> Kernel | None:
     """None if it writes to no list."""
+    found = erased(function, nest)
+    return Kernel(*found) if found else None
+
+
+def erased(function: Function, nest: Syntax) -> tuple[Trace, list[Term], list[Term]] | None:
+    """The trace, the outputs, and the elements that they go to."""
     survey = _Survey(Inputs(function, nest, lambda _: False), (Loop("unknown", is_axis=True),))
     Lifter(survey, function).value(nest)
     if not survey.written:
@@ -48,16 +55,16 @@ def lift(function: Function, nest: Syntax) -> Kernel | None:
         )
     Lifter(trace, function).value(nest)
     if set(axes) != trace.measured:
-        raise DeclinedError(_SHARED)
+        raise DependenceError(_SHARED)
     outputs = [memory.number(trace, trace.variables[column]) for column in trace.cells]
     for column, accesses in trace.accesses.items():
         trace.cells[column].operands = (accesses[0],)
         if not _is_one_element(accesses):
-            raise DeclinedError(_SHARED)
-    kernel = Kernel(trace, outputs, [trace.accesses[column][0] for column in trace.cells])
-    for target in kernel.targets:
-        _require_distinct(kernel, target)
-    return kernel
+            raise DependenceError(_SHARED)
+    targets = [trace.accesses[column][0] for column in trace.cells]
+    for target in targets:
+        _require_distinct(target, *axes)
+    return trace, outputs, targets
 
 
 def address(target: Term) -> tuple[Term, Term]:
@@ -72,20 +79,20 @@ def _is_one_element(accesses: list[Term]) -> bool:
     return len({access.key for access in accesses}) == 1
 
 
-def _require_distinct(kernel: Kernel, target: Term) -> None:
+def _require_distinct(target: Term, lane: Loop, row: Loop | None = None) -> None:
     """Rows in one flat list are told apart when the kernel runs."""
     sequence, index = address(target)
-    row = kernel.row
-    is_own_row = row is None or row not in sequence.depends or any(
-        terms.steps_by_one(term.operands[1], row) and row not in term.operands[0].depends
-        for term in _chain(sequence)
-        if term.op == "item"
-    )  # fmt: skip
+    steps = (term.operands for term in _chain(sequence) if term.op == "item")
+    is_own_row = row is None or row not in sequence.depends or any(_picks(row, *step) for step in steps)
     subscripts = (operand for term in _chain(target) for operand in term.operands[1:])
     is_looked_up = any(term.op in terms.FALLIBLE and term.depends for term in terms.reached(subscripts))
-    is_own_lane = terms.steps_by_one(index, kernel.lane) and kernel.lane not in sequence.depends
+    is_own_lane = terms.steps_by_one(index, lane) and lane not in sequence.depends
     if target.home or is_looked_up or not is_own_row or not is_own_lane:
         raise DeclinedError("two outputs may be one element")
+
+
+def _picks(row: Loop, rows: Term, index: Term) -> bool:
+    return row not in rows.depends and terms.steps_by_one(index, row)
 
 
 def _chain(term: Term) -> list[Term]:
@@ -129,7 +136,7 @@ class _Survey(Trace):
                 raise DeclinedError("its outputs do not lie side by side, in one or two dimensions")
             for loop in target.depends:
                 if roles.setdefault(numbers[loop], int(loop is not lanes[0])) != int(loop is not lanes[0]):
-                    raise DeclinedError(_SHARED)
+                    raise DependenceError(_SHARED)
         return roles
 
 
@@ -148,7 +155,7 @@ class _Erasing(Trace):
             super().repeat(name, trips, body)
             return
         if axis in self._open:
-            raise DeclinedError(_SHARED)
+            raise DependenceError(_SHARED)
         if axis not in self.measured:
             axis.trips = trips
             self.measured.add(axis)
@@ -191,6 +198,12 @@ class _Erasing(Trace):
         if (column := _column(self, memory.term)) not in self.cells:
             return None
         if self._open != set(self.axes):
-            raise DeclinedError(_SHARED)
+            raise DependenceError(_SHARED)
         self.accesses.setdefault(column, []).append(memory.term)
         return column
+
+
+def is_stored(function: Function, node: Syntax) -> bool:
+    """Whether it looks like a number that is assigned to, in a list."""
+    is_target = node.role == "left" and node.kind != "identifier" and uses.mode(function, node) == "write"
+    return is_target and function.type_of(node).name in (*types.NUMBERS, "?")

@@ -84,9 +84,7 @@ class Lifter:
     def statement(self, node: Syntax) -> Value:
         match node.kind:
             case "let_declaration" if not node.get("alternative"):
-                given = node.get("value")
-                value = self.value(given) if given else Unknown("a variable is read before it is assigned")
-                self.bind(node["pattern"], self.annotated(value, node.get("type")))
+                self.bind(node["pattern"], self.annotated(self._first_value(node), node.get("type")))
             case "assignment_expression":
                 self._assign(node["left"], "", self.number(node["right"]))
             case "compound_assignment_expr":
@@ -139,6 +137,15 @@ class Lifter:
         if written is not None and written.text != "_":
             _settle(value, self.function.types.read(written.raw))
         return value
+
+    def _first_value(self, declaration: Syntax) -> Value:
+        given, written = declaration.get("value"), declaration.get("type")
+        if given is None:
+            return Unknown("a variable is read before it is assigned")
+        name = self.function.types.read(written.raw).name if written else ""
+        if name in NUMBERS and self.function.type_of.standard_function(given) == "Default::default":
+            return terms.default(Kind(name))
+        return self.value(given)
 
     def _statements(self, block: Syntax, statements: list[Syntax]) -> Value:
         result: Value = UNIT

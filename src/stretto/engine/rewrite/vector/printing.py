@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from stretto.engine.rewrite.edits import DeclinedError
-from stretto.engine.rewrite.vector.terms import Loop, Term
+from stretto.engine.rewrite.vector.terms import RECORD, SEQUENCE, Loop, Term
 
 _LOOSEST, _CAST, _PREFIX, _TIGHTEST = 0, 8, 9, 10
 _STRENGTH = {
@@ -22,7 +22,7 @@ _RESERVED = (
     "macro match mod move mut override priv pub ref return self static struct super trait true try type typeof unsafe "
     "unsized use virtual where while yield abstract become "
     "row lane rows columns threads tile slots plan table top found item ahead complete "
-    "each front is_spread next_row next_value nonzero pack require run trips widest window from_fn"
+    "each front grown is_spread next_row next_value nonzero pack require run trips widest window from_fn"
 )
 
 
@@ -125,6 +125,37 @@ class Printer:
 
 
 def _literal(term: Term) -> str:
-    if term.text == "Default::default()":
-        return f"{term.kind.name}::default()"
     return f"{term.text}_{term.kind.name}" if term.text.lstrip("-")[0].isdigit() else term.text
+
+
+def attempt(term: Term, printer: Printer) -> str:
+    """An `Option` that is `None` where the original would have panicked."""
+    first, rest = term.operands[0], [printer.text(operand) for operand in term.operands[1:]]
+    if term.op == "require" or term.text == "nonzero":
+        return f"{term.text or 'require'}({printer.text(first)})"
+    if term.op == "checked":
+        return f"{printer.receiver(first)}.{term.text}({rest[0]})"
+    if term.op == "part":
+        return f"{printer.receiver(first)}.get({printer.receiver(term.operands[1])}..{rest[1]})"
+    found = f"{printer.receiver(first)}.get({rest[0]})"
+    if term.kind.name == SEQUENCE:
+        return f"{found}.map(|item| &item{term.text}[..])"
+    if term.kind.name == RECORD:
+        return f"{found}.map(|_| ())"
+    return f"{found}.map(|item| item{term.text})" if term.text else f"{found}.copied()"
+
+
+def place(term: Term, printer: Printer, parameters: Mapping[Term, str]) -> str:
+    """An element or a list, to be written to."""
+    if term.op == "input":
+        return parameters[term]
+    subscript = "..".join(
+        printer.receiver(each) if term.op == "part" else printer.text(each) for each in term.operands[1:]
+    )
+    return f"{place(term.operands[0], printer, parameters)}[{subscript}]{term.text}"
+
+
+def tuple_of(parts: Iterable[str]) -> str:
+    """One part stands by itself."""
+    listed = list(parts)
+    return listed[0] if len(listed) == 1 else f"({', '.join(listed)})"

@@ -3,6 +3,7 @@
 //! A kernel gives `None` wherever the loop that it stands for might panic or do something else, and that loop then runs.
 #![allow(
     dead_code,
+    unused_imports,
     unused_variables,
     unused_parens,
     clippy::complexity,
@@ -19,6 +20,8 @@ pub(super) const ONE_THREAD: usize = 1;
 pub(super) const MANY_THREADS: usize = usize::MAX;
 /// Less work than this is left to the original loop.
 const FEWEST_STEPS: usize = 500;
+/// For a loop inside another: one row of a square of that size.
+const FEWEST_IN_ROW: usize = FEWEST_STEPS.isqrt();
 /// Starting a thread takes as long as a tenth of these.
 const OPERATIONS_PER_THREAD: usize = 1 << 22;
 /// A tile of this many rows stays in registers.
@@ -334,6 +337,13 @@ fn front<'a, T>(rest: &mut &'a [T], length: usize) -> Option<&'a [T]> {
     let taken = rest.get(..length)?;
     *rest = &rest[length..];
     Some(taken)
+}
+
+#[inline(always)]
+fn grown<T: Copy + Default>(list: &mut Vec<T>, more: usize) -> &mut [T] {
+    let start = list.len();
+    list.resize(start + more, T::default());
+    &mut list[start..][..more]
 }
 
 /// Whether rows that share one list, each given by its first and last index, share no element.

@@ -149,6 +149,10 @@ def count(value: int) -> Term:
     return Term("literal", USIZE, text=str(value))
 
 
+def default(kind: Kind) -> Term:
+    return Term("literal", kind, text="0.0" if kind.is_float else "0" if kind.is_integer else "false")
+
+
 def binary(operator: str, left: Term, right: Term) -> Term:
     kind = left.kind if operator in ("<<", ">>") else left.kind.join(right.kind)
     if kind.is_integer and operator in ("+", "-") and right.is_zero:
@@ -197,3 +201,25 @@ def steps_by_one(index: Term, loop: Loop) -> bool:
         return False
     is_sum = index.op == "binary" and (index.text == "+" or (index.text == "-" and moving[0] is index.operands[0]))
     return (is_sum or index.op == "cast") and steps_by_one(moving[0], loop)
+
+
+def is_run(item: Term, loop: Loop) -> bool:
+    """Whether the loop reads numbers from consecutive elements of one list."""
+    sequence, index = item.operands
+    is_number = item.kind.name not in (SEQUENCE, RECORD)
+    return is_number and loop not in sequence.depends and steps_by_one(index, loop)
+
+
+def is_trivial(check: Term) -> bool:
+    test = check.operands[0]
+    is_equation = check.op == "require" and test.op == "binary" and test.text == "=="
+    return is_equation and test.operands[0].kind.is_integer and test.operands[0].key == test.operands[1].key
+
+
+def root_name(term: Term) -> str:
+    return root_name(term.operands[0]) if term.op in ("item", "part") else term.name or "value"
+
+
+def name_for(term: Term) -> str:
+    loops = "".join(sorted(loop.name for loop in term.depends))
+    return term.name or f"{root_name(term)}_{loops or 'first'}{term.text if term.op == 'item' else ''}"

@@ -7,7 +7,7 @@ on arrays of a fixed size, which LLVM keeps in vector registers.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from stretto.engine.rewrite.vector import terms
+from stretto.engine.rewrite.vector import printing, terms
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names, Printer
 from stretto.engine.rewrite.vector.terms import Carried, Loop, Term
@@ -50,7 +50,7 @@ class Tiles:
         printer = self.printer()
         lets = printer.share(self._kernel.outputs)
         values = [printer.text(output) for output in self._kernel.outputs]
-        lanes = f"Some(from_fn(|lane| {_block(lets, values[0] if len(values) == 1 else _tuple(values))}))"
+        lanes = f"Some(from_fn(|lane| {_block(lets, printing.tuple_of(values))}))"
         if self._row is None:
             return [*self._job.lines, f"slots[0] = {lanes};"]
         self._is_packing = True
@@ -79,7 +79,7 @@ class Tiles:
                 self._check(check)
 
     def _check(self, check: Term) -> None:
-        if _identity(check) not in self._done and not _is_trivial(check):
+        if _identity(check) not in self._done and not terms.is_trivial(check):
             self._stored(check)
 
     def _stored(self, term: Term) -> str | None:
@@ -106,19 +106,19 @@ class Tiles:
             sequence, index = term.operands
             ends = (self.printer({self._lane: self.first_lane + last}).text(index) for last in ("", " + LANES - 1"))
             found = f"window::<_, LANES>({self.printer().text(sequence)}, {', '.join(ends)})"
-            return self._let(scope, _name_for(term), found, axes, whole="lane")
-        if term.op == "item" and (home := term.home) is not None and _is_run(term, home):
+            return self._let(scope, terms.name_for(term), found, axes, whole="lane")
+        if term.op == "item" and (home := term.home) is not None and terms.is_run(term, home):
             found = f"{self._run(term, home)}[{self._counters[home]}]{term.text}"
             for axis in reversed(axes):
                 found = f"from_fn::<_, {axis.upper()}S, _>(|{axis}| {found})"
-            scope.lines.append(f"let {(name := self._names.fresh(_name_for(term)))} = {found};")
+            scope.lines.append(f"let {(name := self._names.fresh(terms.name_for(term)))} = {found};")
             return name + _subscripts(axes)
         printer = self.printer()
         lets = printer.share(term.operands)
         if term.op == "require":
-            scope.lines.append(f"{_for_each(axes, _block(lets, _attempt(term, printer)))}?;")
+            scope.lines.append(f"{_for_each(axes, _block(lets, printing.attempt(term, printer)))}?;")
             return "()"
-        return self._let(scope, _name_for(term), _block(lets, _attempt(term, printer)), axes)
+        return self._let(scope, terms.name_for(term), _block(lets, printing.attempt(term, printer)), axes)
 
     def _run(self, item: Term, loop: Loop) -> str:
         """All that the loop reads of a list, cut out before it, so that there is nothing to check inside."""
@@ -127,7 +127,7 @@ class Tiles:
         ends = (self.printer({loop: end}).text(index) for end in ("0_usize", f"{trips} - 1"))
         found = f"run({printer.text(sequence)}, {', '.join(ends)}, {trips})"
         scope = self._scope_of(loop.parent, item.depends | {self._lane})
-        return self._let(scope, f"{_root_name(item)}_run", found, self._axes_of(item))
+        return self._let(scope, f"{terms.root_name(item)}_run", found, self._axes_of(item))
 
     def _let(self, scope: _Scope, wanted: str, attempt: str, axes: list[str], whole: str = "") -> str:
         name = self._names.fresh(wanted)
@@ -141,9 +141,9 @@ class Tiles:
 
     def _packed(self, term: Term) -> str:
         """Its values are copied side by side, in the order in which the loops will want them."""
-        loop, name = term.home, self._names.fresh(_name_for(term))
+        loop, name = term.home, self._names.fresh(terms.name_for(term))
         assert loop is not None
-        panel, rest, run = (self._names.fresh(f"{_root_name(term)}_{word}") for word in ("panel", "rest", "run"))
+        panel, rest, run = (self._names.fresh(f"{terms.root_name(term)}_{word}") for word in ("panel", "rest", "run"))
         self._is_packing = True
         lanes = (self._stored(term) or "").removesuffix("[lane]")
         self._is_packing = False
@@ -198,7 +198,8 @@ class Tiles:
         lines = printer.share(each.following for each in loop.carried)
         currents = {each.current for each in loop.carried}
         if any((currents - {each.current}) & set(terms.reached([each.following])) for each in loop.carried):
-            return [*lines, f"{_tuple(targets)} = {_tuple([printer.text(each.following) for each in loop.carried])};"]
+            values = printing.tuple_of(printer.text(each.following) for each in loop.carried)
+            return [*lines, f"{printing.tuple_of(targets)} = {values};"]
         for each, target in zip(loop.carried, targets, strict=True):
             step = each.following
             if step.op == "binary" and step.kind.is_float and step.operands[0] is each.current:
@@ -211,47 +212,9 @@ class Tiles:
         return [name for name, axis in (("row", self._row), ("lane", self._lane)) if axis in term.depends]
 
 
-def _attempt(term: Term, printer: Printer) -> str:
-    """An `Option` that is `None` where the original would have panicked."""
-    first, rest = term.operands[0], [printer.text(operand) for operand in term.operands[1:]]
-    if term.op == "require" or term.text == "nonzero":
-        return f"{term.text or 'require'}({printer.text(first)})"
-    if term.op == "checked":
-        return f"{printer.receiver(first)}.{term.text}({rest[0]})"
-    if term.op == "part":
-        return f"{printer.receiver(first)}.get({printer.receiver(term.operands[1])}..{rest[1]})"
-    found = f"{printer.receiver(first)}.get({rest[0]})"
-    if term.kind.name == terms.SEQUENCE:
-        return f"{found}.map(|item| &item{term.text}[..])"
-    if term.kind.name == terms.RECORD:
-        return f"{found}.map(|_| ())"
-    return f"{found}.map(|item| item{term.text})" if term.text else f"{found}.copied()"
-
-
-def _is_run(item: Term, loop: Loop) -> bool:
-    sequence, index = item.operands
-    is_number = item.kind.name not in (terms.SEQUENCE, terms.RECORD)
-    return is_number and loop not in sequence.depends and terms.steps_by_one(index, loop)
-
-
-def _is_trivial(check: Term) -> bool:
-    test = check.operands[0]
-    is_equation = check.op == "require" and test.op == "binary" and test.text == "=="
-    return is_equation and test.operands[0].kind.is_integer and test.operands[0].key == test.operands[1].key
-
-
 def _identity(check: Term) -> tuple[bytes, ...]:
     """One check serves for all the fields of an element."""
     return tuple(operand.key for operand in check.operands) if check.op == "item" else (check.key,)
-
-
-def _root_name(term: Term) -> str:
-    return _root_name(term.operands[0]) if term.op in ("item", "part") else term.name or "value"
-
-
-def _name_for(term: Term) -> str:
-    loops = "".join(sorted(loop.name for loop in term.depends))
-    return term.name or f"{_root_name(term)}_{loops or 'first'}{term.text if term.op == 'item' else ''}"
 
 
 def _for_each(axes: list[str], attempt: str) -> str:
@@ -266,7 +229,3 @@ def _subscripts(axes: list[str]) -> str:
 
 def _block(lets: list[str], value: str) -> str:
     return f"{{ {' '.join(lets)} {value} }}" if lets else value
-
-
-def _tuple(parts: list[str]) -> str:
-    return f"({', '.join(parts)})"

@@ -16,6 +16,10 @@ from stretto.engine.rust.exact.tree import Syntax
 _MAX_DEPTH = 6
 
 
+class DependenceError(DeclinedError):
+    """The code is of a kind that a kernel can hold, and it is not safe to run in lanes."""
+
+
 @dataclass
 class Trace:
     inputs: Inputs
@@ -101,7 +105,7 @@ class Trace:
         after = self._run(loop, {**before, **known}, body)
         self.variables = dict(before)
         for key, term in current.items():
-            first = _number(before[key]) if key in known else Term("literal", term.kind, text="Default::default()")
+            first = _number(before[key]) if key in known else terms.default(term.kind)
             term.kind.join(first.kind).join(_number(after[key]).kind)
             term.name = getattr(key, "name", "total")
             loop.carried.append(Carried(term, first, _number(after[key])))

@@ -1,0 +1,54 @@
+"""Keeps the original code behind a kernel's call, for where the kernel gives up."""
+
+import re
+
+from stretto.engine.rewrite.edits import Replacement
+from stretto.engine.rewrite.vector import module
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.scopes import Binding
+from stretto.engine.rust.exact.tree import Syntax
+
+WARNING = "// The kernel stands in for the code below. If you change that, take the kernel out."
+
+
+def unless(function: Function, loop: Syntax, call: str) -> list[Replacement]:
+    return _wrapped(function, loop, f"if {call}.is_none()")
+
+
+def taken_from(function: Function, site: Syntax, option: str, assigned: list[Binding]) -> list[Replacement]:
+    """The value of an expression, or of the variables that a loop assigns."""
+    value = function.fresh_name("ready")
+    test = f"if let Some({value}) = {option}"
+    if assigned:
+        names = ", ".join(binding.node.text for binding in assigned)
+        return _wrapped(function, site, test, f"{names if len(assigned) == 1 else f'({names})'} = {value};")
+    stands_alone = site.has_parentheses or site.role in ("tail", "argument", "body")
+    stands_alone |= site.parent.kind in ("let_declaration", "assignment_expression", "compound_assignment_expr")
+    opening, closing = ("", "") if stands_alone else ("(", ")")
+    return [
+        Replacement(site.start, site.start, f"{opening}{test} {{ {value} }} else {{ "),
+        Replacement(site.end, site.end, f" }}{closing}"),
+    ]
+
+
+def holds(function: Function, node: Syntax) -> bool:
+    """Whether it runs only where a kernel has given up."""
+    for outer in node.ancestors():
+        if outer.kind == "if_expression" and not (test := outer["condition"]).holds(node):
+            binding = function.binding(test["value"]) if test.kind == "let_condition" else None
+            if module.is_mentioned(binding.value if binding and binding.value else test):
+                return True
+    return False
+
+
+def _wrapped(function: Function, loop: Syntax, test: str, chosen: str = "") -> list[Replacement]:
+    """`test { chosen } else { loop }`, or `test { loop }`. The loop's own text only moves to the right."""
+    indent = function.indent_at(loop)
+    opening = f"{test} {{\n{indent}    " + (f"{chosen}\n{indent}}} else {{\n{indent}    " if chosen else "")
+    is_movable = not any("\n" in part.text for part in loop.walk() if "string_literal" in part.kind)
+    breaks = re.finditer(rb"\n(?=[ \t]*\S)", loop.raw.text or b"") if is_movable else ()
+    return [
+        Replacement(loop.start, loop.start, opening),
+        *(Replacement(loop.start + each.end(), loop.start + each.end(), "    ") for each in breaks),
+        Replacement(loop.end, loop.end, f"\n{indent}}}"),
+    ]

@@ -1,0 +1,93 @@
+"""Lifts one loop with no other inside it: an element-wise map, a row of a stencil, or a reduction of integers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from stretto.engine.rewrite.edits import DeclinedError
+from stretto.engine.rewrite.vector import in_place, memory, streams, terms
+from stretto.engine.rewrite.vector.inputs import Inputs
+from stretto.engine.rewrite.vector.lifting import Lifter
+from stretto.engine.rewrite.vector.terms import Loop, Term
+from stretto.engine.rewrite.vector.trace import DependenceError, Trace
+from stretto.engine.rewrite.vector.values import Value
+from stretto.engine.rust.exact import types, uses
+from stretto.engine.rust.exact.function import Function
+from stretto.engine.rust.exact.scopes import Binding
+from stretto.engine.rust.exact.tree import Syntax
+
+
+@dataclass
+class Single:
+    """Each trip gives the `outputs`. They go to `targets`, or onto the end of a list, or are what the loop carries."""
+
+    trace: Trace
+    loop: Loop
+    outputs: list[Term]
+    targets: list[Term] = field(default_factory=list)
+    assigned: list[Binding] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if any(loop is not self.loop for loop in self.trace.loops):
+            raise DeclinedError("it has another loop inside")
+        steps = [term for each in self.loop.carried for term in (each.first, each.following)]
+        self.terms = list(terms.reached([self.loop.trips, *self.outputs, *steps, *self.trace.checks]))
+        moving = [term for term in self.terms if term.op in terms.FALLIBLE and term.depends]
+        if not all(term.op == "item" and terms.is_run(term, self.loop) for term in moving):
+            raise DependenceError("it may fail in a way that cannot be ruled out before the loop")
+        if not any(term.op in ("binary", "method", "select") and term.depends for term in self._arithmetic()):
+            raise NothingToGainError
+        if not moving:  # then nothing bounds how much there is to make
+            raise NothingToGainError
+
+    def _arithmetic(self) -> list[Term]:
+        indices = set(terms.reached(term.operands[1] for term in self.terms if term.op == "item"))
+        return [term for term in self.terms if term not in indices]
+
+
+class NothingToGainError(Exception):
+    """It only copies or fills, which the compiler does well by itself."""
+
+
+def lift_update(function: Function, site: Syntax) -> Single | None:
+    """A loop that writes to elements. None if it does not."""
+    if (erased := in_place.erased(function, site)) is None:
+        return None
+    trace, outputs, targets = erased
+    if len(trace.axes) > 1 or any(target.text for target in targets):
+        raise DeclinedError("its outputs do not lie side by side")
+    return Single(trace, trace.axes[0], outputs, targets)
+
+
+def lift_reduction(function: Function, site: Syntax) -> Single:
+    """Floats would have to be added in another order."""
+    trace = Trace(Inputs(function, site, lambda _: False), ())
+    for binding in function.free_variables(site):
+        found, place = function.type_of.of_binding(binding), uses.Place(binding)
+        if found.name in types.NUMBERS | {"bool"} and uses.is_changed(function, place, site.start, site.end):
+            trace.variables[binding] = trace.inputs.take(place.name, found)
+    before = dict(trace.variables)
+    result = Lifter(trace, function).value(site)
+    assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
+    outputs = [memory.number(trace, each) for each in [trace.variables[key] for key in assigned] or [result]]
+    if not trace.loops or bool(assigned) != (site.kind == "for_expression"):
+        raise DeclinedError("it assigns a variable on the way")
+    if any(each.current.kind.is_float for each in trace.loops[0].carried):
+        raise NothingToGainError
+    return Single(trace, trace.loops[0], outputs, assigned=assigned)
+
+
+def lift_list(function: Function, site: Syntax, source: Syntax, item_of: Callable[[Lifter, Value], Value]) -> Single:
+    """One that makes a number for each item of `source`."""
+    lane = Loop("k", is_axis=True)
+    trace = Trace(Inputs(function, site, lambda _: False), (lane,))
+    lifter = Lifter(trace, function)
+    stream = streams.iterated(trace, lifter.value(source))
+    if stream.keeps is not None:
+        raise NothingToGainError
+    lane.trips, before = stream.trips, dict(trace.variables)
+    made = item_of(lifter, stream.item(lane.position))
+    if not isinstance(made, Term):
+        raise NothingToGainError
+    if any(trace.variables[key] is not before[key] for key in before):
+        raise DeclinedError("a variable carries a value from one output to the next")
+    return Single(trace, lane, [made])

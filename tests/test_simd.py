@@ -1,0 +1,134 @@
+"""The SIMD kernels at their real width, optimized, on each instruction set, and the settings that govern them."""
+
+import platform
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BY_RULE, FIXTURES, PACKAGE, report_of, stretto, write
+
+from stretto.engine.project.config import Config
+from stretto.engine.project.settings import Options, Settings
+from stretto.engine.rewrite import rules
+from stretto.engine.rewrite.brief import Brief
+from stretto.engine.rewrite.draft import Choice, FileRewriter
+from stretto.engine.rewrite.vector.module import Limits
+from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
+
+SPREADS = """fn spreads(xs: &[f32], out: &mut Vec<f32>) {
+    for i in 0..xs.len() {
+        let mut t = 0.0;
+        for j in 0..xs.len() {
+            t = t * 0.5 + xs[j] / (1.0 + xs[i]);
+        }
+        out.push(t);
+    }
+}
+
+fn main() {
+    let n: usize = std::env::args().nth(1).map_or(6000, |n| n.parse().unwrap());
+    let xs: Vec<f32> = (0..n).map(|i| (i % 97) as f32 / 7.0).collect();
+    let mut out = vec![];
+    spreads(&xs, &mut out);
+    println!("{out:?}");
+}
+"""
+# What to hide from the dispatcher, and the registers that the kernels must then use.
+LEVELS = {"avx512f": (None, "zmm"), "avx2": ("avx512f", "ymm"), "sse2": ("avx512f|avx2", "xmm")}
+
+
+def vectorized(source, limits=None):
+    rewriter = FileRewriter(Declarations({"main.rs": FileDeclarations.read(source.encode())}), "main.rs")
+    draft = rewriter.draft(Choice(frozenset(group for group in rewriter.every_group() if group.rule in rules.SIMD)))
+    return draft.source.decode() + rewriter.kernel_module(draft, limits or Limits())
+
+
+def fixtures_in_one(change):
+    """A program that runs each SIMD rule's fixture."""
+    texts = {rule: change((FIXTURES / f"rules/{rule}/before.rs").read_text()) for rule in rules.SIMD}
+    modules = "".join(f"mod {rule} {{\n{text}\n}}\n" for rule, text in texts.items())
+    main = "".join(f"{rule}::main();" for rule in rules.SIMD)
+    return f"{(FIXTURES / 'rules/harness.rs').read_text()}{modules}fn main() {{ {main} }}\n"
+
+
+def built(folder, source, *flags):
+    write(folder, {"main.rs": source})
+    subprocess.run(["rustc", "--edition=2021", "-Awarnings", *flags, "main.rs"], cwd=folder, check=True)
+    return folder / "main"
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """The original's output, and one optimized build in which `HIDDEN` names the features to pass over."""
+    expected = output_of(built(tmp_path_factory.mktemp("original"), fixtures_in_one(str)))
+    detection = r'is_x86_feature_detected!\((".*?")\)'
+    hidden = r'(\g<0> && !std::env::var("HIDDEN").unwrap().contains(\1))'
+    source = re.sub(detection, hidden, fixtures_in_one(vectorized))
+    return expected, built(tmp_path_factory.mktemp("vectorized"), source, "-O", "--emit=link,asm")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86's instruction sets")
+@pytest.mark.parametrize("level", LEVELS)
+def test_each_instruction_set_gives_the_originals_bits(programs, level, monkeypatch):
+    (expected, program), (hidden, registers) = programs, LEVELS[level]
+    assert re.search(rf"mulpd\s.*%{registers}", program.with_suffix(".s").read_text())
+    if not re.search(rf"\b{level}\b", Path("/proc/cpuinfo").read_text()):
+        pytest.skip(f"this processor has no {level}")
+    monkeypatch.setenv("HIDDEN", hidden or "")
+    assert output_of(program) == expected
+
+
+@pytest.mark.parametrize(("threshold", "is_used"), [(400, True), (401, False)])
+def test_a_kernel_runs_from_cpu_threshold_on(tmp_path, threshold, is_used):
+    marked = vectorized(SPREADS, Limits(threshold)).replace("t = ready;", "t = ready - ready - 1.0;")
+    assert output_of(built(tmp_path, marked), "20").startswith("[-1.0, -1.0") == is_used
+
+
+@pytest.mark.parametrize(
+    ("optimization", "options", "skipped"),
+    [
+        ({}, Options(), ()),
+        ({}, Options(threads=1), ("use_threads",)),
+        ({}, Options(enable_simd=False), rules.SIMD),
+        ({"trueno": {"backends": ["cpu", "simd"]}}, Options(), rules.SIMD),
+        ({"trueno": {"backends": ["gpu", "simd"]}}, Options(), ()),
+    ],
+)
+def test_the_settings_choose_the_rules(optimization, options, skipped):
+    config = Config.model_validate({"optimization": optimization})
+    assert set(Brief.of(config, options, Settings.of(config.optimization, options), None).skipped_rules) == set(skipped)
+
+
+def test_kernels_from_an_earlier_run_are_left_alone_and_new_ones_get_their_own_module(tmp_path):
+    once = vectorized(SPREADS)
+    assert vectorized(once) == once
+    twice = vectorized(once + SPREADS.partition("fn main")[0].replace("fn spreads", "fn others"))
+    assert re.findall(r"mod (\w+)|fn (\w+_kernel)", twice) == [
+        ("stretto_simd", ""),
+        ("", "spreads_kernel"),
+        ("stretto_simd2", ""),
+        ("", "others_kernel"),
+    ]
+    assert output_of(built(tmp_path, twice), "40") == output_of(built(tmp_path, SPREADS), "40")
+
+
+def test_a_kernel_is_kept_formatted_free_of_lints_and_reverted(tmp_path):
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_capacity", "vectorize_loops"]\n'
+    source = SPREADS.replace("\n", "\r\n")
+    write(tmp_path, {"Cargo.toml": PACKAGE, "batuta.toml": config, "src/main.rs": source})
+    report = report_of("optimize", tmp_path, *BY_RULE, "--rewrite", "--threads=1", "--profile=fast")
+    kept = [(edit["function"], edit["rule"]) for edit in report["rewrite"]["edits"] if edit["status"] == "kept"]
+    assert kept == [("spreads", "vectorize_reductions")]
+    result = (tmp_path / "src/main.rs").read_bytes()
+    assert result.count(b"\n") == result.count(b"\r\n")
+    subprocess.run(["rustfmt", "--edition=2021", "--check", "src/main.rs"], cwd=tmp_path, check=True)
+    lints = ["-Dwarnings", "-Aclippy::needless_range_loop"]  # the original has that one
+    subprocess.run(["clippy-driver", "--edition=2021", *lints, "src/main.rs"], cwd=tmp_path, check=True)
+    assert {target["function"] for target in report_of("scan", tmp_path)["targets"]} <= {"spreads", "main"}
+    stretto("revert", tmp_path)
+    assert (tmp_path / "src/main.rs").read_bytes() == source.encode()
