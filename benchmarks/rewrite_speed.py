@@ -1,9 +1,9 @@
 """What `optimize --rewrite` gains on whole programs, timed here and not taken from Stretto's report.
 
-    python benchmarks/rewrite_speed.py [--depyler COMMAND] [--keep FOLDER] [PROGRAM ...]
+    python benchmarks/rewrite_speed.py [--depyler COMMAND] [--keep FOLDER] [--threads N] [PROGRAM ...]
 
-A program is a Python file, which Depyler transpiles, or a project folder, which is taken as it is. The default is
-`benchmarks/programs`. Depyler's output is never edited: a program that does not compile is counted, and no more.
+A program is a Python file, which Depyler transpiles, or a Rust file or a project folder, which is taken as it is. The
+default is `benchmarks/programs`. Depyler's output is never edited: a program that does not compile is only counted.
 Three builds take turns: the untouched one, the same source with Stretto's Cargo profile, and the result.
 """
 
@@ -46,6 +46,11 @@ def prepare(program: Path, folder: Path, depyler: str) -> Path:
         return Path(shutil.copytree(program, folder / "project", ignore=shutil.ignore_patterns("target", ".stretto")))
     project = folder / "project"
     project.mkdir()
+    if program.suffix == ".rs":
+        (project / "src").mkdir()
+        shutil.copy(program, project / "src/main.rs")
+        (project / "Cargo.toml").write_text('[package]\nname = "program"\nversion = "0.1.0"\nedition = "2021"\n')
+        return project
     # It writes a Cargo.toml beside its output.
     if subprocess.run([depyler, "transpile", program, "-o", project / "main.rs"], capture_output=True).returncode:
         raise NotMeasuredError("Depyler refuses it")
@@ -81,7 +86,7 @@ def median_seconds(binaries: list[Path]) -> list[float]:
     return [statistics.median(times) for times in samples]
 
 
-def measure(project: Path) -> Result:
+def measure(project: Path, flags: list[str]) -> Result:
     folder = project.parent
     untouched = build(project, folder / "untouched")
     expected = behaviour(untouched)
@@ -89,8 +94,9 @@ def measure(project: Path) -> Result:
         raise NotMeasuredError("compiles, but fails when run")
     optimize(project, "--no-benchmark")
     profiled = build(project, folder / "profiled")
+    subprocess.run([sys.executable, "-m", "stretto", "revert", project], capture_output=True, check=True)
     start = time.perf_counter()
-    rewrite = optimize(project, "--rewrite")["rewrite"]
+    rewrite = optimize(project, "--rewrite", *flags)["rewrite"]
     optimizing_seconds = time.perf_counter() - start
     try:
         rewritten = build(project, folder / "rewritten")
@@ -129,8 +135,10 @@ def main() -> int:
     parser.add_argument("programs", nargs="*", type=Path, default=sorted(PROGRAMS.glob("*.py")), metavar="PROGRAM")
     parser.add_argument("--depyler", default="depyler", metavar="COMMAND")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder in which to leave the projects")
+    parser.add_argument("--threads", metavar="N", help="for `optimize`")
     options = parser.parse_args()
-    if any(program.is_file() for program in options.programs) and not shutil.which(options.depyler):
+    flags = ["--threads", options.threads] if options.threads else []
+    if any(program.suffix == ".py" for program in options.programs) and not shutil.which(options.depyler):
         parser.error(f"there is no `{options.depyler}`. Run `cargo install depyler --locked`")
     results = []
     print("| Program | Untouched | Profile alone | With rewrites | Optimized in | Rules kept |\n" + "|---" * 6 + "|")
@@ -140,7 +148,7 @@ def main() -> int:
             folder = (options.keep or Path(scratch)).absolute() / program.stem
             folder.mkdir(parents=True)
             try:
-                results.append(measure(prepare(program, folder, options.depyler)))
+                results.append(measure(prepare(program, folder, options.depyler), flags))
                 print(f"| {program.stem} | {row(results[-1])} |", flush=True)
             except NotMeasuredError as reason:
                 print(f"| {program.stem} | | | | | {reason} |", flush=True)
