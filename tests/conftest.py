@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from support import EXAMPLE
@@ -15,6 +16,12 @@ def private_home(tmp_path_factory):
         patch.setenv("STRETTO_HOME", str(tmp_path_factory.mktemp("stretto-home")))
         patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -17,6 +17,8 @@ FIXTURES = ROOT / "tests/fixtures"
 EXAMPLE = ROOT / "examples/matrix-chain"
 STRETTO = [sys.executable, "-m", "stretto"]
 PACKAGE = '[package]\nname = "sample"\nversion = "0.1.0"\nedition = "2021"\n'
+# Without LTO a build takes a third of the time.
+FAST_PACKAGE = PACKAGE + '[profile.release]\nopt-level = 2\nlto = "off"\ncodegen-units = 16\n'
 BY_RULE = ("--direct", "--no-benchmark")
 
 

@@ -16,7 +16,18 @@ from pathlib import Path
 
 import httpx
 import pytest
-from support import FIXTURES, PACKAGE, ROOT, STRETTO, phases, processes_marked, report_of, stretto, why_no_gpu, write
+from support import (
+    FAST_PACKAGE,
+    FIXTURES,
+    ROOT,
+    STRETTO,
+    phases,
+    processes_marked,
+    report_of,
+    stretto,
+    why_no_gpu,
+    write,
+)
 
 from stretto.engine.measure.host import alone_on_host
 
@@ -208,9 +219,10 @@ def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
 def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_path, ui):
     source = (FIXTURES / "rewrite/columns.rs").read_text()
     config = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
-    project = write(tmp_path / "flows", {"Cargo.toml": PACKAGE, "src/main.rs": source, "batuta.toml": config})
+    project = write(tmp_path / "flows", {"Cargo.toml": FAST_PACKAGE, "src/main.rs": source, "batuta.toml": config})
     server = {"PREFECT_API_URL": f"{ui}/api"}
-    assert report_of("optimize", project, "--rewrite", "--no-benchmark", env=server)["rewrite"]["verified"]
+    flags = ("--rewrite", "--no-benchmark", "--no-simd", "--profile=fast")
+    assert report_of("optimize", project, *flags, env=server)["rewrite"]["verified"]
     state, tasks, artifacts = history(ui, "flows")
     assert (state, {"profile-workloads", "rewrite", "apply-changes"} - dict(tasks).keys()) == ("COMPLETED", set())
     assert "| total | borrow\\_values | kept |" in next(each["data"] for each in artifacts if "rewrites" in each["key"])
@@ -218,6 +230,7 @@ def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_p
     project = project.rename(tmp_path / "checked")
     write(project, {"batuta.toml": '[stretto.validation]\npython = "missing.py"\n'})
     assert report_of("validate", project, "--workload", "5", env=server, status=1)["verdict"] == "incomplete"
-    state, tasks, (page,) = history(ui, "checked")
+    state, tasks, artifacts = history(ui, "checked")
+    (page,) = (each for each in artifacts if each["type"] == "markdown")
     assert (state, len(tasks), phases(project)["Validation"]) == ("FAILED", 5, "Failed")
     assert "| behaviour of sample 5 | passed |" in page["data"]

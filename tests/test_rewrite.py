@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 from support import (
     BY_RULE,
+    FAST_PACKAGE,
     FIXTURES,
     PACKAGE,
     STRETTO,
@@ -29,13 +30,14 @@ from stretto.engine.rewrite.rules import borrow_values
 
 COLUMNS = (FIXTURES / "rewrite/columns.rs").read_text()
 MAIN = "rust-output/src/main.rs"
-REWRITE = (*BY_RULE, "--rewrite")
+REWRITE = (*BY_RULE, "--rewrite", "--profile=fast", "--no-simd")
+OPTIONS = Options(benchmark=False, rewrite=True, profile="fast", enable_simd=False)
 WORKLOADS = ("--workload", "--width=3000", "--workload", "0")
 ONLY_BORROWING = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
 
 
 def crate(folder, source=COLUMNS, config=ONLY_BORROWING, **files):
-    return write(folder, {"batuta.toml": config, "rust-output/Cargo.toml": PACKAGE, MAIN: source, **files})
+    return write(folder, {"batuta.toml": config, "rust-output/Cargo.toml": FAST_PACKAGE, MAIN: source, **files})
 
 
 def fates(report):
@@ -113,14 +115,14 @@ def test_phase_4_passes_with_the_workloads_of_phase_3(rewritten):
 
 def test_a_dry_run_prints_a_patch_for_a_windows_file_and_writes_nothing(tmp_path):
     source = b"\xef\xbb\xbf" + COLUMNS.replace("\n", "\r\n").encode().rstrip()
-    folder = crate(tmp_path / "été 1", source)
+    folder = crate(tmp_path / "été 1", source, **{"rust-output/Cargo.toml": PACKAGE})
     before = snapshot(folder)
     command = [*STRETTO, "optimize", folder, *REWRITE, "--dry-run"]
     printed = subprocess.run(command, capture_output=True, check=True).stdout
     assert snapshot(folder) == before
     subprocess.run(["git", "apply"], input=printed, cwd=folder, check=True, capture_output=True)
     assert (folder / MAIN).read_bytes() == source.replace(b"get(i as usize).cloned()", b"get(i as usize)")
-    assert 'lto = "thin"' in (folder / "rust-output/Cargo.toml").read_text()
+    assert 'lto = "off"' in (folder / "rust-output/Cargo.toml").read_text()
 
 
 def test_edits_that_are_wrong_or_do_not_compile_are_bisected_away(tmp_path, monkeypatch):
@@ -134,7 +136,7 @@ def test_edits_that_are_wrong_or_do_not_compile_are_bisected_away(tmp_path, monk
 
     monkeypatch.setattr(borrow_values, "rewrite", rewrite)
     config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "hoist_invariants"]\n'
-    report = run_directly(Optimization(crate(tmp_path, source, config), Options(benchmark=False, rewrite=True)))
+    report = run_directly(Optimization(crate(tmp_path, source, config), OPTIONS))
     assert (tmp_path / MAIN).read_text() == source.replace("get(i as usize).cloned()", "get(i as usize)")
     reasons = {edit.line: edit.reason for edit in report.rewrite.edits}
     assert "behaves differently with it: stdout has" in reasons[9]
@@ -145,7 +147,9 @@ def test_edits_that_are_wrong_or_do_not_compile_are_bisected_away(tmp_path, monk
 def test_a_library_is_exercised_by_its_tests(tmp_path):
     library = COLUMNS.partition("fn scratch")[0].replace("fn total", "pub fn total")
     test = "#[test]\nfn wide() { assert_eq!(sample::total(&vec![vec![1; 4000]; 50], 4000), 200_000); }\n"
-    write(tmp_path, {"Cargo.toml": PACKAGE, "batuta.toml": ONLY_BORROWING, "src/lib.rs": library, "tests/a.rs": test})
+    write(
+        tmp_path, {"Cargo.toml": FAST_PACKAGE, "batuta.toml": ONLY_BORROWING, "src/lib.rs": library, "tests/a.rs": test}
+    )
     rewrite = report_of("optimize", tmp_path, *REWRITE)["rewrite"]
     assert (rewrite["outcome"], [each["name"] for each in rewrite["workloads"]]) == ("rewritten", ["tests"])
 
@@ -172,9 +176,23 @@ def test_a_program_that_cannot_be_verified_is_left_alone(tmp_path, body, setting
     assert (tmp_path / MAIN).read_text() == source
 
 
+def test_a_profile_that_slows_the_program_is_applied_only_if_it_was_named(tmp_path):
+    manifest = PACKAGE + "[profile.release]\nopt-level = 1\n"
+    script = 'fn main() { println!("cargo:rustc-env=LEVEL={}", std::env::var("OPT_LEVEL").unwrap()); }'
+    source = f'fn main() {{ for _ in 0..env!("LEVEL").parse::<u32>().unwrap().pow(2) {{ {SLOW} }} }}\n'
+    crate(tmp_path, source, **{"rust-output/Cargo.toml": manifest, "rust-output/build.rs": script})
+    first, second = (report_of("optimize", tmp_path, *BY_RULE, "--rewrite") for _ in range(2))
+    assert ["is not applied" in warning for warning in first["warnings"]] == [True]
+    assert (first["profile"], second["profile"], second["rewrite"]["outcome"]) == (None, None, "already_searched")
+    assert (tmp_path / "rust-output/Cargo.toml").read_text() == manifest
+    named = report_of("optimize", tmp_path, *REWRITE)
+    assert ["because you named it" in warning for warning in named["warnings"]] == [True]
+    assert "opt-level = 2" in (tmp_path / "rust-output/Cargo.toml").read_text()
+
+
 def test_a_run_that_is_too_short_is_not_verified(tmp_path, monkeypatch):
     monkeypatch.setattr("stretto.engine.workloads.baseline.SHORTEST_SECONDS", 60)
-    report = run_directly(Optimization(crate(tmp_path), Options(benchmark=False, rewrite=True)))
+    report = run_directly(Optimization(crate(tmp_path), OPTIONS))
     assert (report.rewrite.outcome, report.rewrite.verified) == ("too_short", False)
     assert ["too short to time" in warning for warning in report.warnings] == [True]
     assert (tmp_path / MAIN).read_text() == COLUMNS
@@ -188,7 +206,7 @@ def test_a_run_that_is_too_short_is_not_verified(tmp_path, monkeypatch):
     ],
 )
 def test_nothing_to_run_is_said_plainly(tmp_path, files, words):
-    done = stretto("optimize", write(tmp_path, {"Cargo.toml": PACKAGE, **files}), *REWRITE, "--json")
+    done = stretto("optimize", write(tmp_path, {"Cargo.toml": FAST_PACKAGE, **files}), *REWRITE, "--json")
     assert json.loads(done.stdout)["rewrite"]["outcome"] == "nothing_to_run"
     assert words in done.stderr
 

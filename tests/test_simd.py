@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BY_RULE, FIXTURES, PACKAGE, report_of, stretto, write
+from support import BY_RULE, FAST_PACKAGE, FIXTURES, report_of, stretto, write
 
 from stretto.engine.project.config import Config
 from stretto.engine.project.settings import Options, Settings
@@ -120,7 +120,7 @@ def test_kernels_from_an_earlier_run_are_left_alone_and_new_ones_get_their_own_m
 def test_a_kernel_is_kept_formatted_free_of_lints_and_reverted(tmp_path):
     config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_capacity", "vectorize_loops"]\n'
     source = SPREADS.replace("\n", "\r\n")
-    write(tmp_path, {"Cargo.toml": PACKAGE, "batuta.toml": config, "src/main.rs": source})
+    write(tmp_path, {"Cargo.toml": FAST_PACKAGE, "batuta.toml": config, "src/main.rs": source})
     report = report_of("optimize", tmp_path, *BY_RULE, "--rewrite", "--threads=1", "--profile=fast")
     kept = [(edit["function"], edit["rule"]) for edit in report["rewrite"]["edits"] if edit["status"] == "kept"]
     assert kept == [("spreads", "vectorize_reductions")]

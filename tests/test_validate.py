@@ -29,7 +29,7 @@ def optimized(folder, source=PROGRAM, edit=None, config="", manifest=PACKAGE, py
     write(folder, {"batuta.toml": config, "rust-output/Cargo.toml": manifest, MAIN: source, "main.py": python})
     if edit:
         changes.apply(open_project(folder), [Change(folder / MAIN, source.encode(), source.replace(*edit).encode())])
-    stretto("optimize", folder, *BY_RULE)
+    stretto("optimize", folder, *BY_RULE, "--profile=fast")
     return folder
 
 

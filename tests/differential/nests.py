@@ -1,6 +1,7 @@
 """Numeric loop nests: ones whose outputs are independent, and ones that only look so."""
 
 import random
+import re
 from dataclasses import dataclass, field
 
 from differential.accesses import Index, from_either_end
@@ -56,6 +57,16 @@ class _Maker:
             each for name in outer for each in (f"0..{name}.min(5)", f"0..{self.matrix}[{name} as usize].len() as i32")
         ]
         return self.either(*odd)
+
+    def loop(self, name, counted, body):
+        """As a `for`, or now and then as a `while` that counts, or nearly."""
+        bounds = re.fullmatch(r"(\w+)\.\.(=?)([^)].*)", counted)
+        if bounds is None or "continue" in body or f"let {name} " in body or "hi" in counted or self.chance(0.75):
+            return f"for {name} in {counted} {{ {body} }}"
+        step = self.either(*[f"{name} += 1;"] * 4, f"{name} = {name}.py_add(1i32);", f"{name} += 2;")
+        step = self.either(*[step] * 8, f"if {name} == q {{ {name} += 1; }} {step}")
+        after = f"count ^= {name};" * self.chance(0.15)
+        return f"let mut {name}: i32 = {bounds[1]}; while {name} <{bounds[2]} ({bounds[3]}) {{ {body} {step} }} {after}"
 
     def index(self, names):
         first, second = self.either(*names), self.either(*names)
@@ -132,7 +143,7 @@ class _Maker:
             )
             body = self.either(f"{second} {body}", f"{body} {second}")
             return f"{opening} let mut u = t; for k in {self.counted(outer)} {{ {body} }} t -= u;"
-        return f"{opening} for k in {self.counted(outer)} {{ {body} }}"
+        return f"{opening} {self.loop('k', self.counted(outer), body)}"
 
     def summed(self, outer):
         """An expression."""
@@ -183,10 +194,10 @@ class _Maker:
             body = self.either(
                 f"if {self.test(outer)} {{ {body} }}", f"if j == p {{ continue; }} {body}", f"let j = j + n2; {body}"
             )
-        loop = f"for j in {self.counted(outer[:-1])} {{ {body} }}"
+        loop = self.loop("j", self.counted(outer[:-1]), body)
         if len(outer) == 2:
             before = self.either("", "", "", "if i == q { continue; }", "let i = i / 2;", "n2 = i;", "tick();")
-            loop = f"for i in {self.counted()} {{ {before} {loop} }}"
+            loop = self.loop("i", self.counted(), f"{before} {loop}")
         return f"let mut n2 = 0; {loop}"
 
     def chain(self):
@@ -212,6 +223,8 @@ class _Maker:
         )
         odd = (self.written_matrix, self.index((*outer, "k")), self.index((*outer, "k")))
         base, *indices = self.either(*[(self.written_matrix, row, "j")] * 3, *[(self.written_list, flat)] * 2, odd)
+        if self.chance(0.1):
+            base, *indices = self.written_matrix, "j", self.either("0", "1")
         target = base + "".join(f"[({index}) as usize]" for index in indices)
         names, ranges = [*outer, "k"], {name: self.counted() for name in (*outer, "k")}
         body = self.step(target, (*names, "k"))
@@ -219,16 +232,17 @@ class _Maker:
             body += " " + self.either(
                 self.step(self.running, names),
                 f"{self.written_list}[j as usize] += {self.term(names)};",
+                f"{self.written_matrix}[j as usize][1] += {self.written_matrix}[{self.either(*names)} as usize][0];",
                 f"{self.written_matrix}[k as usize][j as usize] -= {self.term(names)};",
             )
         self.dice.shuffle(names)
         for name in reversed(names):
-            body = f"for {name} in {ranges[name]} {{ {body} }}"
+            body = self.loop(name, ranges[name], body)
             if name == "k" and names[0] != "k" and "k" not in "".join(indices) and self.chance(0.5):
                 body = self.fused(target, names[names.index("k") + 1 :], ranges, outer) + body
             elif name == "j" and "i" in names[: names.index("j")] and self.chance(0.15):
                 copied = f"let old = {self.written_matrix}[i as usize].clone();"
-                body = copied + body.replace(" += ", " += old[j as usize] + ", 1)
+                body = copied + body.replace("] += ", "] += old[j as usize] + ", 1)
         return body
 
     def single(self):
@@ -250,7 +264,7 @@ class _Maker:
             f"{self.results}.push({self.results}.len() as {self.kind} + {self.term(names, depth=1)});",
         )
         if self.chance(0.7):
-            return f"for j in {counted} {{ {self.either(*bodies)} }}"
+            return self.loop("j", counted, self.either(*bodies))
         mapped = f"({counted}).map(|j: i32| {self.term(names)})"
         zipped = f"{self.list}.iter().zip(&{self.matrix}[p as usize]).map(|(a, b)| a * b - a)"
         return self.either(

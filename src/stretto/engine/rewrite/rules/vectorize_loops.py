@@ -23,7 +23,7 @@ from stretto.engine.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        is_loop = node.kind == "for_expression" and node.parent.kind in ("block", "expression_statement")
+        is_loop = node.kind in tree.LOOPS and node.parent.kind in ("block", "expression_statement")
         if (is_loop or node.calls("collect", *streams.REDUCTIONS)) and _reads_numbers(function, node):
             is_innermost = not any(part.kind in tree.LOOPS for part in node.walk() if part is not node)
             if is_innermost and not module.is_mentioned(node) and not fallbacks.holds(function, node):
@@ -51,7 +51,7 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     warning = edits.lines_before(function, tree.statement_of(site), fallbacks.WARNING)._replace(
         support=written.definition
     )
-    if site.kind == "for_expression" and not lifted.assigned:
+    if site.kind in tree.LOOPS and not lifted.assigned:
         return [warning, *fallbacks.unless(function, site, written.call)]
     return [warning, *fallbacks.taken_from(function, site, written.call, lifted.assigned)]
 
@@ -62,7 +62,7 @@ def _lifted(function: Function, site: Syntax, pushed: Syntax | None) -> Single:
             raise NothingToGainError
         return single.lift_list(function, site, site["receiver"], lambda _, item: item)
     if pushed is None:
-        is_update = site.kind == "for_expression" and any(in_place.is_stored(function, part) for part in site.walk())
+        is_update = site.kind in tree.LOOPS and any(in_place.is_stored(function, part) for part in site.walk())
         return (single.lift_update(function, site) if is_update else None) or single.lift_reduction(function, site)
 
     def item_of(lifter: Lifter, item: Value) -> Value:

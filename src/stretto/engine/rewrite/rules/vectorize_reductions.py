@@ -20,6 +20,7 @@ from stretto.engine.rewrite.vector import ahead, emission, fallbacks, module, st
 from stretto.engine.rewrite.vector.ahead import Around
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rust.exact import library, tree, types, uses
+from stretto.engine.rust.exact.counting import counting
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
@@ -34,9 +35,10 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 
 def _reduces(function: Function, node: Syntax) -> bool:
-    if node.kind == "for_expression":
+    if node.kind in tree.LOOPS:
+        counted = counting(function, node)
         written = (use for use in node.walk() if uses.mode(function, use) == "write" and function.binding(use))
-        outer = function.free_variables(node)
+        outer = set(function.free_variables(node)) - {counted.counter if counted else None}
         return any(function.binding(use) in outer and function.type_of(use).name in types.NUMBERS for use in written)
     if node.kind == "try_expression" or node.calls(*library.UNWRAPS):
         return _calls_a_loop(function, node.children[0]) and function.type_of(node).name in types.NUMBERS
@@ -51,9 +53,7 @@ def _calls_a_loop(function: Function, node: Syntax, depth: int = 2) -> bool:
         return False
     helper = Function(function.package, callees[0])
     return any(
-        part.kind == "for_expression"
-        or part.calls(*streams.REDUCTIONS)
-        or (depth and _calls_a_loop(helper, part, depth - 1))
+        part.kind in tree.LOOPS or part.calls(*streams.REDUCTIONS) or (depth and _calls_a_loop(helper, part, depth - 1))
         for part in helper.nodes
     )
 

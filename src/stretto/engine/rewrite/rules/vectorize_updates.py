@@ -24,10 +24,10 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 
 def _is_nest(function: Function, node: Syntax) -> bool:
-    if node.kind != "for_expression" or node.parent.kind not in ("block", "expression_statement"):
+    if node.kind not in tree.LOOPS or node.parent.kind not in ("block", "expression_statement"):
         return False
     inside = list(node["body"].walk())
-    has_loop = any(part.kind == "for_expression" or part.calls("for_each") for part in inside)
+    has_loop = any(part.kind in tree.LOOPS or part.calls("for_each") for part in inside)
     lends = any(part.name == "&mut" and part.role == "argument" for part in inside)
     return lends or (has_loop and any(in_place.is_stored(function, part) for part in inside))
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from stretto.engine.rewrite.edits import DeclinedError
-from stretto.engine.rewrite.vector import streams, terms
+from stretto.engine.rewrite.vector import memory, streams, terms
 from stretto.engine.rewrite.vector.inputs import Inputs
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.lifting import Lifter, counter_name
@@ -12,6 +12,7 @@ from stretto.engine.rewrite.vector.terms import Loop, Term
 from stretto.engine.rewrite.vector.trace import Trace
 from stretto.engine.rewrite.vector.values import Changing, Unknown, Value
 from stretto.engine.rust.exact import effects, loops, tree, types, uses
+from stretto.engine.rust.exact.counting import Counting, counting
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
@@ -37,11 +38,12 @@ _FOLDS_BACK = ("%", "&", "checked_rem", "min", "max")
 
 @dataclass(frozen=True)
 class Around:
-    """A `for` loop, or an iterator's closure, that runs its body once for each item, in order."""
+    """A loop, or an iterator's closure, that runs its body once for each item, in order."""
 
     node: Syntax
     source: Syntax
     pattern: Syntax
+    counted: Counting | None = None
 
     @property
     def body(self) -> Syntax:
@@ -52,6 +54,8 @@ def loops_around(function: Function, site: Syntax) -> list[Around]:
     """The nearest two at most, innermost first, with no other loop or closure in between."""
     found: list[Around] = []
     while len(found) < 2 and (outer := _repeater(site)) is not None and (around := _around(function, outer)):
+        if not around.body.holds(site):
+            break
         found.append(around)
         site = outer
     return found
@@ -71,9 +75,10 @@ def lift(function: Function, site: Syntax, around: list[Around]) -> tuple[Kernel
         slices.enter(each, axis)
     before = slices.at(site)
     trace.variables = dict(before)
-    if site.kind == "for_expression":
+    if site.kind in tree.LOOPS:
         slices.lifter.value(site)
         assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
+        assigned = [each for each in assigned if not around[0].body.holds(each.node) or each.uses[-1].start >= site.end]
         outputs = [trace.variables[key] for key in assigned]
     else:
         assigned, outputs = [], [slices.lifter.value(site)]
@@ -99,6 +104,8 @@ def _repeater(node: Syntax) -> Syntax | None:
 def _around(function: Function, outer: Syntax) -> Around | None:
     if outer.kind == "for_expression":
         return Around(outer, outer["value"], outer["pattern"])
+    if (counted := counting(function, outer)) is not None:
+        return Around(outer, counted.end, outer["condition"]["left"], counted)
     end = call = outer.parent
     if outer.kind != "closure_expression" or outer.is_move_closure or not call.calls("map", "for_each"):
         return None
@@ -134,9 +141,14 @@ class _Slices:
 
     def enter(self, around: Around, axis: Loop) -> None:
         trace, known = self._trace, len(self._trace.checks)
+        start = self._start(around.node, around.counted.counter) if around.counted else None
         trace.variables = self.at(around.source)
         before = dict(trace.variables)
-        stream = streams.iterated(trace, self.lifter.value(around.source))
+        if start and around.counted:
+            end = self.lifter.number(around.source)
+            stream = streams.of_range(trace, start, end, is_inclusive=around.counted.is_inclusive)
+        else:
+            stream = streams.iterated(trace, self.lifter.value(around.source))
         if stream.keeps is not None or stream.runs_code:
             raise DeclinedError("the outer loop's items are filtered or computed")
         if any(trace.variables[key] is not before[key] for key in before):
@@ -162,6 +174,11 @@ class _Slices:
                 found[binding] = _changes(binding) if is_overwritten else self._value(binding, node)
         return found
 
+    def _start(self, loop: Syntax, counter: Binding) -> Term:
+        if tree.statements(self._region.parent).count(loop):
+            return self._trace.inputs.take(counter.name, self._function.type_of.of_binding(counter))
+        return memory.number(self._trace, self._value(counter, loop))
+
     def _value(self, binding: Binding, user: Syntax) -> Value:
         setter = self._setter(binding, user)
         try:
@@ -178,6 +195,8 @@ class _Slices:
             return None  # a closure may run at any time
         for around in self._around:
             is_older = around.body.holds(user) and not around.node.holds(last)
+            if is_older and around.counted and around.counted.counter is binding:
+                return around.node
             if is_older and any(self._writes(binding, around.node)):
                 return None
             if around.pattern.holds(last):

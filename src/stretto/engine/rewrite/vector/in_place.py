@@ -18,7 +18,8 @@ from stretto.engine.rewrite.vector.lifting import Lifter
 from stretto.engine.rewrite.vector.terms import Loop, Term
 from stretto.engine.rewrite.vector.trace import DependenceError, Trace
 from stretto.engine.rewrite.vector.values import Memory
-from stretto.engine.rust.exact import types, uses
+from stretto.engine.rust.exact import tree, types, uses
+from stretto.engine.rust.exact.counting import counting
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -32,6 +33,17 @@ class Column(NamedTuple):
     fields: tuple[str, ...]
 
 
+class Cell(NamedTuple):
+    """What one output has of a column: its element or, as in `force[i][2]`, a fixed part of that."""
+
+    column: Column
+    fixed: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+
 def lift(function: Function, nest: Syntax) -> Kernel | None:
     """None if it writes to no list."""
     found = erased(function, nest)
@@ -41,7 +53,7 @@ def lift(function: Function, nest: Syntax) -> Kernel | None:
 def erased(function: Function, nest: Syntax) -> tuple[Trace, list[Term], list[Term]] | None:
     """The trace, the outputs, and the elements that they go to."""
     survey = _Survey(Inputs(function, nest, lambda _: False), (Loop("unknown", is_axis=True),))
-    Lifter(survey, function).value(nest)
+    _run(survey, nest)
     if not survey.written:
         return None
     roles = survey.roles()
@@ -49,34 +61,51 @@ def erased(function: Function, nest: Syntax) -> tuple[Trace, list[Term], list[Te
     axes = tuple(Loop(names[role], is_axis=True) for role in sorted(names))
     trace = _Erasing(survey.inputs, axes, roles={number: axes[role] for number, role in roles.items()})
     for target in survey.written:
-        column = _column(trace, target)
-        trace.cells[column] = trace.variables[column] = Term(
-            "cell", target.kind, follows=frozenset(axes), name=column.name
-        )
-    Lifter(trace, function).value(nest)
-    if set(axes) != trace.measured:
+        cell = _cell(trace, target)
+        first = Term("cell", target.kind, follows=frozenset(axes), name=cell.name)
+        trace.cells[cell] = trace.variables[cell] = first
+    _run(trace, nest)
+    if set(axes) != trace.measured or not all(map(_is_one_element, trace.accesses.values())):
         raise DependenceError(_SHARED)
-    outputs = [memory.number(trace, trace.variables[column]) for column in trace.cells]
-    for column, accesses in trace.accesses.items():
-        trace.cells[column].operands = (accesses[0],)
-        if not _is_one_element(accesses):
-            raise DependenceError(_SHARED)
-    targets = [trace.accesses[column][0] for column in trace.cells]
+    outputs = [memory.number(trace, trace.variables[cell]) for cell in trace.cells]
+    targets = [next(each for each in trace.accesses[cell.column] if _cell(trace, each) == cell) for cell in trace.cells]
+    for first, target in zip(trace.cells.values(), targets, strict=True):
+        first.operands = (target,)
     for target in targets:
         _require_distinct(target, *axes)
     return trace, outputs, targets
 
 
+def _run(trace: Trace, nest: Syntax) -> None:
+    function = trace.inputs.function
+    if (counted := counting(function, nest)) is not None:
+        counter = counted.counter
+        is_spent = counter.owner.parent is tree.statement_of(nest).parent and counter.uses[-1].start < nest.end
+        if not is_spent or any(counter.captors(use) for use in counter.uses if not nest.holds(use)):
+            raise DeclinedError(f"`{counter.name}` is needed after the loop")
+        trace.preload(counter)
+    Lifter(trace, function).value(nest)
+
+
+def _split(item: Term) -> tuple[Term, tuple[int, ...]]:
+    """The item without the literal subscripts at its end, and those."""
+    sequence, index = item.operands
+    if sequence.op != "item" or index.op != "literal" or not index.text.isdigit():
+        return item, ()
+    whole, fixed = _split(sequence)
+    return whole, (*fixed, int(index.text))
+
+
 def address(target: Term) -> tuple[Term, Term]:
     """The list that holds it, without any slicing, and its place there."""
-    sequence, index = target.operands
+    sequence, index = _split(target)[0].operands
     while sequence.op == "part":
         sequence, index = sequence.operands[0], terms.binary("+", sequence.operands[1], index)
     return sequence, index
 
 
 def _is_one_element(accesses: list[Term]) -> bool:
-    return len({access.key for access in accesses}) == 1
+    return len({_split(access)[0].key for access in accesses}) == 1
 
 
 def _require_distinct(target: Term, lane: Loop, row: Loop | None = None) -> None:
@@ -99,9 +128,9 @@ def _chain(term: Term) -> list[Term]:
     return [term, *_chain(term.operands[0])] if term.op in ("item", "part") else []
 
 
-def _column(trace: Trace, item: Term) -> Column:
+def _cell(trace: Trace, item: Term) -> Cell:
     fields = tuple(term.text for term in _chain(item) if term.op == "item")
-    return Column(trace.inputs.all[memory.root_of(item)].argument, fields)
+    return Cell(Column(trace.inputs.all[memory.root_of(item)].argument, fields), _split(item)[1])
 
 
 @dataclass
@@ -145,7 +174,7 @@ class _Erasing(Trace):
     """The second run, in which an output's element is a variable like any other."""
 
     roles: dict[int, Loop] = field(default_factory=dict)
-    cells: dict[Column, Term] = field(default_factory=dict)
+    cells: dict[Cell, Term] = field(default_factory=dict)
     accesses: dict[Column, list[Term]] = field(default_factory=dict)
     measured: set[Loop] = field(default_factory=set)
     _open: frozenset[Loop] = frozenset()
@@ -178,32 +207,33 @@ class _Erasing(Trace):
         self.accesses, self.measured = accesses, measured
 
     def read(self, memory: Memory) -> Term:
-        column = self._accessed(memory)
-        if column is None:
+        if (cell := self._accessed(memory)) is None:
             return memory.term
         if memory.copied_at not in (None, self.moment):
             raise DeclinedError("it reads a copy of a list that it writes to")
-        found = self.variables[column]
+        found = self.variables[cell]
         assert isinstance(found, Term)
         return found
 
     def write(self, memory: Memory, value: Term) -> None:
-        column = self._accessed(memory)
-        if column is None or memory.copied_at is not None:
+        if (cell := self._accessed(memory)) is None or memory.copied_at is not None:
             raise DeclinedError("it writes to a copy")
-        self.variables[column] = value
+        self.variables[cell] = value
         self.moment += 1
 
-    def _accessed(self, memory: Memory) -> Column | None:
-        if (column := _column(self, memory.term)) not in self.cells:
+    def _accessed(self, memory: Memory) -> Cell | None:
+        cell = _cell(self, memory.term)
+        if all(cell.column != written.column for written in self.cells):
             return None
         if self._open != set(self.axes):
             raise DependenceError(_SHARED)
-        self.accesses.setdefault(column, []).append(memory.term)
-        return column
+        self.accesses.setdefault(cell.column, []).append(memory.term)
+        return cell if cell in self.cells else None
 
 
 def is_stored(function: Function, node: Syntax) -> bool:
-    """Whether it looks like a number that is assigned to, in a list."""
+    """Whether it looks like a write to a list: an assignment to a part of something, or a method of the crate's."""
+    if node.kind == "method_call":
+        return bool(function.type_of.callees(node)) and uses.receiver_mode(function, node) == "write"
     is_target = node.role == "left" and node.kind != "identifier" and uses.mode(function, node) == "write"
-    return is_target and function.type_of(node).name in (*types.NUMBERS, "?")
+    return is_target and function.type_of(node).name in (*types.NUMBERS, "array", "?")

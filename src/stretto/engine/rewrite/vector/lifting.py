@@ -9,6 +9,7 @@ from stretto.engine.rewrite.vector.terms import Kind, Term
 from stretto.engine.rewrite.vector.trace import Trace
 from stretto.engine.rewrite.vector.values import UNIT, Changing, Closure, Memory, Never, Outer, Present, Unknown, Value
 from stretto.engine.rust.exact import accesses, tree, types, uses
+from stretto.engine.rust.exact.counting import Counting, counting
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
@@ -85,6 +86,18 @@ class Lifter:
         match node.kind:
             case "let_declaration" if not node.get("alternative"):
                 self.bind(node["pattern"], self.annotated(self._first_value(node), node.get("type")))
+            case "assignment_expression" if node["right"].kind == "array_expression" and not node["right"].get(
+                "length"
+            ):
+                self._assign_each(node["left"], node["right"])
+            case "assignment_expression" if node["left"].kind == "tuple_expression":
+                if not isinstance(given := self.value(node["right"]), tuple) or len(given) != len(
+                    node["left"].children
+                ):
+                    raise DeclinedError("it has a pattern that a kernel cannot hold")
+                values = [memory.number(self.trace, each) for each in given]
+                for target, value in zip(node["left"].children, values, strict=True):
+                    self._assign(target, "", value)
             case "assignment_expression":
                 self._assign(node["left"], "", self.number(node["right"]))
             case "compound_assignment_expr":
@@ -99,6 +112,8 @@ class Lifter:
             case "for_expression":
                 stream = streams.iterated(self.trace, self.value(node["value"]))
                 streams.run(self.trace, stream, counter_name(node["pattern"]), lambda item: self._trip(node, item))
+            case "while_expression" if (counted := counting(self.function, node)) is not None:
+                self._count_up(node, counted)
             case "return_expression" if node.children and calls.is_error(self.function, node.children[0]):
                 return self.trace.rule_out()
             case _:
@@ -177,6 +192,35 @@ class Lifter:
         self.bind(loop["pattern"], item)
         self.value(loop["body"])
 
+    def _count_up(self, loop: Syntax, counted: Counting) -> None:
+        if counted.counter not in self.trace.variables:
+            raise DeclinedError(f"`{counted.counter.name}` carries a value from one output to the next")
+        start, end = self.number(loop["condition"]["left"]), self.number(counted.end)
+        stream = streams.of_range(self.trace, start, end, is_inclusive=counted.is_inclusive)
+        del self.trace.variables[counted.counter]
+
+        def trip(item: Value) -> None:
+            self.trace.variables[counted.counter] = item
+            self._statements(loop["body"], counted.statements)
+
+        streams.run(self.trace, stream, counter_name(counted.counter.node), trip)
+        # No kernel runs a loop that is empty.
+        self.trace.variables[counted.counter] = stream.item(stream.trips)
+
+    def _assign_each(self, target: Syntax, array: Syntax) -> None:
+        """`force = [x, y, z]`. Rust has seen to it that the lengths agree."""
+        parts, place = list(map(self.number, array.children)), self.place(target)
+        if self.function.binding(target) is not None:
+            raise DeclinedError("it writes to a list")
+        for number, part in enumerate(parts):
+            self._store(memory.element(self.trace, place, terms.count(number)), part)
+
+    def _store(self, place: Value, value: Term) -> None:
+        if not isinstance(place, Memory) or place.type.name not in NUMBERS:
+            raise DeclinedError("it writes to a list")
+        place.term.kind.join(value.kind)
+        self.trace.write(place, value)
+
     def _assign(self, target: Syntax, operator: str, value: Term) -> None:
         binding, place = self.function.binding(target), self.place(target)
         if isinstance(place, Outer):
@@ -189,11 +233,10 @@ class Lifter:
             elif (declared := self.function.type_of.of_binding(binding).name) in NUMBERS:
                 value.kind.join(Kind(declared))
             self.trace.variables[binding] = value
-            return
-        if binding is not None or not isinstance(place, Memory) or place.type.name not in NUMBERS:
-            raise DeclinedError("it writes to a list")
-        place.term.kind.join(value.kind)
-        self.trace.write(place, value)
+        elif binding is not None:
+            raise DeclinedError("it points a reference elsewhere")
+        else:
+            self._store(place, value)
 
     def _named(self, node: Syntax) -> Value:
         function, inputs = self.function, self.trace.inputs

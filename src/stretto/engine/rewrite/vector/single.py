@@ -10,7 +10,7 @@ from stretto.engine.rewrite.vector.lifting import Lifter
 from stretto.engine.rewrite.vector.terms import Loop, Term
 from stretto.engine.rewrite.vector.trace import DependenceError, Trace
 from stretto.engine.rewrite.vector.values import Value
-from stretto.engine.rust.exact import types, uses
+from stretto.engine.rust.exact import tree, types, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
@@ -53,7 +53,7 @@ def lift_update(function: Function, site: Syntax) -> Single | None:
     if (erased := in_place.erased(function, site)) is None:
         return None
     trace, outputs, targets = erased
-    if len(trace.axes) > 1 or any(target.text for target in targets):
+    if len(trace.axes) > 1 or not all(terms.is_run(target, trace.axes[0]) and not target.text for target in targets):
         raise DeclinedError("its outputs do not lie side by side")
     return Single(trace, trace.axes[0], outputs, targets)
 
@@ -64,12 +64,12 @@ def lift_reduction(function: Function, site: Syntax) -> Single:
     for binding in function.free_variables(site):
         found, place = function.type_of.of_binding(binding), uses.Place(binding)
         if found.name in types.NUMBERS | {"bool"} and uses.is_changed(function, place, site.start, site.end):
-            trace.variables[binding] = trace.inputs.take(place.name, found)
+            trace.preload(binding)
     before = dict(trace.variables)
     result = Lifter(trace, function).value(site)
     assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
     outputs = [memory.number(trace, each) for each in [trace.variables[key] for key in assigned] or [result]]
-    if not trace.loops or bool(assigned) != (site.kind == "for_expression"):
+    if not trace.loops or bool(assigned) != (site.kind in tree.LOOPS):
         raise DeclinedError("it assigns a variable on the way")
     if any(each.current.kind.is_float for each in trace.loops[0].carried):
         raise NothingToGainError

@@ -10,6 +10,7 @@ from stretto.engine.rewrite.vector import terms
 from stretto.engine.rewrite.vector.inputs import Inputs
 from stretto.engine.rewrite.vector.terms import Carried, Kind, Loop, Term
 from stretto.engine.rewrite.vector.values import Memory, Never, Present, Unknown, Value
+from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
 
 # Each loop is run twice, so the work doubles with every level.
@@ -36,6 +37,10 @@ class Trace:
     _conditions: tuple[Term, ...] = ()
     _current: Loop | None = None
 
+    def preload(self, binding: Binding) -> None:
+        """Lets the code assign a number that is older than it."""
+        self.variables[binding] = self.inputs.take(binding.name, self.inputs.function.type_of.of_binding(binding))
+
     def check(self, term: Term) -> Term:
         self.checks.append(term)
         return term
@@ -56,7 +61,9 @@ class Trace:
 
     def length(self, sequence: Term) -> Term:
         """All lanes must make as many trips, so each row is taken to be as long as the first, and checked."""
-        own = Term("length", terms.USIZE, (sequence,))
+        return self._as_at_first(Term("length", terms.USIZE, (sequence,)))
+
+    def _as_at_first(self, own: Term) -> Term:
         if not own.depends:
             return own
         first = terms.at_first_trips(own)
@@ -88,6 +95,9 @@ class Trace:
             raise DeclinedError("an inner loop runs only under a condition")
         if self._current is not None and self._current.depth >= _MAX_DEPTH:
             raise DeclinedError("its loops are nested too deeply")
+        # The shorter of two lengths is mostly the same one for every output, where a plain `0..i` never is.
+        if trips.depends & set(self.axes) and any(term.text == "min" for term in terms.reached([trips])):
+            trips = self._as_at_first(trips)
         self.loops_begun += 1
         self.moment += 1
         before, loop = self.variables, Loop(name, self._current)
