@@ -27,6 +27,8 @@ benchmarks: $(READY)
 	$(BIN)/python benchmarks/scan_speed.py
 	$(BIN)/python benchmarks/flow_overhead.py
 	$(BIN)/python benchmarks/regret.py
+	$(BIN)/python benchmarks/matmul.py
+	$(BIN)/python benchmarks/rewrite_speed.py benchmarks/spellings/*.rs
 	$(BIN)/python benchmarks/rewrite_speed.py
 
 $(READY): pyproject.toml constraints.txt

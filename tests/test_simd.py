@@ -2,6 +2,7 @@
 
 import platform
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -38,9 +39,13 @@ fn main() {
 LEVELS = {"avx512f": (None, "zmm"), "avx2": ("avx512f", "ymm"), "sse2": ("avx512f|avx2", "xmm")}
 
 
-def vectorized(source, limits=None):
+def vectorized(source, limits=None, without=()):
     rewriter = FileRewriter(Declarations({"main.rs": FileDeclarations.read(source.encode())}), "main.rs")
-    draft = rewriter.draft(Choice(frozenset(group for group in rewriter.every_group() if group.rule in rules.SIMD)))
+    names = [item.name for item in rewriter.file.functions]
+    groups = [
+        group for group in rewriter.every_group() if group.rule in rules.SIMD and names[group.function] not in without
+    ]
+    draft = rewriter.draft(Choice(frozenset(groups)))
     return draft.source.decode() + rewriter.kernel_module(draft, limits or Limits())
 
 
@@ -59,7 +64,7 @@ def built(folder, source, *flags):
 
 
 def output_of(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +86,31 @@ def test_each_instruction_set_gives_the_originals_bits(programs, level, monkeypa
         pytest.skip(f"this processor has no {level}")
     monkeypatch.setenv("HIDDEN", hidden or "")
     assert output_of(program) == expected
+
+
+def test_neon_gives_the_originals_bits(programs, tmp_path):
+    target = "aarch64-unknown-linux-musl"
+    libraries = output_of("rustc", "--print=target-libdir", f"--target={target}").strip()
+    if not Path(libraries).exists() or not shutil.which("qemu-aarch64"):
+        pytest.skip(f"it needs `qemu-aarch64` and `rustup target add {target}`")
+    flags = ["-O", f"--target={target}", "-Clinker=rust-lld", "--emit=link,asm"]
+    program = built(tmp_path, fixtures_in_one(vectorized), *flags)
+    assert re.search(r"fmul\s+v\d+\.2d", program.with_suffix(".s").read_text())
+    assert output_of("qemu-aarch64", program) == programs[0]
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("simd/hazards_*.rs")), ids=lambda path: path.stem)
+def test_hazards_are_declined_or_come_out_the_same(tmp_path, fixture):
+    source = fixture.read_text()
+    expected = output_of(built(tmp_path, source))
+    rewritten = vectorized(source, without=["case_unknown_width"])
+    assert rewritten.count("_kernel(") >= 8
+    assert output_of(built(tmp_path, rewritten)) == expected
+
+
+def test_a_literal_whose_type_is_guessed_wrongly_fails_to_compile(tmp_path):
+    with pytest.raises(subprocess.CalledProcessError):
+        built(tmp_path, vectorized((FIXTURES / "simd/hazards_variables.rs").read_text()), "--emit=metadata")
 
 
 @pytest.mark.parametrize(("threshold", "is_used"), [(400, True), (401, False)])

@@ -139,10 +139,15 @@ class _Maker:
             )
         if self.chance(0.3):
             second = self.either(
-                "u = t;", "(t, u) = (u, t);", "let old = u; u = t; t = old;", self.step("u", names, ["t"])
+                "u = t;",
+                f"t += u; u = {self.element(names)};",
+                "(t, u) = (u, t);",
+                "let old = u; u = t; t = old;",
+                self.step("u", names, ["t"]),
             )
             body = self.either(f"{second} {body}", f"{body} {second}")
-            return f"{opening} let mut u = t; for k in {self.counted(outer)} {{ {body} }} t -= u;"
+            opening += f" let mut u = {self.either('t', self.zero)};"
+            return f"{opening} for k in {self.counted(outer)} {{ {body} }} t -= u;"
         return f"{opening} {self.loop('k', self.counted(outer), body)}"
 
     def summed(self, outer):

@@ -52,8 +52,8 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         support=written.definition
     )
     if site.kind in tree.LOOPS and not lifted.assigned:
-        return [warning, *fallbacks.unless(function, site, written.call)]
-    return [warning, *fallbacks.taken_from(function, site, written.call, lifted.assigned)]
+        return [warning, *written.pinned, *fallbacks.unless(function, site, written.call)]
+    return [warning, *written.pinned, *fallbacks.taken_from(function, site, written.call, lifted.assigned)]
 
 
 def _lifted(function: Function, site: Syntax, pushed: Syntax | None) -> Single:

@@ -88,11 +88,11 @@ def _rewritten(
             starts.append(edits.before(each.body, f"{{ {opening} "))
             ends.insert(0, edits.after(each.body, " }"))
     if tree.statements_after(statement):  # or its loans would last to the end of the block
-        ends.append(edits.after(statement, f"\n{function.indent_at(statement)}drop({source});"))
+        ends.append(edits.after(statement, f"\n{function.indent_at(statement)}std::mem::drop({source});"))
     return [
         starts[0]._replace(support=written.definition),
         *starts[1:],
-        *emission.pinned_literals(kernel, site),
+        *written.pinned,
         *fallbacks.taken_from(function, site, ready, assigned),
         *ends,
     ]

@@ -43,4 +43,8 @@ def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
             return []
         raise
     warning = edits.lines_before(function, tree.statement_of(nest), fallbacks.WARNING)
-    return [warning._replace(support=written.definition), *fallbacks.unless(function, nest, written.call)]
+    return [
+        warning._replace(support=written.definition),
+        *written.pinned,
+        *fallbacks.unless(function, nest, written.call),
+    ]

@@ -70,15 +70,16 @@ def lift(function: Function, site: Syntax, around: list[Around]) -> tuple[Kernel
         raise DeclinedError("it is a part of what is assigned to, which is worked out last")
     inputs = Inputs(function, statement, lambda place: uses.is_changed(function, place, statement.start, statement.end))
     trace = Trace(inputs, tuple(Loop(counter_name(each.pattern), is_axis=True) for each in around))
+    trace.is_run_anyway = True
     slices = _Slices(Lifter(trace, function), statement, around)
     for each, axis in reversed(list(zip(around, trace.axes, strict=True))):
         slices.enter(each, axis)
     before = slices.at(site)
-    trace.variables = dict(before)
+    trace.variables, trace.is_run_anyway = dict(before), False
     if site.kind in tree.LOOPS:
         slices.lifter.value(site)
         assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
-        assigned = [each for each in assigned if not around[0].body.holds(each.node) or each.uses[-1].start >= site.end]
+        assigned = [each for each in assigned if not _is_spent(each, site, around[0])]
         outputs = [trace.variables[key] for key in assigned]
     else:
         assigned, outputs = [], [slices.lifter.value(site)]
@@ -88,7 +89,7 @@ def lift(function: Function, site: Syntax, around: list[Around]) -> tuple[Kernel
     if not numbers or len(numbers) < len(outputs):
         raise DeclinedError("it gives something other than numbers")
     kernel = Kernel(trace, numbers)
-    if loops.is_conditional(site, statement) or effects.can_leave(statement):
+    if not _is_sure_to_run(function, site, statement):
         _require_bounded(kernel)
     return kernel, assigned
 
@@ -113,12 +114,27 @@ def _around(function: Function, outer: Syntax) -> Around | None:
     while end.calls(*_STEPS) and end.role == "receiver":
         end = end.parent
         chain.append(end)
-    is_used_up = end.calls(*_CONSUMERS) or (end.calls(*_STEPS) and (end.is_looped_over or end.parent.calls("extend")))
+    is_used_up = end.calls(*_CONSUMERS) or (
+        end.calls(*_STEPS) and (end.is_looped_over or function.is_standard_call(end.parent, "extend"))
+    )
     is_standard = not any(function.type_of.may_be_shadowed(each.name) for each in chain)
     parameters = outer["parameters"].children
     if not is_used_up or not is_standard or len(parameters) != 1 or outer.role != "argument":
         return None
     return Around(outer, call["receiver"], parameters[0].get("pattern") or parameters[0])
+
+
+def _is_spent(binding: Binding, site: Syntax, around: Around) -> bool:
+    """The left of an assignment comes first in the text, and runs last."""
+    is_assigned = any("assignment" in outer.kind for outer in site.ancestors())
+    return around.body.holds(binding.node) and binding.uses[-1].start < site.end and not is_assigned
+
+
+def _is_sure_to_run(function: Function, site: Syntax, region: Syntax) -> bool:
+    path = [node for node in (site, *site.ancestors()) if region.holds(node) and node is not region]
+    earlier = [other for node in path for other in node.parent.children if other.end <= node.start]
+    is_plain = all(other.role == "pattern" or effects.is_quiet(function, other) for other in earlier)
+    return is_plain and not loops.is_conditional(site, region) and not effects.can_leave(region)
 
 
 def _require_bounded(kernel: Kernel) -> None:
@@ -183,7 +199,10 @@ class _Slices:
         setter = self._setter(binding, user)
         try:
             if setter is not None:
-                return self._run(setter).get(binding, _changes(binding))
+                found = self._run(setter).get(binding, _changes(binding))
+                # Anything but a number may have been changed through a reference since.
+                if isinstance(found, Term | Changing) or not self._writes(binding, self._region, user.start):
+                    return found
         except DeclinedError as reason:
             return self._shape(binding.value) or Unknown(str(reason))
         return self._shape(binding.value if self._region.holds(binding.node) else None) or _changes(binding)

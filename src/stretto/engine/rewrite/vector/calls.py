@@ -38,6 +38,8 @@ def of_type(lifter: "Lifter", owner: str, name: str, arguments: list[Value]) -> 
     first, *others = (memory.number(lifter.trace, argument) for argument in arguments)
     _require_standard(lifter, name)
     if name == "from":
+        if first.kind.is_open and first.kind.is_float and owner == "f32":
+            first.kind.join(Kind(owner))
         return terms.cast(first, Kind(owner))
     first.kind.join(Kind(owner))
     return numbers.call(lifter.trace, name, first, others)
@@ -105,6 +107,8 @@ def _of_present(lifter: "Lifter", node: Syntax, receiver: Present) -> Value:
     if node.name in ("cloned", "copied"):
         return Present(memory.copied(lifter.trace, receiver.inner))
     if node.name in library.UNWRAPS and all(effects.is_quiet(lifter.function, each) for each in node.arguments):
+        if node.name == "unwrap_or" and isinstance(receiver.inner, Term):
+            receiver.inner.kind.join(lifter.number(node.arguments[0]).kind)
         return receiver.inner
     raise DeclinedError(f"it calls `{node.name}` on an `Option`, which a kernel cannot")
 

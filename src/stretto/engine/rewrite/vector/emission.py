@@ -4,15 +4,16 @@ import re
 from dataclasses import dataclass
 
 from stretto.engine.rewrite import edits
-from stretto.engine.rewrite.edits import Replacement
+from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rewrite.vector import in_place, memory, module, printing, terms
 from stretto.engine.rewrite.vector.inputs import Input
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names, Printer
 from stretto.engine.rewrite.vector.runs import Runs
 from stretto.engine.rewrite.vector.single import Single
-from stretto.engine.rewrite.vector.terms import Term
+from stretto.engine.rewrite.vector.terms import Kind, Term
 from stretto.engine.rewrite.vector.tiles import Tiles
+from stretto.engine.rewrite.vector.trace import Trace
 from stretto.engine.rust.exact import loops, types
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
@@ -23,13 +24,16 @@ from stretto.engine.rust.exact.types import Type
 class Written:
     call: str
     definition: str
+    pinned: list[Replacement]
+    """Suffixes for the literals whose types the kernel takes on trust."""
 
 
 class _Signature:
-    def __init__(self, function: Function, inputs: list[Input], targets: list[Term]) -> None:
-        self._function, self._inputs, self.names = function, inputs, Names()
-        self.changed = {memory.root_of(target) for target in targets}
-        self.parameters = {each.term: self.names.fresh(each.term.name) for each in inputs}
+    def __init__(self, function: Function, lifted: Kernel | Single) -> None:
+        self._function, self._inputs, self.names = function, lifted.inputs, Names()
+        self._pinned = _pinned(lifted.trace, lifted.terms, lifted.inputs)
+        self.changed = {memory.root_of(target) for target in lifted.targets}
+        self.parameters = {each.term: self.names.fresh(each.term.name) for each in self._inputs}
         for term, name in self.parameters.items():
             term.name = name
 
@@ -48,11 +52,11 @@ class _Signature:
             *body,
             "}",
         ]
-        return Written(f"{module.path_from(self._function)}::{name}({arguments})", "\n".join(lines))
+        return Written(f"{module.path_from(self._function)}::{name}({arguments})", "\n".join(lines), self._pinned)
 
 
 def write(function: Function, kernel: Kernel) -> Written:
-    signature = _Signature(function, kernel.inputs, kernel.targets)
+    signature = _Signature(function, kernel)
     parameters = signature.parameters
     shared = {
         term: signature.names.fresh(f"{name}_before") for term, name in parameters.items() if term in signature.changed
@@ -77,8 +81,7 @@ def write(function: Function, kernel: Kernel) -> Written:
 
 
 def write_single(function: Function, single: Single, site: Syntax, appended_to: Syntax | None) -> Written:
-    inputs = [each for term, each in single.trace.inputs.all.items() if term in single.terms]
-    signature = _Signature(function, inputs, single.targets)
+    signature = _Signature(function, single)
     least = "FEWEST_IN_ROW" if any(loops.repeaters(function, site)) else "FEWEST_STEPS"
     list_name = signature.names.fresh("out") if appended_to else None
     body = Runs(single, signature.names, signature.parameters).body(least, list_name)
@@ -89,17 +92,21 @@ def write_single(function: Function, single: Single, site: Syntax, appended_to: 
     return signature.around(body, "()" if single.targets else output if single.loop.carried else f"Vec<{output}>")
 
 
-def pinned_literals(kernel: Kernel, site: Syntax) -> list[Replacement]:
-    """Code that we did not run may give a variable another type than the default. With a suffix, rustc would object."""
-    inputs = [each.innermost for each in kernel.inputs]
-    computed = [term.kind for term in kernel.terms if term.op in ("binary", "method", "unary", "checked")]
-    computed += [term.kind for term in kernel.terms if term.kind.is_float]
+def _pinned(trace: Trace, used: list[Term], inputs: list[Input]) -> list[Replacement]:
+    """Code that we did not run may give a literal another type than the default. With a suffix, rustc would object."""
+    checked = [each.innermost for each in inputs]
+    computed = [term.kind for term in used if term.op in ("binary", "method", "unary", "checked") or term.kind.is_float]
+
+    def is_guessed(kind: Kind) -> bool:
+        return kind.is_open and any(map(kind.is_joined_to, computed)) and not any(map(kind.is_joined_to, checked))
+
     pinned = []
-    for node, kind in kernel.trace.literals.items():
-        matters = any(map(kind.is_joined_to, computed)) and not any(map(kind.is_joined_to, inputs))
-        if kind.is_open and matters and not site.holds(node):
-            inputs.append(kind)
+    for node, kind in trace.literals.items():
+        if is_guessed(kind):
+            checked.append(kind)
             pinned.append(edits.replace(node, re.sub(r"\.$", ".0", node.text) + f"_{kind.name}"))
+    if any(kind.is_float and is_guessed(kind) for kind in trace.helpers_literals.values()):
+        raise DeclinedError("the source does not show whether a helper's literal is an `f32` or an `f64`")
     return pinned
 
 

@@ -101,7 +101,10 @@ class Lifter:
             case "assignment_expression":
                 self._assign(node["left"], "", self.number(node["right"]))
             case "compound_assignment_expr":
-                self._assign(node["left"], node.name.removesuffix("="), self.number(node["right"]))
+                before, right = dict(self.trace.variables), self.number(node["right"])
+                if any(self.trace.variables[key] is not value for key, value in before.items()):
+                    raise DeclinedError("which side of an assignment runs first depends on their types")
+                self._assign(node["left"], node.name.removesuffix("="), right)
             case "if_expression":
                 otherwise = node.get("alternative")
                 return self.trace.branch(
@@ -243,6 +246,8 @@ class Lifter:
         if (binding := function.binding(node)) is not None:
             if binding in self.trace.variables:
                 return self.trace.variables[binding]
+            if self.depth:
+                raise DeclinedError(f"`{binding.name}` is used after the closure that had it has returned")
             return inputs.of_place(uses.Place(binding), function.type_of.of_binding(binding))
         found, path = function.type_of(node), function.type_of.path_of(node)
         if (constant := function.type_of.constant(node)) is not None:
@@ -266,8 +271,7 @@ class Lifter:
         if name not in NUMBERS:
             raise DeclinedError(f"it computes with `{name}`")
         kind, digits = Kind(name), node.text.removesuffix(name).rstrip("_")
-        if self.depth == 0:
-            self.trace.literals[node] = kind
+        (self.trace.helpers_literals if self.depth else self.trace.literals)[node] = kind
         is_whole = kind.is_float and not re.search(r"\.\d|[eE]", digits)
         return Term("literal", kind, text=f"{digits.rstrip('.')}.0" if is_whole else digits)
 
@@ -300,10 +304,13 @@ class Lifter:
         if node.is_move_closure and any(each.is_assignable for each in self.function.free_variables(node)):
             raise DeclinedError("a `move` closure has its own copy of a variable")
         parameters = node["parameters"].children
+        kinds: dict[Syntax, Kind] = {}
 
         def call(arguments: list[Value]) -> Value:
             before = set(self.trace.variables)
             for parameter, argument in zip(parameters, arguments, strict=True):
+                if isinstance(argument, Term):  # a closure has one signature for all its calls
+                    kinds.setdefault(parameter, argument.kind).join(argument.kind)
                 is_typed = parameter.kind == "parameter"
                 self.annotated(argument, parameter.get("type") if is_typed else None)
                 self.bind(parameter["pattern"] if is_typed else parameter, argument)

@@ -63,7 +63,7 @@ def length(trace: Trace, value: Value) -> Term:
 
 def element(trace: Trace, value: Value, index: Term) -> Value:
     index.kind.join(terms.USIZE)
-    if isinstance(value, Changing):
+    if isinstance(value, Changing) and trace.is_run_anyway:
         return Changing(value.lengths[1:])
     sequence = _sequence(value)
     return _item(trace, sequence, (sequence.term, index), "", sequence.type.argument())
@@ -71,7 +71,7 @@ def element(trace: Trace, value: Value, index: Term) -> Value:
 
 def part(trace: Trace, value: Value, start: Term, end: Term) -> Value:
     start.kind.join(end.kind).join(terms.USIZE)
-    if isinstance(value, Changing):
+    if isinstance(value, Changing) and trace.is_run_anyway:
         return Changing((Term("hint", terms.USIZE, (terms.binary("-", end, start),)), *value.lengths[1:]))
     sequence = _sequence(value)
     term = trace.check(Term("part", sequence.term.kind, (sequence.term, start, end)))

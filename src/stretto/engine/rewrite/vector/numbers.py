@@ -5,10 +5,12 @@ from stretto.engine.rewrite.vector import terms
 from stretto.engine.rewrite.vector.terms import Kind, Term
 from stretto.engine.rewrite.vector.trace import Trace
 
+# The compiler works these out itself where it knows the argument, and may round otherwise than the library.
+_OF_LIBM = ("exp", "ln", "sin", "cos", "tanh")
 # By name, with the number of arguments. Each argument has the receiver's type.
 _OF_FLOATS = {
-    **dict.fromkeys(("abs", "sqrt", "floor", "ceil", "round", "trunc", "exp", "ln", "sin", "cos", "tanh"), 0),
-    **dict.fromkeys(("min", "max", "powf", "hypot", "atan2", "copysign"), 1),
+    **dict.fromkeys(("abs", "sqrt", "floor", "ceil", "round", "trunc", *_OF_LIBM), 0),
+    **dict.fromkeys(("min", "max", "copysign"), 1),
     "mul_add": 2,
 }
 _OF_INTEGERS = {
@@ -41,7 +43,8 @@ def negated(trace: Trace, operand: Term) -> Term:
 
 def call(trace: Trace, name: str, receiver: Term, arguments: list[Term]) -> Term:
     table = _OF_FLOATS if receiver.kind.is_float else _OF_INTEGERS if receiver.kind.is_integer else {}
-    if table.get(name) == len(arguments):
+    may_be_constant = name in _OF_LIBM and not any(term.op == "item" for term in terms.reached([receiver]))
+    if table.get(name) == len(arguments) and not may_be_constant:
         for argument in arguments:
             receiver.kind.join(argument.kind)
         if receiver.kind.is_integer and name == "abs":

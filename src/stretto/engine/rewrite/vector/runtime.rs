@@ -218,7 +218,9 @@ pub(super) struct Ahead<T, F, const L: usize> {
     job: F,
     rows_begun: usize,
     row_slot: usize,
-    column: usize,
+    blocks_begun: usize,
+    current: Slot<T, L>,
+    lane: usize,
 }
 
 fn ahead<T: Copy + Send, F: Job<T, L>, const L: usize>(
@@ -230,7 +232,9 @@ fn ahead<T: Copy + Send, F: Job<T, L>, const L: usize>(
         job,
         rows_begun: 0,
         row_slot: 0,
-        column: 0,
+        blocks_begun: 0,
+        current: None,
+        lane: L,
     })
 }
 
@@ -238,7 +242,8 @@ fn ahead<T: Copy + Send, F: Job<T, L>, const L: usize>(
 pub(super) fn next_row<T: Copy + Send, F, const L: usize>(ahead: &mut Option<Ahead<T, F, L>>) {
     match ahead {
         Some(own) if own.rows_begun < own.table.plan.rows => {
-            (own.row_slot, own.column) = (own.table.slot_of_row(own.rows_begun), 0);
+            own.row_slot = own.table.slot_of_row(own.rows_begun);
+            (own.blocks_begun, own.lane) = (0, L);
             own.rows_begun += 1;
         }
         _ => *ahead = None,
@@ -249,24 +254,19 @@ pub(super) fn next_row<T: Copy + Send, F, const L: usize>(ahead: &mut Option<Ahe
 pub(super) fn next_value<T: Copy + Send, F: Job<T, L>, const L: usize>(
     ahead: &mut Option<Ahead<T, F, L>>,
 ) -> Option<T> {
-    let Ahead {
-        table,
-        job,
-        row_slot,
-        column,
-        ..
-    } = ahead.as_mut()?;
-    require(*column < table.plan.columns)?;
-    let block = *column / L;
-    let (slot, lane) = (
-        *row_slot + block * table.height,
-        *column - table.column_of_block(block),
-    );
-    *column += 1;
-    if slot.wrapping_sub(table.first_slot) >= table.slots.len() {
-        run_batch(table, slot, job);
+    let own = ahead.as_mut()?;
+    if own.lane >= L {
+        let (table, block) = (&mut own.table, own.blocks_begun);
+        require(block < table.blocks)?;
+        let slot = own.row_slot + block * table.height;
+        if slot.wrapping_sub(table.first_slot) >= table.slots.len() {
+            run_batch(table, slot, &own.job);
+        }
+        own.current = table.slots.get(slot - table.first_slot).copied().flatten();
+        (own.blocks_begun, own.lane) = (block + 1, block * L - table.column_of_block(block));
     }
-    Some(table.slots.get(slot - table.first_slot)?.as_ref()?[lane])
+    own.lane += 1;
+    Some(own.current.as_ref()?[own.lane - 1])
 }
 
 #[inline(never)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from stretto.engine.rewrite.edits import DeclinedError
 from stretto.engine.rewrite.vector import in_place, memory, streams, terms
-from stretto.engine.rewrite.vector.inputs import Inputs
+from stretto.engine.rewrite.vector.inputs import Input, Inputs
 from stretto.engine.rewrite.vector.lifting import Lifter
 from stretto.engine.rewrite.vector.terms import Loop, Term
 from stretto.engine.rewrite.vector.trace import DependenceError, Trace
@@ -38,6 +38,10 @@ class Single:
             raise NothingToGainError
         if not moving:  # then nothing bounds how much there is to make
             raise NothingToGainError
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [each for term, each in self.trace.inputs.all.items() if term in self.terms]
 
     def _arithmetic(self) -> list[Term]:
         indices = set(terms.reached(term.operands[1] for term in self.terms if term.op == "item"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from stretto.engine.rewrite.edits import DeclinedError
@@ -30,6 +30,10 @@ class Trace:
     loops: list[Loop] = field(default_factory=list)
     checks: list[Term] = field(default_factory=list)
     literals: dict[Syntax, Kind] = field(default_factory=dict)
+    """Those of the function that is being edited."""
+    helpers_literals: dict[Syntax, Kind] = field(default_factory=dict)
+    is_run_anyway: bool = False
+    """Whether the program will still run the code that is being lifted, and so panic there by itself."""
     moment: int = 0
     """It moves on whenever memory may have changed."""
     loops_begun: int = 0
@@ -103,8 +107,8 @@ class Trace:
         before, loop = self.variables, Loop(name, self._current)
         # A kernel takes no interest in an empty loop, so that what one assigns is known to be assigned.
         loop.trips = self.check(Term("checked", terms.USIZE, (trips,), "nonzero", name=f"{name}_trips"))
-        # With a term of its own for each variable, or `x = y` would go unseen while the two are equal.
-        apart = {key: replace(value) if isinstance(value, Term) else value for key, value in before.items()}
+        # With an opaque term for each variable, or `x = y` would go unseen while they are equal, and `x += y` at 0.
+        apart = {key: terms.method("clone", each) if isinstance(each, Term) else each for key, each in before.items()}
         with self.undone():
             tried = self._run(loop, apart, body)
         assigned = {key: _number(tried[key]) for key in before if tried[key] is not apart[key]}
@@ -113,6 +117,8 @@ class Trace:
         known = {key: term for key, term in current.items() if not isinstance(before[key], Unknown)}
         self.loops.append(loop)
         after = self._run(loop, {**before, **known}, body)
+        if any(after[key] is not before[key] for key in before.keys() - current.keys()):
+            raise DeclinedError("it is not clear which variables the loop assigns")
         self.variables = dict(before)
         for key, term in current.items():
             first = _number(before[key]) if key in known else terms.default(term.kind)
