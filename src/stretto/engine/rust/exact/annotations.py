@@ -19,7 +19,8 @@ class Annotations:
 
     def __init__(self, package: Declarations, item: Item, hidden: Collection[str] = ()) -> None:
         self._package, self._item = package, item
-        self._hidden = {*hidden, *generic_names(item.node), *(generic_names(item.impl) if item.impl else ())}
+        self.hidden = {*hidden, *generic_names(item.node), *(generic_names(item.impl) if item.impl else ())}
+        """Names that do not mean the package's item here: nested items and generic parameters."""
 
     def read(self, node: Node | None, depth: int = 0) -> Type:
         if node is None or depth > _MAX_ALIAS_DEPTH:
@@ -46,7 +47,7 @@ class Annotations:
 
     def named(self, path: list[str], arguments: tuple[Type, ...] = (), depth: int = 0) -> Type:
         name, impl = path[-1], self._item.impl
-        if path[0] in self._hidden:
+        if path[0] in self.hidden:
             return UNKNOWN
         if path[0] == "Self" and impl is not None:
             own = [part for part in parts(field(impl, "body")) if part.type == "type_item"]

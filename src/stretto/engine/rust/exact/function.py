@@ -76,7 +76,7 @@ class Function:
 
     def can_name(self, item: Item) -> bool:
         """Whether the item's bare name means it here."""
-        is_hidden = item.name in self._nested or any(binding.name == item.name for binding in self.scopes.of.values())
+        is_hidden = item.name in self.types.hidden or any(each.name == item.name for each in self.scopes.of.values())
         return not is_hidden and self.package.resolve([item.name], self.item) is item
 
     def source(self, start: int, end: int) -> str:

@@ -20,7 +20,7 @@ _CONSTRUCTORS = ("new", "default", "with_capacity")
 
 class Inference:
     def __init__(self, package: Declarations, item: Item, scopes: Scopes, hidden: set[str]) -> None:
-        self._package, self._item, self._scopes, self._hidden = package, item, scopes, hidden
+        self._package, self._item, self._scopes = package, item, scopes
         self.annotations = Annotations(package, item, hidden)
         self._known: dict[Syntax | Binding, Type] = {}
 
@@ -75,7 +75,7 @@ class Inference:
         if node.kind not in ("identifier", "scoped_identifier") or node in self._scopes.of:
             return []
         path = path_segments(node.raw)
-        return [] if path[0] in self._hidden else path
+        return [] if path[0] in self.annotations.hidden else path
 
     def standard_function(self, call: Syntax) -> str:
         """Its last two segments, as in `Vec::new`, or ""."""
