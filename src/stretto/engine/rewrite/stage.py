@@ -30,8 +30,11 @@ from stretto.engine.workloads.profile import ProfileError, take_profile
 from stretto.engine.workloads.records import Speedup
 from stretto.engine.workloads.rig import Rig
 
-# Without a budget the search takes this long, or the time of this many runs and builds if that is longer.
-_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 55, 36, 12
+# Without a budget the search ends this long after the first build began, or after the time of this many runs or builds
+# if that is later. With the last timing, a small crate with a workload of a second then takes under two minutes.
+_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 85, 65, 20
+# Benchmarks come between the first build and the search, and may have taken all of that.
+_LEAST_SHARE = 0.5
 _FINAL_ROUNDS, _FINAL_SECONDS = 5, 20
 
 
@@ -48,7 +51,7 @@ class Rewriting:
         self.fingerprint: str | None = None
         """Of the sources as the search leaves them, and of all else that decided it."""
         self._ready: tuple[Baseline, Sources] | None = None
-        self._build_seconds = 0.0
+        self._started, self._build_seconds = time.monotonic(), 0.0
 
     def examine(self, workloads: list[WorkloadConfig], scanned: Mapping[str, Path], kernels: set[KernelKey]) -> None:
         """Build, run and profile the program as it is."""
@@ -72,12 +75,12 @@ class Rewriting:
             return
         if not baseline.timed:
             return
-        usual = max(_USUAL_SECONDS, _USUAL_RUNS * baseline.seconds + _USUAL_BUILDS * self._build_seconds)
+        usual = max(_USUAL_SECONDS, _USUAL_RUNS * baseline.seconds, _USUAL_BUILDS * self._build_seconds)
         # The last timing needs its share: nothing is kept without it.
         end = (
             self._deadline - 3.3 * timing.FEWEST_ROUNDS * baseline.seconds
             if self._deadline
-            else time.monotonic() + usual
+            else max(self._started + usual, time.monotonic() + _LEAST_SHARE * usual)
         )
 
         def compare(before: Passed, after: Passed, still_to_come: int) -> Speedup:
