@@ -82,13 +82,13 @@ class FileRewriter:
         return self.file.source.count(b"\n", 0, offset) + 1
 
     def draft(self, choice: Choice) -> Draft:
-        crossing = {rules.name_of(rule) for rule in rules.ACROSS_FUNCTIONS}
-        outer = choice.within({group for group in choice.groups if group.file == self.name and group.rule in crossing})
+        in_file = [group for group in choice.groups if group.file == self.name]
+        outer = choice.within({group for group in in_file if group.rule in rules.CROSSING})
         if outer not in self._signatures:
             self._signatures[outer] = self._with_signatures(outer)
         package, text = self._signatures[outer]
         result, replaced = Draft(b"", list(text.made), dict(text.declined)), []
-        chosen = {group.function for group in choice.groups if group.file == self.name}
+        chosen = {group.function for group in in_file}
         for number, item in enumerate(package.files[self.name].functions):
             if number in chosen:
                 own = choice.within({Group(self.name, number, rule) for rule in rules.NAMES})

@@ -169,8 +169,7 @@ class Search:
     def _heat_of(self, group: Group) -> float:
         """A new signature saves time in the callers, wherever they are, and a kernel in the helpers."""
         seconds = (self.heat_with_callees if group.rule in rules.INLINING else self.heat).get(group[:2])
-        is_crossing = any(rules.name_of(rule) == group.rule for rule in rules.ACROSS_FUNCTIONS)
-        return float("inf") if seconds is None or is_crossing else seconds
+        return float("inf") if seconds is None or group.rule in rules.CROSSING else seconds
 
 
 def _in_rule_order(group: Group) -> tuple[str, int, int]:

@@ -93,6 +93,7 @@ def name_of(rule: Rule) -> str:
     return rule.__name__.rpartition(".")[2]
 
 
+CROSSING = tuple(map(name_of, ACROSS_FUNCTIONS))
 # These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
 SIMD = tuple(map(name_of, (vectorize_reductions, vectorize_updates, vectorize_loops, use_threads)))
 # These can take over the loops of the helpers that a function calls.

@@ -78,12 +78,12 @@ def lift(function: Function, site: Syntax, around: list[Around]) -> tuple[Kernel
     trace.variables, trace.is_run_anyway = dict(before), False
     if site.kind in tree.LOOPS:
         slices.lifter.value(site)
-        assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
+        assigned = [key for key in trace.assigned_since(before) if isinstance(key, Binding)]
         assigned = [each for each in assigned if not _is_spent(each, site, around[0])]
         outputs = [trace.variables[key] for key in assigned]
     else:
         assigned, outputs = [], [slices.lifter.value(site)]
-        if any(trace.variables[key] is not before[key] for key in before):
+        if trace.assigned_since(before):
             raise DeclinedError("it assigns a variable on the way")
     numbers = [output for output in outputs if isinstance(output, Term)]
     if not numbers or len(numbers) < len(outputs):
@@ -167,7 +167,7 @@ class _Slices:
             stream = streams.iterated(trace, self.lifter.value(around.source))
         if stream.keeps is not None or stream.runs_code:
             raise DeclinedError("the outer loop's items are filtered or computed")
-        if any(trace.variables[key] is not before[key] for key in before):
+        if trace.assigned_since(before):
             raise DeclinedError("it assigns a variable on the way")
         axis.trips = stream.trips
         self.lifter.bind(around.pattern, stream.item(axis.position))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import in_place, memory, module, printing, terms
+from stretto.engine.rewrite.vector import in_place, module, printing, terms
 from stretto.engine.rewrite.vector.inputs import Input
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names, Printer
@@ -32,7 +32,7 @@ class _Signature:
     def __init__(self, function: Function, lifted: Kernel | Single) -> None:
         self._function, self._inputs, self.names = function, lifted.inputs, Names()
         self._pinned = _pinned(lifted.trace, lifted.terms, lifted.inputs)
-        self.changed = {memory.root_of(target) for target in lifted.targets}
+        self.changed = {terms.root_of(target) for target in lifted.targets}
         self.parameters = {each.term: self.names.fresh(each.term.name) for each in self._inputs}
         for term, name in self.parameters.items():
             term.name = name

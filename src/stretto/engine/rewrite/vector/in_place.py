@@ -130,7 +130,7 @@ def _chain(term: Term) -> list[Term]:
 
 def _cell(trace: Trace, item: Term) -> Cell:
     fields = tuple(term.text for term in _chain(item) if term.op == "item")
-    return Cell(Column(trace.inputs.all[memory.root_of(item)].argument, fields), _split(item)[1])
+    return Cell(Column(trace.inputs.all[terms.root_of(item)].argument, fields), _split(item)[1])
 
 
 @dataclass
@@ -194,8 +194,8 @@ class _Erasing(Trace):
         before, self.variables, self._open = self.variables, dict(self.variables), self._open | {axis}
         body(axis.position)
         self._open -= {axis}
-        for key, value in before.items():
-            if self.variables[key] is not value and key not in self.cells:
+        for key in self.assigned_since(before):
+            if key not in self.cells:
                 raise DeclinedError(f"`{getattr(key, 'name', 'a total')}` carries a value from one output to the next")
         self.variables = {key: self.variables[key] for key in before}
 

@@ -102,7 +102,7 @@ class Lifter:
                 self._assign(node["left"], "", self.number(node["right"]))
             case "compound_assignment_expr":
                 before, right = dict(self.trace.variables), self.number(node["right"])
-                if any(self.trace.variables[key] is not value for key, value in before.items()):
+                if self.trace.assigned_since(before):
                     raise DeclinedError("which side of an assignment runs first depends on their types")
                 self._assign(node["left"], node.name.removesuffix("="), right)
             case "if_expression":

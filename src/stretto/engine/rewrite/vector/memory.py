@@ -90,13 +90,9 @@ def member(trace: Trace, value: Value, name: str) -> Value:
     return trace.inputs.of_place(place, found, value.copied_at)
 
 
-def root_of(term: Term) -> Term:
-    return root_of(term.operands[0]) if term.op in ("item", "part") else term
-
-
 def _item(trace: Trace, holder: Memory, operands: tuple[Term, ...], fields: str, found: Type) -> Memory:
     if found.name in types.OPEN_NUMBERS:
-        kind = trace.inputs.all[root_of(operands[0])].innermost
+        kind = trace.inputs.all[terms.root_of(operands[0])].innermost
     elif found.name in NUMBERS:
         kind = Kind(found.name)
     elif found.name in types.SEQUENCES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from stretto.engine.rewrite.vector import memory, printing, terms
+from stretto.engine.rewrite.vector import printing, terms
 from stretto.engine.rewrite.vector.printing import Names, Printer
 from stretto.engine.rewrite.vector.single import Single
 from stretto.engine.rewrite.vector.terms import Term
@@ -88,7 +88,7 @@ class Runs:
             sequence, index = item.operands
             ends = [self._printer(end).text(index) for end in ("0_usize", "columns - 1")]
             found = f"run({self._printer().text(sequence)}, {', '.join(ends)}, columns)"
-            self._runs[key] = self._names.fresh(f"{memory.root_of(item).name}_run")
+            self._runs[key] = self._names.fresh(f"{terms.root_of(item).name}_run")
             self._setup.append(f"let {self._runs[key]} = {found}?;")
         return self._runs[key]
 

@@ -71,7 +71,7 @@ def lift_reduction(function: Function, site: Syntax) -> Single:
             trace.preload(binding)
     before = dict(trace.variables)
     result = Lifter(trace, function).value(site)
-    assigned = [key for key in before if isinstance(key, Binding) and trace.variables[key] is not before[key]]
+    assigned = [key for key in trace.assigned_since(before) if isinstance(key, Binding)]
     outputs = [memory.number(trace, each) for each in [trace.variables[key] for key in assigned] or [result]]
     if not trace.loops or bool(assigned) != (site.kind in tree.LOOPS):
         raise DeclinedError("it assigns a variable on the way")
@@ -92,6 +92,6 @@ def lift_list(function: Function, site: Syntax, source: Syntax, item_of: Callabl
     made = item_of(lifter, stream.item(lane.position))
     if not isinstance(made, Term):
         raise NothingToGainError
-    if any(trace.variables[key] is not before[key] for key in before):
+    if trace.assigned_since(before):
         raise DeclinedError("a variable carries a value from one output to the next")
     return Single(trace, lane, [made])

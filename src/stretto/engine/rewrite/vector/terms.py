@@ -216,8 +216,12 @@ def is_trivial(check: Term) -> bool:
     return is_equation and test.operands[0].kind.is_integer and test.operands[0].key == test.operands[1].key
 
 
+def root_of(term: Term) -> Term:
+    return root_of(term.operands[0]) if term.op in ("item", "part") else term
+
+
 def root_name(term: Term) -> str:
-    return root_name(term.operands[0]) if term.op in ("item", "part") else term.name or "value"
+    return root_of(term).name or "value"
 
 
 def name_for(term: Term) -> str:

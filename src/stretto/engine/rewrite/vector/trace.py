@@ -45,6 +45,9 @@ class Trace:
         """Lets the code assign a number that is older than it."""
         self.variables[binding] = self.inputs.take(binding.name, self.inputs.function.type_of.of_binding(binding))
 
+    def assigned_since(self, before: dict[object, Value]) -> list[object]:
+        return [key for key, value in before.items() if self.variables[key] is not value]
+
     def check(self, term: Term) -> Term:
         self.checks.append(term)
         return term
