@@ -1,69 +1,131 @@
-"""A plain triple loop after `vectorize_reductions`, against NumPy's BLAS on as many threads.
+"""Stretto's kernels for a plain triple loop, against NumPy's BLAS on as many threads.
 
-    python benchmarks/matmul.py [--sizes 256 1024 2048]
+    python benchmarks/matmul.py [--sizes 256 1024 2048] [--rounds 9] [--libraries]
 
-Both times are of the product alone, the best of several, with the result's allocation. The kernel keeps each sum's
-order and so cannot use FMA, which BLAS does.
+The contestants take turns. A turn is the best of as many products as fill a few hundredths of a second, each with the
+allocation of its result, and a figure is the median of the rounds' ratios. Every result is checked against NumPy's.
+`--libraries` adds the crates `gemm` and `faer`, which take minutes to build.
 """
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from stretto.engine.cores import usable_cores
-from stretto.engine.measure.host import alone_on_host
+from stretto.engine.measure.host import alone_on_host, timing_environment
+from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.draft import Choice, FileRewriter
 from stretto.engine.rewrite.vector.module import Limits
 from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
 
-SOURCE = Path(__file__).with_name("matmul.rs")
+SOURCES = Path(__file__).with_name("matmul")
 TYPES = {"f32": "float32", "f64": "float64"}
 WITH_NUMPY = """
 import sys, timeit, numpy
-n, repeats = int(sys.argv[1]), int(sys.argv[2])
-a, b = numpy.random.default_rng(0).random((2, n, n)).astype(sys.argv[3])
-print(min(timeit.repeat(lambda: a @ b, number=1, repeat=repeats)))
+for line in sys.stdin:
+    n, repeats = map(int, line.split()[1:])
+    a, b = ((numpy.arange(n * n) % 41).astype(sys.argv[1]).reshape(n, n) for _ in range(2))
+    least = min(timeit.repeat("global c; c = None; c = a @ b", number=1, repeat=repeats, globals=globals()))
+    print(least, c.astype(numpy.int64).sum(), flush=True)
 """
+LIBRARIES_MANIFEST = """[package]
+name = "libraries"
+edition = "2021"
+
+[[bin]]
+name = "libraries"
+path = "libraries.rs"
+
+[dependencies]
+faer = { version = "0.24", default-features = false, features = ["std", "rayon"] }
+gemm = { version = "0.19", default-features = false, features = ["std", "rayon", "x86-v4"] }
+"""
+Contestants = dict[str, tuple[list[object], str]]
+"""By name: the command, and the word that asks it for this product."""
 
 
-def build(folder: Path, element: str, threads: int) -> Path:
-    source = SOURCE.read_bytes().replace(b"f64", element.encode())
-    rewriter = FileRewriter(Declarations({"main.rs": FileDeclarations.read(source)}), "main.rs")
-    wanted = ("vectorize_reductions", "use_threads")
+def write_sources(folder: Path, element: str) -> None:
+    for source in SOURCES.glob("*.rs"):
+        (folder / source.name).write_text(source.read_text().replace("f64", element))
+
+
+def build_kernels(folder: Path, mode: str, threads: int) -> Path:
+    file = FileDeclarations.read((folder / "loops.rs").read_bytes())
+    rewriter = FileRewriter(Declarations({"main.rs": file}, checks_overflow=False), "main.rs")
+    wanted = set(rules.INLINING) - set(rules.RELAXED if mode == "exact" else ["reorder_sums"])
     draft = rewriter.draft(Choice(frozenset(group for group in rewriter.every_group() if group.rule in wanted)))
-    (folder / "main.rs").write_bytes(
-        draft.source + rewriter.kernel_module(draft, Limits(most_threads=threads)).encode()
-    )
-    subprocess.run(["rustc", "--edition=2021", "-Copt-level=3", "main.rs"], cwd=folder, check=True)
-    return folder / "main"
+    (folder / f"{mode}.rs").write_bytes(draft.source + rewriter.kernel_module(draft, Limits(500, threads)).encode())
+    subprocess.run(["rustc", "--edition=2021", "-Copt-level=3", f"{mode}.rs"], cwd=folder, check=True)
+    return folder / mode
 
 
-def seconds(*command: object, threads: int) -> float:
-    environment = os.environ | dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), str(threads))
-    return float(subprocess.run(list(map(str, command)), env=environment, capture_output=True, check=True).stdout)
+def build_libraries(folder: Path) -> Path:
+    (folder / "Cargo.toml").write_text(LIBRARIES_MANIFEST)
+    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=folder, check=True)
+    return folder / os.environ.get("CARGO_TARGET_DIR", "target") / "release/libraries"
+
+
+def shares_of_blas(contestants: Contestants, n: int, rounds: int, threads: int) -> tuple[float, dict[str, float]]:
+    """BLAS's GFLOP/s, and each one's speed as a share of it."""
+    environment = timing_environment() | dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), str(threads))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
+    seconds: dict[str, list[float]] = {name: [] for name in contestants}
+    sums = set()
+    with ExitStack() as stack, alone_on_host():
+        running = {
+            name: stack.enter_context(subprocess.Popen(list(map(str, command)), **pipes))
+            for name, (command, _) in contestants.items()
+        }
+        for number in range(rounds):
+            for name in list(contestants)[:: 1 if number % 2 else -1]:
+                print(contestants[name][1], n, max(1, min(60, 2**31 // n**3)), file=running[name].stdin, flush=True)
+                least, total = running[name].stdout.readline().split()
+                seconds[name].append(float(least))
+                sums.add(total)
+    if len(sums) != 1:
+        sys.exit(f"The results differ at n = {n}: {sums}")
+    blas = seconds.pop("BLAS")
+    ratios = {name: [theirs / ours for theirs, ours in zip(blas, own, strict=True)] for name, own in seconds.items()}
+    return 2e-9 * n**3 / statistics.median(blas), {name: statistics.median(own) for name, own in ratios.items()}
+
+
+def contestants_in(folder: Path, element: str, threads: int, *, with_libraries: bool) -> Contestants:
+    write_sources(folder, element)
+    found: Contestants = {"BLAS": ([sys.executable, "-c", WITH_NUMPY, TYPES[element]], "numpy")}
+    for mode in ("exact", "relaxed"):
+        program = build_kernels(folder, mode, threads)
+        found |= {f"{mode}, {spelling}": ([program], spelling) for spelling in ("nested", "flat")}
+    if with_libraries:
+        program = build_libraries(folder)
+        found |= {name: ([program, threads], name) for name in ("gemm", "faer")}
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[256, 1024, 2048])
-    sizes = parser.parse_args().sizes
-    print(
-        f"| Speed as a share of BLAS's | {' | '.join(f'n = {n:,}' for n in sizes)} |\n"
-        + "|---" * (len(sizes) + 1)
-        + "|"
-    )
-    with tempfile.TemporaryDirectory() as folder, alone_on_host():
-        for element, numpy_type in TYPES.items():
-            for threads in sorted({1, usable_cores()}):
-                program, shares = build(Path(folder), element, threads), []
-                for n in sizes:
-                    repeats = max(3, min(100, 2**32 // n**3))
-                    blas = seconds(sys.executable, "-c", WITH_NUMPY, n, repeats, numpy_type, threads=threads)
-                    shares.append(f"{blas / seconds(program, n, repeats, threads=threads):.2f}")
-                print(f"| {element}, threads: {threads} | {' | '.join(shares)} |", flush=True)
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--libraries", action="store_true")
+    options = parser.parse_args()
+    table: list[dict[str, float]] = []
+    with tempfile.TemporaryDirectory() as folder:
+        for element, threads in ((element, each) for element in TYPES for each in sorted({1, usable_cores()})):
+            contestants = contestants_in(Path(folder), element, threads, with_libraries=options.libraries)
+            for n in options.sizes:
+                speed, shares = shares_of_blas(contestants, n, options.rounds, threads)
+                if not table:
+                    print(f"| Type | Threads | n | BLAS, GFLOP/s | {' | '.join(shares)} |")
+                    print("|---" * (4 + len(shares)) + "|")
+                table.append(shares)
+                cells = " | ".join(f"{share:.2f}" for share in shares.values())
+                print(f"| {element} | {threads} | {n:,} | {speed:.0f} | {cells} |", flush=True)
+    means = (statistics.geometric_mean(shares[name] for shares in table) for name in table[0])
+    print(f"| Geometric mean | | | | {' | '.join(f'{mean:.2f}' for mean in means)} |")
 
 
 if __name__ == "__main__":

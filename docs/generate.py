@@ -17,7 +17,7 @@ and `Drop` do nothing but copy and free. `make docs` writes this page from the r
 
 def rules_page() -> str:
     sections = [RULES_HEADING]
-    for rule in (rule for stage in (rules.ACROSS_FUNCTIONS, *rules.STAGES) for rule in stage):
+    for rule in rules.ALL:
         name = rules.name_of(rule)
         summary, example, conditions = (rule.__doc__ or "").strip().split("\n\n", 2)
         fixtures = ", ".join(

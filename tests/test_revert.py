@@ -63,14 +63,14 @@ def test_a_file_edited_during_the_run_stops_every_change(tmp_path):
 
 
 def test_a_write_that_fails_takes_back_the_others(tmp_path, monkeypatch):
-    write_atomically = changes.write_atomically
+    put = changes.put
 
     def full_disk(path, content):
         if path.name == "b.rs":
             raise StrettoError("no space left")
-        write_atomically(path, content)
+        put(path, content)
 
-    monkeypatch.setattr(changes, "write_atomically", full_disk)
+    monkeypatch.setattr(changes, "put", full_disk)
     with pytest.raises(StrettoError, match="no space"):
         edit(write(tmp_path, FILES), "src/a.rs", "src/b.rs")
     assert sources_of(tmp_path) == FILES
@@ -81,8 +81,8 @@ KILLED_HALF_WAY = """
 import os, signal, sys
 from pathlib import Path
 from stretto.engine.project import changes, layout
-folder, write = Path(sys.argv[1]), changes.write_atomically
-changes.write_atomically = lambda path, new: write(path, new) if path.name == "a.rs" else os.kill(os.getpid(), 9)
+folder, write = Path(sys.argv[1]), changes.put
+changes.put = lambda path, new: write(path, new) if path.name == "a.rs" else os.kill(os.getpid(), 9)
 paths = [folder / "src/a.rs", folder / "src/b.rs"]
 changes.apply(layout.open_project(folder), [changes.Change(path, path.read_bytes(), b"// new") for path in paths])
 """

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from stretto._version import __version__
@@ -34,6 +35,13 @@ def _seconds(text: str) -> float:
     return float(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1)
 
 
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1, such as 1e-6")
+
+
 def parse(words: Sequence[str]) -> argparse.Namespace:
     # argparse would take the value in `--workload --fast` for a flag of ours.
     joined: list[str] = []
@@ -63,7 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
         added.add_argument("-v", "--verbose", action="store_true", default=argparse.SUPPRESS, help=explanation)
         return added
 
-    _add_optimize(command("optimize", "Run Phase 3: scan, benchmark, route, rewrite, set the Cargo profile."))
+    _add_optimize(command("optimize", "Run Phase 3: scan, benchmark, route, rewrite, tune, set the Cargo profile."))
 
     validate = command("validate", "Run Phase 4: build the project before and after Phase 3, and compare the two.")
     _add_project(validate)
@@ -122,6 +130,16 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
     _add_project(parser)
     add = parser.add_argument
     add("--rewrite", action="store_true", help="build and run the code, and keep the edits that are equal and faster")
+    add(
+        "--float",
+        dest="floats",
+        type=str.lower,
+        choices=["exact", "relaxed"],
+        help="whether --rewrite keeps every bit (default), or may reorder sums within a tolerance",
+    )
+    add("--tolerance", type=_share, metavar="X", help="for --float relaxed (default: 1e-9, or 1e-4 with f32)")
+    add("--tune", action="store_true", help="build and run the code, and keep the fastest build settings")
+    add("--target-cpu", metavar="NAME", help="let --tune build for this processor alone, such as native")
     _add_workloads(parser)
     add("--budget", type=_seconds, metavar="TIME", help="stop trying things after this long, such as 90s or 5m")
     add("--threads", type=_positive, metavar="N", help="the most threads that a rewritten kernel may use")

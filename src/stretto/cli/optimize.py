@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 from rich.console import Console
 
-from stretto.cli import rewrites, tables, terminal
+from stretto.cli import rewrites, tables, terminal, tuning
 from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.project.settings import Options
 from stretto.engine.report.records import Report
@@ -27,6 +27,10 @@ def run(arguments: Namespace) -> None:
         binary=arguments.binary,
         budget_seconds=arguments.budget,
         threads=arguments.threads,
+        floats=arguments.floats,
+        tolerance=arguments.tolerance,
+        tune=arguments.tune,
+        target_cpu=arguments.target_cpu,
     )
     # Bad input is refused here, before any service has taken seconds to start.
     checked = Optimization(arguments.project, options)
@@ -46,7 +50,8 @@ def run(arguments: Namespace) -> None:
 def _show(console: Console, report: Report, arguments: Namespace) -> None:
     if (settings := report.settings) is not None:
         simd, gpu = ("enabled" if is_on else "disabled" for is_on in (settings.enable_simd, settings.enable_gpu))
-        console.print(f"Profile {settings.profile}, SIMD {simd}, GPU {gpu}", style="dim")
+        name = report.profile.name if report.profile else "unchanged"
+        console.print(f"Profile {name}, SIMD {simd}, GPU {gpu}", style="dim")
     cpu, card = report.machine.cpu, report.machine.gpu
     devices = [f"{cpu.model} ({cpu.instruction_set or 'NumPy'})" if cpu else "", card.name if card else ""]
     if any(devices):
@@ -55,6 +60,8 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
     console.print()
     if report.rewrite is not None:
         rewrites.show_rewrite(console, report.rewrite, report.dry_run, arguments.verbose)
+    if report.tune is not None:
+        tuning.show_tune(console, report.tune, report.dry_run)
     if (profile := report.profile) is not None:
         if not profile.diff:
             outcome = f"{profile.manifest} already has the {profile.name} profile."
@@ -68,7 +75,8 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
             terminal.plain(f"The report and the hand-off for Phase 4 are in {report.project}/.stretto"),
             soft_wrap=True,
         )
-    if report.rewrite is not None and report.rewrite.verified and not report.dry_run:
+    is_measured = (report.rewrite and report.rewrite.verified) or (report.tune and report.tune.outcome == "tuned")
+    if is_measured and not report.dry_run:
         console.print("`stretto validate` checks the result, and `stretto revert` undoes it.", style="dim")
     if not arguments.direct and not os.environ.get("PREFECT_API_URL"):
         console.print("`stretto ui` shows this run in the Prefect UI.", style="dim")

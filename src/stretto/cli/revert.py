@@ -12,7 +12,8 @@ def run(arguments: Namespace) -> None:
     project, console = open_project(arguments.project), terminal.console()
     reversion = revert(project, dry_run=arguments.dry_run, keep_edited=arguments.keep_edited)
     for change in reversion.restored:
-        verb = "Would restore" if arguments.dry_run else "Restored"
+        planned, done = ("Would remove", "Removed") if change.after is None else ("Would restore", "Restored")
+        verb = planned if arguments.dry_run else done
         console.print(terminal.plain(f"{verb} {project.relative(change.path)}"), soft_wrap=True)
     if not reversion.restored:
         console.print("There is nothing to revert.")

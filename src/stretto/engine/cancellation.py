@@ -1,7 +1,8 @@
 """Lets a long wait end when nobody wants its result. A worker's thread cannot be interrupted from outside."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 POLL_SECONDS = 0.2
@@ -26,3 +27,11 @@ def when(is_cancelled: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         _is_cancelled.reset(token)
+
+
+@contextmanager
+def until(end: float | None) -> Iterator[None]:
+    """Ends the block quietly at this time on the monotonic clock. A cancellation from further out is still raised."""
+    with suppress(CancelledError), when(lambda: end is not None and time.monotonic() > end):
+        yield
+    check()

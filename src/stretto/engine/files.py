@@ -3,11 +3,46 @@
 import os
 import shutil
 import uuid
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from stretto.engine.errors import StrettoError, located
 
 BOM = "\ufeff"
+Contents = Mapping[Path, bytes | None]
+"""What some files are to hold. None is a file that is not to be there."""
+
+
+def content_of(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
+
+
+def is_script(content: bytes) -> bool:
+    """A new file is made executable if it is one."""
+    return content.startswith(b"#!/")
+
+
+def is_text(content: bytes | None) -> bool:
+    return content is None or (b"\0" not in content and content.decode(errors="replace").encode() == content)
+
+
+def put(path: Path, content: bytes | None) -> None:
+    """Write the file or remove it, with its folder if that is then empty."""
+    if content is not None:
+        write_atomically(path, content)
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise StrettoError(
+            located(path, None, f"cannot be removed: {error.strerror}", "Check the permissions.")
+        ) from error
+    with suppress(OSError):
+        path.parent.rmdir()
 
 
 def read_text(path: Path, error_type: type[StrettoError] = StrettoError) -> str:
@@ -40,6 +75,8 @@ def write_atomically(path: Path, content: bytes) -> None:
                 os.fsync(stream.fileno())
             if target.exists():
                 _copy_ownership(target, temporary)
+            elif is_script(content):
+                temporary.chmod(0o755)
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)

@@ -4,12 +4,14 @@ import hashlib
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stretto.engine import progress
-from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile
-from stretto.engine.errors import StrettoError
+from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tuned
+from stretto.engine.cargo.toolchain import Toolchain
+from stretto.engine.errors import StrettoError, UsageError
 from stretto.engine.files import printable
 from stretto.engine.measure import candidates
 from stretto.engine.measure.benchmark import Measured, Order, benchmark
@@ -25,14 +27,21 @@ from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.router import route
 from stretto.engine.scan.scanner import Scan, ScanResult
 from stretto.engine.scan.summaries import FileSummary
+from stretto.engine.tune.records import Tune
 from stretto.engine.validate.handoff import read_handoff
 from stretto.engine.workloads import observed, plan
+from stretto.engine.workloads.tolerance import Tolerance
 
 if TYPE_CHECKING:
+    from stretto.engine.cargo.jobs import Builder
     from stretto.engine.rewrite.stage import Rewriting
+    from stretto.engine.tune.stage import Tuning
+    from stretto.engine.workloads.rig import Rig
 
 # Of `--budget`. A kernel that is left out is estimated from the others, but a rewrite that is left out is lost.
 _BENCHMARK_SHARE = 0.2
+# What is spent by the time that tuning begins. Rewrites gain far more than settings do.
+_SHARE_BEFORE_TUNING = 0.6
 
 
 class Optimization:
@@ -44,18 +53,22 @@ class Optimization:
         own = project.config.stretto
         self.settings = Settings.of(project.config.optimization, options)
         self._workloads = plan.from_flags(options.workloads, options.binary, own.workloads)
-        self._budget_seconds = options.budget_seconds or (own.rewrite.budget_seconds if options.rewrite else None)
+        given = options.budget_seconds and options.budget_seconds * (_SHARE_BEFORE_TUNING if options.tune else 1)
+        self._budget_seconds = given or (own.rewrite.budget_seconds if options.rewrite else None)
+        """For all that comes before tuning."""
         self._started = time.monotonic()
         self._machine = read_profile(Path(options.machine)) if options.machine else MachineProfile()
         state.require_completed(project.state_file, "Transpilation")
         project.require_rust()
         self._manifest = project.find_manifest()
         self._plan = self._plan_profile()
+        self._cpu_levels = self._find_cpu_levels()
         self.scan = Scan(project.rust_folder)
         if self._manifest is None and not self.scan.sources.files:
             raise StrettoError(f"{project.rust_folder}: holds no Rust. Run Phase 2 first (`batuta transpile`).")
         self._scanned = ScanResult([], [], 0)
         self._rewriting: Rewriting | None = None
+        self._tuning: Tuning | None = None
         self._resources = ExitStack()
         self.handoff: Handoff | None = None
         self.report = Report(
@@ -63,7 +76,7 @@ class Optimization:
             rust_folder=project.relative(project.rust_folder),
             dry_run=options.dry_run,
             settings=self.settings,
-            warnings=project.warnings + _unused_settings(self.settings),
+            warnings=project.warnings + _unused_settings(self.settings) + _unused_flags(options),
         )
 
     @contextmanager
@@ -92,12 +105,10 @@ class Optimization:
         # Imported here, since a run that only plans should start in a fraction of a second.
         from stretto.engine.rewrite.brief import Brief
         from stretto.engine.rewrite.stage import Rewriting
-        from stretto.engine.workloads.rig import rig_for
 
-        rig = self._resources.enter_context(rig_for(self.project, self._manifest))
         deadline = self._started + self._budget_seconds if self._budget_seconds else None
         brief = Brief.of(self.project.config, self.options, self.settings, deadline)
-        self._rewriting = rewriting = Rewriting(rig, self._plan, brief)
+        self._rewriting = rewriting = Rewriting(self._rig, self._plan, brief)
         self.report.rewrite = rewriting.record
         paths = {source.name: Path(source.path) for source in self.scan.sources.files}
         editable = {name: path for name, path in paths.items() if self.project.may_edit(path)}
@@ -115,7 +126,7 @@ class Optimization:
         wanted = candidates.for_targets(self._scanned.targets) if self.settings.benchmark else []
         limits = self.project.config.stretto.benchmark
         if self._budget_seconds:
-            share = self._budget_seconds * (_BENCHMARK_SHARE if self.options.rewrite else 1)
+            share = self._budget_seconds * (_BENCHMARK_SHARE if self.options.rewrite or self.options.tune else 1)
             limits = limits.model_copy(update={"budget_seconds": min(limits.budget_seconds, share)})
         devices: dict[Device, bool] = {"cpu": bool(wanted), "gpu": self.settings.enable_gpu}
         return {device: Order(wanted, limits) for device, is_needed in devices.items() if is_needed}
@@ -137,11 +148,35 @@ class Optimization:
     def rewrite(self) -> None:
         """With `--rewrite`: find, in the copy, the edits that are worth keeping."""
         if self._rewriting is not None:
-            self._rewriting.search(self._last_search())
+            last = self._last_handoff
+            self._rewriting.search(last.searched if last else None)
             self.report.warnings += self._rewriting.warnings
         record = self.report.rewrite
         if record is not None and record.outcome not in ("rewritten", "already_searched", "no_candidates", "no_gain"):
             self.report.warnings.append(f"Nothing was rewritten or verified: {record.reason}.")
+
+    def tune(self, builder: "Builder") -> None:
+        """With `--tune`: find the build settings that suit the sources as rewriting leaves them."""
+        from stretto.engine.tune.stage import Brief, Tuning
+
+        record = self.report.tune = Tune()
+        if self._plan is None:
+            record.outcome, record.reason = "nothing_to_run", "there is no Cargo.toml, so nothing can be built"
+        else:
+            config, given = self.project.config.stretto.tune, self.options.budget_seconds
+            own = time.monotonic() + config.budget_seconds if config.budget_seconds else None
+            brief = Brief(self._cpu_levels, config.pgo, self._started + given if given else own)
+            self._tuning = tuning = Tuning(self._rig, self._plan, brief, record)
+            if self._rewriting is None:
+                tuning.examine(
+                    self._workloads, insists_on_profile=self.options.names_profile(self.project.config.optimization)
+                )
+            else:
+                tuning.follow(self._rewriting)
+            tuning.run(builder)
+            self.report.warnings += tuning.warnings
+        if record.outcome not in ("tuned", "no_gain"):
+            self.report.warnings.append(f"Nothing was tuned: {record.reason}.")
 
     def apply(self) -> None:
         """The one step that changes the user's files."""
@@ -150,20 +185,26 @@ class Optimization:
         if profile is None:
             self.report.warnings.append(f"{self.project.rust_folder} has no Cargo.toml, so no profile was applied.")
             return
-        is_applied = not (self._rewriting and self._rewriting.keeps_own_profile)
+        stages = [stage for stage in (self._rewriting, self._tuning) if stage is not None]
+        is_applied = not any(stage.keeps_own_profile for stage in stages)
+        if self._tuning is not None and self._tuning.keys is not None:
+            profile = self._plan = plan_tuned(profile, self._tuning.keys)
+            is_applied = True
         manifest = Change(
             profile.manifest, profile.before.encode(), (profile.after if is_applied else profile.before).encode()
         )
-        wanted = [manifest, *(self._rewriting.changes if self._rewriting else ())]
+        wanted = [manifest, *(change for stage in stages for change in stage.changes)]
         needed = [change for change in wanted if change.before != change.after]
         if needed and not self.options.dry_run:
             changes.apply(self.project, needed)
             holding.record(self.project, "Validation", "NotStarted")
             (self.project.artifacts / "validation.json").unlink(missing_ok=True)
         name, diff = self.project.relative(profile.manifest), changes.patch_of([manifest], self.project.folder)
-        self.report.profile = AppliedProfile(self.settings.profile, name, profile.keys, diff) if is_applied else None
+        self.report.profile = AppliedProfile(profile.name, name, profile.keys, diff) if is_applied else None
         self.report.patch = changes.patch_of(needed, self.project.folder)
         self.report.warnings += map(printable, profile.warnings)
+        if self._tuning is not None:
+            self._tuning.record.files = [self.project.relative(change.path) for change in self._tuning.changes]
 
     def emit(self) -> None:
         if self.options.dry_run:
@@ -182,19 +223,50 @@ class Optimization:
             profile=report.profile,
             workloads=list(self.options.workloads),
             binary=self.options.binary,
-            searched=self._rewriting.fingerprint if self._rewriting else self._last_search(),
+            searched=self._fingerprint(),
+            tolerance=self._tolerance(),
             decisions=decisions,
         )
         # Last, so that a hand-off that matches its hashes vouches for everything before it.
         write("handoff.json", to_json(self.handoff))
 
     def _plan_profile(self) -> ProfilePlan | None:
-        return plan_profile(self._manifest, self.settings.profile) if self._manifest else None
+        if self._manifest is None:
+            return None
+        return plan_profile(self._manifest, self.settings.profile, keeps_tuned=self.options.profile is None)
 
-    def _last_search(self) -> str | None:
+    def _find_cpu_levels(self) -> list[str]:
+        if self.options.target_cpu is not None and not self.options.tune:
+            raise UsageError("--target-cpu needs --tune, which keeps it only if the program is faster with it.")
+        name = self.options.target_cpu or self.project.config.stretto.tune.target_cpu
+        is_wanted = self.options.tune and name and self._manifest
+        return Toolchain(self.project.rust_folder).levels_up_to(name) if name and is_wanted else []
+
+    @cached_property
+    def _rig(self) -> "Rig":
+        from stretto.engine.workloads.rig import rig_for
+
+        assert self._manifest is not None
+        return self._resources.enter_context(rig_for(self.project, self._manifest))
+
+    @cached_property
+    def _last_handoff(self) -> Handoff | None:
         with suppress(StrettoError):
-            return read_handoff(self.project).searched
+            return read_handoff(self.project)
         return None
+
+    def _fingerprint(self) -> str | None:
+        if self._rewriting is None or self._plan is None:
+            return self._last_handoff.searched if self._last_handoff else None
+        return self._rewriting.fingerprint(
+            self._plan.after if self.report.profile else self._plan.before, self._plan.after
+        )
+
+    def _tolerance(self) -> Tolerance | None:
+        """An earlier run's edits are still there, and Phase 4 compares with the sources before all of them."""
+        records = (self.report.rewrite, self._last_handoff)
+        found = [each.tolerance for each in records if each is not None and each.tolerance is not None]
+        return Tolerance(max(each.relative for each in found), max(each.absolute for each in found)) if found else None
 
     def _hashes(self) -> dict[str, str]:
         rewritten = {change.path: change.after for change in self._rewriting.changes} if self._rewriting else {}
@@ -204,6 +276,7 @@ class Optimization:
             content = rewritten.get(path.resolve()) if rewritten else None
             hashes[self.project.relative(path)] = digest if content is None else hashlib.sha256(content).hexdigest()
         others = [self.project.artifacts / "report.json", *self.scan.sources.build_files]
+        others += [change.path for change in self._tuning.changes] if self._tuning else []
         for path in others + (self._plan.build_files if self._plan else []):
             with suppress(OSError):
                 hashes[self.project.relative(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -224,6 +297,13 @@ def _unused_settings(settings: Settings) -> list[str]:
     ]
 
 
+def _unused_flags(options: Options) -> list[str]:
+    needs_rewrite = {"--float relaxed": options.floats == "relaxed", "--tolerance": options.tolerance is not None}
+    return [
+        f"{flag} has no effect without --rewrite." for flag, on in needs_rewrite.items() if on and not options.rewrite
+    ]
+
+
 def run_directly(run: Optimization) -> Report:
     """All the stages in this process."""
     with run.recorded():
@@ -233,6 +313,10 @@ def run_directly(run: Optimization) -> Report:
         run.route([benchmark(device, order, progress.current()) for device, order in run.orders().items()])
         if run.options.rewrite:
             run.rewrite()
+        if run.options.tune:
+            from stretto.engine.cargo.jobs import run_here
+
+            run.tune(run_here)
         run.apply()
         run.emit()
     return run.report

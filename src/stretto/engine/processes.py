@@ -38,6 +38,20 @@ class Finished:
     stderr: bytes
     seconds: float
     stopped: Stop | None = None
+    cpu_seconds: float = 0.0
+    """With those of the processes that it waited for."""
+
+
+class _Child(subprocess.Popen[bytes]):
+    cpu_seconds = 0.0
+
+    def has_ended(self) -> bool:
+        """As `poll` would tell, which throws away what the process used."""
+        if self.returncode is None:
+            pid, status, usage = os.wait4(self.pid, os.WNOHANG)
+            if pid:
+                self.returncode, self.cpu_seconds = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+        return self.returncode is not None
 
 
 def run(command: Command) -> Finished:
@@ -47,7 +61,7 @@ def run(command: Command) -> Finished:
         stdin.write(command.stdin)
         stdin.seek(0)
         start = time.perf_counter()
-        with subprocess.Popen(
+        with _Child(
             command.arguments,
             executable=command.executable,
             cwd=command.folder,
@@ -63,10 +77,10 @@ def run(command: Command) -> Finished:
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(child.pid, signal.SIGKILL)
-        return Finished(child.returncode, stdout, stderr, seconds, stopped)
+        return Finished(child.returncode, stdout, stderr, seconds, stopped, child.cpu_seconds)
 
 
-def _watch(child: "subprocess.Popen[bytes]", command: Command, deadline: float) -> tuple[bytes, bytes, Stop | None]:
+def _watch(child: _Child, command: Command, deadline: float) -> tuple[bytes, bytes, Stop | None]:
     assert child.stdout is not None
     assert child.stderr is not None
     stdout, stderr = bytearray(), bytearray()
@@ -77,26 +91,20 @@ def _watch(child: "subprocess.Popen[bytes]", command: Command, deadline: float) 
         while stopped is None:
             cancellation.check()
             if not selector.get_map():
-                if _has_ended(child):
+                if child.has_ended():
                     break
+                # It usually ends microseconds after its pipes close, and `Popen.wait` would sleep a millisecond first.
+                time.sleep(50e-6)
             elif ready := selector.select(cancellation.POLL_SECONDS):
                 for key, _ in ready:
                     if chunk := os.read(key.fd, _CHUNK_BYTES):
                         key.data.extend(chunk)
                     else:
                         selector.unregister(key.fileobj)
-            elif child.poll() is not None:  # something that it started still holds the pipes
+            elif child.has_ended():  # something that it started still holds the pipes
                 break
             if len(stdout) + len(stderr) > command.max_output_bytes:
                 stopped = "too_much_output"
             elif time.perf_counter() > deadline:
                 stopped = "timed_out"
     return bytes(stdout), bytes(stderr), stopped
-
-
-def _has_ended(child: "subprocess.Popen[bytes]") -> bool:
-    """It usually ends microseconds after its pipes close, and `Popen.wait` would sleep a millisecond first."""
-    if child.poll() is not None:
-        return True
-    time.sleep(50e-6)
-    return False

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import write_atomically
+from stretto.engine.files import put
 from stretto.engine.project import changes, holding
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
@@ -24,7 +24,7 @@ def revert(project: Project, *, dry_run: bool, keep_edited: bool) -> Reversion:
         reversion = _planned(project, keep_edited)
         # If this is cut short, a file that is its original again is simply passed over the next time.
         for change in reversion.restored:
-            write_atomically(change.path, change.after)
+            put(change.path, change.after)
         if reversion.restored:
             for name in ("handoff.json", "validation.json"):
                 (project.artifacts / name).unlink(missing_ok=True)

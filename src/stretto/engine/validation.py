@@ -7,10 +7,11 @@ from pathlib import Path
 from stretto.engine import progress
 from stretto.engine.cargo.build import BuildError
 from stretto.engine.errors import StrettoError, located
-from stretto.engine.files import printable
+from stretto.engine.files import Contents, printable
 from stretto.engine.project import changes, holding, state
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import ValidationOptions
+from stretto.engine.report import wording
 from stretto.engine.report.records import ValidationReport, to_json
 from stretto.engine.validate.cargo_tests import check_tests
 from stretto.engine.validate.handoff import read_handoff, require_fresh
@@ -18,7 +19,8 @@ from stretto.engine.validate.python_program import check_python
 from stretto.engine.validate.records import Check, WorkloadSpeedup
 from stretto.engine.workloads import plan, timing
 from stretto.engine.workloads.baseline import Baseline, DivergedError
-from stretto.engine.workloads.plan import NothingToRunError
+from stretto.engine.workloads.behaviour import Behaviour
+from stretto.engine.workloads.plan import NothingToRunError, Workload
 from stretto.engine.workloads.rig import Build, Rig, rig_for
 
 _FEWEST_ROUNDS = 5
@@ -50,7 +52,7 @@ class Validation:
             flags, options.binary or self._handoff.binary, project.config.stretto.workloads
         )
         self.report = ValidationReport(project=printable(project.folder), warnings=list(project.warnings))
-        self._original: dict[Path, bytes] = {}
+        self._original: Contents = {}
         self._builds: dict[str, Build] = {}
         self._baseline: Baseline | None = None
 
@@ -102,6 +104,7 @@ class Validation:
             self._baseline = baseline = Baseline(self._rig, self._builds["original"])
             self.report.workloads, config = list(baseline.results.values()), self.project.config.stretto.validation
             self.report.warnings += baseline.warnings
+            self.report.tolerance = baseline.tolerance = self._handoff.tolerance
             for workload, result in baseline.results.items():
                 run = self._rig.run(self._builds["optimized"], workload) if workload in baseline.behaviours else None
                 if run is None:
@@ -109,9 +112,7 @@ class Validation:
                 elif (difference := baseline.difference(workload, run)) is not None:
                     self._add(Check("behaviour", workload.name, "failed", difference))
                 else:
-                    self._add(
-                        Check("behaviour", workload.name, "passed", "the same stdout, stderr, exit status and files")
-                    )
+                    self._add(self._agreement(workload, baseline.behaviours[workload], run.behaviour))
                 if config.python is not None and workload.kind == "bin" and workload.config.shell is None:
                     behaviour = run.behaviour if run and not run.stopped else None
                     self._add(check_python(baseline, workload, behaviour, config, self.project.folder))
@@ -156,6 +157,14 @@ class Validation:
         if self.report.verdict != "passed":
             raise ValidationFailedError(self.report.error).with_report(self.report)
 
+    def _agreement(self, workload: Workload, original: Behaviour, optimized: Behaviour) -> Check:
+        detail, report = "the same stdout, stderr, exit status and files", self.report
+        if report.tolerance is not None:
+            error = original.largest_error(optimized, report.tolerance)
+            report.largest_error = max(error, report.largest_error or 0)
+            detail += f", {wording.within(report.tolerance, error)}"
+        return Check("behaviour", workload.name, "passed", detail)
+
     def _is_required(self, check: Check) -> bool:
         """Many crates have no tests, or broken ones, and few have their Python at hand."""
         return check.kind == "behaviour" or (
@@ -171,7 +180,7 @@ class Validation:
                 self.report.warnings.append("Cargo refuses the original manifest, so both versions have the new one.")
         self._add(check)
 
-    def _built(self, version: str, contents: dict[Path, bytes]) -> Check:
+    def _built(self, version: str, contents: Contents) -> Check:
         try:
             self._builds[version] = self._rig.build(contents)
         except BuildError as error:

@@ -16,10 +16,10 @@ _LOOPBACK = {
 }
 
 
-def local_cluster(processes: int = 0, *, gpu: bool = True) -> SpecCluster:
-    """A CPU worker, and a GPU worker where CuPy is installed.
+def local_cluster(processes: int = 0, *, gpu: bool = True, threads: int = 1) -> SpecCluster:
+    """`threads` CPU workers, and a GPU worker where CuPy is installed.
 
-    They are threads of this process, as all they do is wait for a timing process or scan a little.
+    They are threads of this process, as all they do is wait for a timing process or Cargo, or scan a little.
     A large scan is worth `processes` CPU workers of its own, which take seconds to start.
     """
 
@@ -27,7 +27,7 @@ def local_cluster(processes: int = 0, *, gpu: bool = True) -> SpecCluster:
         options = {**_LOOPBACK, "nthreads": 1, "memory_limit": 0, "resources": {resource: 1}}
         return {"cls": kind, "options": options | ({"silence_logs": logging.ERROR} if kind is Nanny else {})}
 
-    workers = {f"cpu-{number}": worker("CPU", Nanny if processes else Worker) for number in range(processes or 1)}
+    workers = {f"cpu-{number}": worker("CPU", Nanny if processes else Worker) for number in range(processes or threads)}
     if gpu and has_cupy():
         workers["gpu"] = worker("GPU", Worker)
     scheduler = {"cls": Scheduler, "options": {**_LOOPBACK, "port": 0}}

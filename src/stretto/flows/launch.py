@@ -5,6 +5,7 @@ The flows are imported late, so that the server's process can start while Prefec
 
 import re
 
+from stretto.engine.cargo.jobs import builds_at_once
 from stretto.engine.cores import usable_cores
 from stretto.engine.measure.benchmark import Measured
 from stretto.engine.optimization import Optimization
@@ -21,7 +22,8 @@ _MAX_PROCESSES = 8
 
 def launch_optimize(checked: Optimization, scheduler: str | None) -> Report:
     processes = min(checked.scan.total_bytes // (SHARD_BYTES * _SHARDS_PER_PROCESS), usable_cores(), _MAX_PROCESSES)
-    with services(scheduler, processes=processes if processes > 1 else 0, gpu=checked.settings.enable_gpu) as runner:
+    threads, gpu = builds_at_once() if checked.options.tune else 1, checked.settings.enable_gpu
+    with services(scheduler, processes=processes if processes > 1 else 0, gpu=gpu, threads=threads) as runner:
         from stretto.flows.optimize import optimize
 
         placed = optimize.with_options(task_runner=runner, flow_run_name=_run_name(checked.project))

@@ -21,7 +21,7 @@ from stretto.tasks import project as tasks
     persist_result=False,
 )
 def optimize(project: str, options: Options | None = None) -> Report:
-    """Scan a project's Rust, benchmark and route its kernels, rewrite it if asked, and set the Cargo profile."""
+    """Scan a project's Rust, benchmark and route its kernels, rewrite and tune if asked, and set the Cargo profile."""
     run = Optimization(Path(project), options or Options())
     with run.recorded():
         workers = Workers()
@@ -31,6 +31,10 @@ def optimize(project: str, options: Options | None = None) -> Report:
         tasks.route(run, tasks.Measurements(workers.benchmark(run.orders())))
         if run.options.rewrite:
             tasks.rewrite(run)
+        if run.options.tune:
+            # No task itself: Prefect would send a task's arguments to the workers with each build that it submits.
+            run.tune(workers.build)
+            run.report.warnings += workers.warnings
         tasks.apply(run)
         tasks.emit(run)
     return run.report

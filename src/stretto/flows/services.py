@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def services(scheduler: str | None, *, processes: int = 0, gpu: bool = False) -> Iterator["DaskTaskRunner"]:
+def services(
+    scheduler: str | None, *, processes: int = 0, gpu: bool = False, threads: int = 1
+) -> Iterator["DaskTaskRunner"]:
     with ExitStack() as stack:
         with progress.stage("Starting Prefect and Dask"):
             server = _own_server(stack)
@@ -26,7 +28,7 @@ def services(scheduler: str | None, *, processes: int = 0, gpu: bool = False) ->
             # Before the cluster is made, or each worker process would start a server of its own.
             _connect(stack, server)
             if scheduler is None:
-                scheduler = stack.enter_context(local_cluster(processes, gpu=gpu)).scheduler_address
+                scheduler = stack.enter_context(local_cluster(processes, gpu=gpu, threads=threads)).scheduler_address
             _wait_for(stack, server)
         yield connections.task_runner(scheduler)
 

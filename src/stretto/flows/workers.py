@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from dask.base import annotate
@@ -12,12 +12,15 @@ from prefect.futures import PrefectFuture
 from prefect_dask.task_runners import DaskTaskRunner
 
 from stretto.engine import progress
+from stretto.engine.cargo import jobs
+from stretto.engine.cargo.jobs import BuildJob, Built
 from stretto.engine.errors import StrettoError
 from stretto.engine.measure.benchmark import Measured, Order, no_gpu
 from stretto.engine.measure.jobs import Device
 from stretto.engine.scan.scanner import Scan
 from stretto.engine.scan.summaries import FileSummary
 from stretto.tasks.benchmark import benchmark_device
+from stretto.tasks.build import build_candidate
 from stretto.tasks.scan import scan_shard
 
 Result = TypeVar("Result")
@@ -33,6 +36,7 @@ class Workers:
         if context is None or not isinstance(context.task_runner, DaskTaskRunner):
             raise StrettoError("Stretto's flows need a DaskTaskRunner.")
         self._client: Any = context.task_runner.client
+        self.warnings: list[str] = []
 
     def have(self, resource: str | None) -> bool:
         workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
@@ -64,6 +68,23 @@ class Workers:
             with annotate(resources={resource: 1} if resource else {}):
                 submitted.append((resource, benchmark_device.submit(device, order, topic)))
         return results + [self._result(future, resource) for resource, future in submitted]
+
+    def build(self, wanted: Sequence[BuildJob]) -> list[Built]:
+        if not wanted:
+            return []
+        answers = self._client.run(jobs.can_run, wanted[0], on_error="ignore")
+        able = [address for address, answer in answers.items() if answer is True]
+        if not able:
+            self.warnings = [
+                "No Dask worker has Cargo and this machine's files, so the builds ran in the flow's process."
+            ]
+            return jobs.run_here(wanted)
+        resources = self._client.scheduler_info(n_workers=-1)["workers"]
+        on_cpu = [address for address in able if resources.get(address, {}).get("resources", {}).get("CPU")]
+        # Loosely, or a worker that is restarted at another address would leave its builds waiting for ever.
+        with annotate(workers=on_cpu or able, allow_other_workers=True, resources={"CPU": 1} if on_cpu else {}):
+            submitted = [build_candidate.submit(job) for job in wanted]
+        return [self._result(future, "CPU" if on_cpu else None) for future in submitted]
 
     def _result(self, future: PrefectFuture[Result], resource: str | None) -> Result:
         """Always `result`, never `wait`, which says nothing when a task has killed its worker."""

@@ -57,10 +57,15 @@ class BuildError(Exception):
         lines = self.message.splitlines() or ["no message"]
         return next((line for line in lines if line.startswith("error")), lines[-1])
 
+    def for_user(self) -> StrettoError:
+        return StrettoError(f"The project does not build, so nothing was changed. Cargo says:\n{self.message}")
+
 
 class Cargo:
     def __init__(self, folder: Path, target_folder: Path, features: Sequence[str]) -> None:
         self._folder = folder
+        self.cpu_seconds = 0.0
+        """Of all its builds."""
         self._features = [f"--features={','.join(features)}"] if features else []
         # Never the user's: two versions of one crate would overwrite each other there.
         self._environment = {name: str(target_folder) for name in ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")}
@@ -89,6 +94,7 @@ class Cargo:
     def build(self, selection: Sequence[str], environment: Mapping[str, str] | None = None) -> list[Executable]:
         """`selection` is Cargo's flags for the packages and targets."""
         done = self._run(["build", "--release", "--message-format=json", *self._features, *selection], environment)
+        self.cpu_seconds += done.cpu_seconds
         messages = list(_messages(done.stdout))
         if done.status != 0:
             errors = [each["message"] for each in messages if each.get("reason") == "compiler-message"]

@@ -1,9 +1,7 @@
 """Sets keys of `[profile.release]` in a manifest's text, and changes nothing else."""
 
-import copy
 import re
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
 from typing import Any
 
 import tomlkit
@@ -11,44 +9,46 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Comment, InlineTable, Table, Whitespace
 
 from stretto.engine.cargo.profiles import ProfileKeys
-from stretto.engine.diffs import split_lines
+from stretto.engine.cargo.toml_text import first_faithful, plain_text
 from stretto.engine.documents import Document, parse_toml
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import BOM
+
+# It keeps a later run from putting a preset over the keys, in a clone too.
+TUNED_MARK = "# Stretto chose the release profile by measurement, and keeps it unless given --profile or --tune."
 
 
-def with_release_keys(manifest: Document, keys: ProfileKeys) -> str:
+def is_tuned(manifest: Document) -> bool:
+    return TUNED_MARK in plain_text(manifest).split("\n")
+
+
+def with_release_keys(manifest: Document, keys: ProfileKeys, *, marks_tuned: bool = False) -> str:
     present = manifest.get("profile", "release") or {}
     # Types are compared too, because `true == 1` in Python.
     wrong = {
         key: value for key, value in keys.items() if (type(present.get(key)), present.get(key)) != (type(value), value)
     }
-    if not wrong:
+    if not wrong and is_tuned(manifest) == marks_tuned:
         return manifest.text
-    original = manifest.text.removeprefix(BOM)
-    # tomlkit writes LF whatever the file uses.
-    text = original.replace("\r\n", "\n")
-    expected = copy.deepcopy(parse_toml(text))
-    expected.setdefault("profile", {}).setdefault("release", {}).update(keys)
+    text = re.sub(rf"(?m)^{re.escape(TUNED_MARK)}(\n|$)", "", plain_text(manifest))
+    expected = parse_toml(text)
+    if wrong:
+        expected.setdefault("profile", {}).setdefault("release", {}).update(keys)
     missing = {key: value for key, value in wrong.items() if key not in present}
     replaced = {key: value for key, value in wrong.items() if key in present}
-    # TOML has many ways to write one table, and an edit that suits one corrupts another,
-    # so each result is parsed again and must mean exactly what was intended.
-    for edited in _attempts(text, replaced, missing):
-        try:
-            if _same_data(parse_toml(edited), expected):
-                return (BOM if manifest.text.startswith(BOM) else "") + _with_line_endings(original, edited)
-        except ValueError:
-            continue
+    attempts = _attempts(text, replaced, missing)
+    if marks_tuned:
+        attempts = (marked for attempt in attempts for marked in _marked(attempt))
+    if (edited := first_faithful(manifest, attempts, expected)) is not None:
+        return edited
     problem = "the release profile cannot be edited without changing something else"
     mend = f"Set these under `[profile.release]` yourself: {', '.join(_assignments(keys))}."
     raise StrettoError(manifest.complaint(("profile", "release"), problem, mend))
 
 
-def _same_data(first: Any, second: Any) -> bool:
-    if isinstance(first, dict) and isinstance(second, dict):
-        return first.keys() == second.keys() and all(_same_data(first[key], second[key]) for key in first)
-    return repr(first) == repr(second)  # unlike `==`, this holds for `nan`
+def _marked(text: str) -> Iterator[str]:
+    if header := re.search(r"(?m)^\[profile\.release\]", text):
+        yield f"{text[: header.start()]}{TUNED_MARK}\n{text[header.start() :]}"
+    yield "\n".join([text.removesuffix("\n"), TUNED_MARK, ""])
 
 
 def _assignments(keys: ProfileKeys, prefix: str = "") -> list[str]:
@@ -106,16 +106,3 @@ def _add_dotted(text: str, keys: ProfileKeys) -> str:
     if header := re.search(r"""^[ \t]*\[\s*["']?profile["']?\s*\].*\n""", text, re.MULTILINE):
         return "\n".join([text[: header.end() - 1], *_assignments(keys, "release."), text[header.end() :]])
     return "\n".join([*_assignments(keys, "profile.release."), text])
-
-
-def _with_line_endings(original: str, edited: str) -> str:
-    """Lines that stay keep their own ending, and new ones take the commoner."""
-    if "\r\n" not in original:
-        return edited
-    usual = "\r\n" if 2 * original.count("\r\n") >= original.count("\n") else "\n"
-    before, after = split_lines(original), split_lines(edited)
-    lines = [line.replace("\n", usual) for line in after]
-    matcher = SequenceMatcher(None, [line.replace("\r\n", "\n") for line in before], after, autojunk=False)
-    for old, new, count in matcher.get_matching_blocks():
-        lines[new : new + count] = before[old : old + count]
-    return "".join(lines)

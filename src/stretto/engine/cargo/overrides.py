@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stretto.engine.cargo.profiles import ProfileKeys
+from stretto.engine.cargo.profiles import ProfileKeys, variable_for, written
 from stretto.engine.cargo.workspace import Workspace
 from stretto.engine.documents import Document, read_toml
 
@@ -18,6 +18,8 @@ _FALSE = ("n", "no", "off", "false")
 class Overrides:
     warnings: list[str] = field(default_factory=list)
     forbids_lto: bool = False
+    keys: set[str] = field(default_factory=set)
+    """Those that the manifest has no say in."""
     checks_overflow: bool = False
     config_files: list[Path] = field(default_factory=list)
 
@@ -27,14 +29,14 @@ def find_overrides(workspace: Workspace, built_in: Path, keys: ProfileKeys) -> O
     found = Overrides()
     decided: set[str] = set()
     for key, wanted in keys.items():
-        variable = f"CARGO_PROFILE_RELEASE_{key.upper().replace('-', '_')}"
+        variable = variable_for(key)
         if variable in os.environ:
             decided.add(key)
-            if os.environ[variable] != str(wanted):
+            if os.environ[variable] != written(wanted):
                 found.warnings.append(f"{variable}={os.environ[variable]} overrides `{key}` in the manifest. Unset it.")
     for variable in ("CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "CARGO_BUILD_RUSTFLAGS"):
         _check_flags(found, variable, os.environ.get(variable, ""), keys)
-    for config in _config_files(built_in):
+    for config in config_files(built_in):
         found.config_files.append(config.path)
         for key, wanted in keys.items():
             if key not in decided and (value := config.get("profile", "release", key)) is not None:
@@ -52,10 +54,11 @@ def find_overrides(workspace: Workspace, built_in: Path, keys: ProfileKeys) -> O
                 _check_flags(found, place, " ".join(map(str, flags)) if isinstance(flags, list) else str(flags), keys)
     for member in workspace.members:
         found.warnings += _member_warnings(member, member is workspace.root, keys)
+    found.keys |= decided
     return found
 
 
-def _config_files(folder: Path) -> Iterator[Document]:
+def config_files(folder: Path) -> Iterator[Document]:
     """Nearest first, which is the order of their precedence."""
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     for place in dict.fromkeys([*(parent / ".cargo" for parent in (folder, *folder.parents)), home]):
@@ -68,10 +71,12 @@ def _config_files(folder: Path) -> Iterator[Document]:
 def _check_flags(found: Overrides, place: str, flags: str, keys: ProfileKeys) -> None:
     for name, value in _CODEGEN_FLAG.findall(flags):
         name = name.replace("_", "-")
+        found.keys |= keys.keys() & {name}
         if name in keys and value != str(keys[name]):
             found.warnings.append(f"{place}: `-C {name}` in the rustflags overrides the manifest. Remove it.")
         found.checks_overflow |= name in ("overflow-checks", "debug-assertions") and value not in _FALSE
         breaks_lto = (name == "prefer-dynamic" and value not in _FALSE) or (name == "embed-bitcode" and value in _FALSE)
+        found.keys |= {"lto"} if breaks_lto else set()
         if breaks_lto and keys.get("lto") != "off":
             found.forbids_lto = True
             found.warnings.append(f"{place}: rustc cannot combine `-C {name}` with LTO, so `lto` is left as it is.")

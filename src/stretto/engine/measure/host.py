@@ -7,7 +7,7 @@ import platform
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -50,19 +50,26 @@ def timing_environment() -> dict[str, str]:
     return {**os.environ, **threads, "OPENBLAS_THREAD_TIMEOUT": "20"}
 
 
-@contextmanager
-def alone_on_host() -> Iterator[None]:
-    """Wait until nothing else is being timed here, by any worker, run or user.
+def alone_on_host() -> AbstractContextManager[None]:
+    """Wait until nothing else is being timed here, by any worker, run or user."""
+    return _timing_lock(fcntl.LOCK_EX)
 
-    The lock is on a folder that every user can open. A lock file would belong to whoever came first.
-    """
+
+def while_nothing_is_timed() -> AbstractContextManager[None]:
+    """For work that would disturb a timing, but not its like."""
+    return _timing_lock(fcntl.LOCK_SH)
+
+
+@contextmanager
+def _timing_lock(kind: int) -> Iterator[None]:
+    """The lock is on a folder that every user can open. A lock file would belong to whoever came first."""
     folder = Path("/tmp/stretto-timing.lock")
     with suppress(FileExistsError):
         folder.mkdir()
         folder.chmod(0o755)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        while not _takes_lock(descriptor):
+        while not _takes_lock(descriptor, kind):
             cancellation.check()
             time.sleep(cancellation.POLL_SECONDS)
         yield
@@ -70,9 +77,9 @@ def alone_on_host() -> Iterator[None]:
         os.close(descriptor)
 
 
-def _takes_lock(descriptor: int) -> bool:
+def _takes_lock(descriptor: int, kind: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -3,6 +3,7 @@
 `.stretto/undo.json` is written first. It holds each file's original text and, until all are written, its new one.
 """
 
+import base64
 import hashlib
 import os
 from collections.abc import Sequence
@@ -12,9 +13,9 @@ from pathlib import Path
 from typing import Literal
 
 from stretto._version import __version__
-from stretto.engine.diffs import unified_diff
+from stretto.engine.diffs import patch
 from stretto.engine.errors import StrettoError, located
-from stretto.engine.files import printable, write_atomically
+from stretto.engine.files import content_of, is_text, printable, put
 from stretto.engine.project.layout import Project
 from stretto.engine.stored import dump_record, read_record
 
@@ -24,22 +25,43 @@ UNDO_NAME = "undo.json"
 @dataclass(frozen=True)
 class Change:
     path: Path
-    before: bytes
-    after: bytes
+    before: bytes | None
+    after: bytes | None
+    """None is a file that is not there."""
 
 
 @dataclass(frozen=True)
 class Pending:
     replaces_sha256: str
-    text: str
+    text: str | None
 
 
 @dataclass(frozen=True)
 class EditedFile:
-    original: str
+    original: str | None
     sha256: str
-    """Of the file as Stretto left it."""
+    """Of the file as Stretto left it. Empty if it removed the file."""
     pending: Pending | None = None
+    encoding: Literal["utf-8", "base64"] = "utf-8"
+
+    @classmethod
+    def of(cls, original: bytes | None, change: Change) -> "EditedFile":
+        is_plain = is_text(original) and is_text(change.after)
+        first, last = (
+            None if content is None else (content if is_plain else base64.b64encode(content)).decode()
+            for content in (original, change.after)
+        )
+        pending = Pending(_digest(change.before), last)
+        return cls(first, _digest(change.after), pending, "utf-8" if is_plain else "base64")
+
+    def __post_init__(self) -> None:
+        for text in (self.original, self.pending.text if self.pending else None):
+            self.decoded(text)  # so that a damaged file is refused as it is read
+
+    def decoded(self, text: str | None) -> bytes | None:
+        if text is None:
+            return None
+        return base64.b64decode(text, validate=True) if self.encoding == "base64" else text.encode()
 
 
 @dataclass(kw_only=True)
@@ -55,15 +77,14 @@ def patch_of(changes: Sequence[Change], folder: Path) -> str:
     """For `git apply` in `folder` or, if a file lies outside it, in the nearest folder that holds them all."""
     root = os.path.commonpath([folder, *(change.path for change in changes)])
     return "".join(
-        unified_diff(printable(change.path.relative_to(root).as_posix()), change.before.decode(), change.after.decode())
-        for change in changes
+        patch(printable(change.path.relative_to(root).as_posix()), change.before, change.after) for change in changes
     )
 
 
 def apply(project: Project, changes: Sequence[Change]) -> None:
     """All of them or none. The caller holds the project."""
     for change in changes:
-        if _content(change.path) != change.before:
+        if content_of(change.path) != change.before:
             mend = "Nothing was applied. Run again."
             raise StrettoError(located(change.path, None, "it was edited while Stretto was working", mend))
     earlier = _read(project)
@@ -72,19 +93,17 @@ def apply(project: Project, changes: Sequence[Change]) -> None:
         name = os.path.relpath(change.path, project.folder)
         last = undo.files.get(name)
         # If the user has edited our version since, going back beyond their edit would lose it.
-        original = last.original if last and last.sha256 == _digest(change.before) else change.before.decode()
-        undo.files[name] = EditedFile(
-            original, _digest(change.after), Pending(_digest(change.before), change.after.decode())
-        )
+        original = last.decoded(last.original) if last and last.sha256 == _digest(change.before) else change.before
+        undo.files[name] = EditedFile.of(original, change)
     _write(project, undo)
     try:
         for change in changes:
-            write_atomically(change.path, change.after)
+            put(change.path, change.after)
     except BaseException:
         with suppress(StrettoError):  # if this fails too, the next command finishes what was begun
             for change in changes:
-                if _content(change.path) == change.after:
-                    write_atomically(change.path, change.before)
+                if content_of(change.path) == change.after:
+                    put(change.path, change.before)
             _write(project, earlier)
         raise
     _write(project, _settled(undo))
@@ -93,11 +112,10 @@ def apply(project: Project, changes: Sequence[Change]) -> None:
 def finish_pending(project: Project) -> None:
     """Write what a run that was killed had left to write."""
     undo = _read(project)
-    unfinished = {project.folder / name: file.pending for name, file in undo.files.items() if file.pending}
-    for path, pending in unfinished.items():
-        if _digest(_content(path)) == pending.replaces_sha256:
-            write_atomically(path, pending.text.encode())
-    if unfinished:
+    for name, file in undo.files.items():
+        if file.pending and _digest(content_of(project.folder / name)) == file.pending.replaces_sha256:
+            put(project.folder / name, file.decoded(file.pending.text))
+    if any(file.pending for file in undo.files.values()):
         _write(project, _settled(undo))
 
 
@@ -105,13 +123,19 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
     """The changes that give back the originals, and the files that someone has edited or removed since."""
     changes, edited = [], []
     for name, file in _read(project).files.items():
-        path, original = Path(os.path.normpath(project.folder / name)), file.original.encode()
-        content = _content(path)
-        if content is not None and content != original and _digest(content) == file.sha256:
+        path, original = Path(os.path.normpath(project.folder / name)), file.decoded(file.original)
+        content = content_of(path)
+        if content != original and _digest(content) == file.sha256:
             changes.append(Change(path, content, original))
         elif content != original:
             edited.append(path)
-    return changes, edited
+    # A config that stays, or that the user had edited before a later run, may name a file that Stretto made.
+    staying = {path: content_of(path) for path in edited} | {change.path: change.after for change in changes}
+
+    def is_needed(made: Path) -> bool:
+        return any(made.name.encode() in (text or b"") for path, text in staying.items() if path.parent == made.parent)
+
+    return [change for change in changes if change.after is not None or not is_needed(change.path)], edited
 
 
 def forget(project: Project, keeping: Sequence[Path]) -> None:
@@ -142,13 +166,6 @@ def _write(project: Project, undo: Undo) -> None:
         project.write_artifact(UNDO_NAME, dump_record(undo))
     else:
         (project.artifacts / UNDO_NAME).unlink(missing_ok=True)
-
-
-def _content(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return None
 
 
 def _digest(content: bytes | None) -> str:

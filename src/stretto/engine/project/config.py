@@ -18,6 +18,7 @@ _Count = Annotated[int, Field(ge=0)]
 _Size = Annotated[int, Field(gt=0, lt=2**63)]
 _Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 BackendName = Literal["gpu", "simd", "cpu"]
+FloatMode = Literal["exact", "relaxed"]
 
 
 class _Section(BaseModel):
@@ -140,7 +141,16 @@ class WorkloadConfig(_Section):
         return self
 
 
+class TuneConfig(_Section):
+    budget_seconds: _Seconds | None = None
+    target_cpu: _Word | None = None
+    pgo: bool = True
+
+
 class RewriteConfig(_Section):
+    floats: Annotated[FloatMode, _AnyCase] = "exact"
+    tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
+    absolute_tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     budget_seconds: _Seconds | None = None
     threads: Annotated[int, Field(gt=0, lt=2**16)] | None = None
     skip_rules: list[Annotated[str, AfterValidator(_rule_name)]] = []
@@ -156,6 +166,7 @@ class StrettoSection(_Section):
     features: list[_Word] = []
     workloads: list[WorkloadConfig] = []
     rewrite: RewriteConfig = Field(default_factory=RewriteConfig)
+    tune: TuneConfig = Field(default_factory=TuneConfig)
     validation: ValidationConfig = Field(default_factory=ValidationConfig)
     hints: list[Hint] = []
     benchmark: Limits = Field(default_factory=Limits)
@@ -181,6 +192,7 @@ _SECTIONS: dict[tuple[str, ...], type[_Section]] = {
     ("stretto", "benchmark"): Limits,
     ("stretto", "workloads"): WorkloadConfig,
     ("stretto", "rewrite"): RewriteConfig,
+    ("stretto", "tune"): TuneConfig,
     ("stretto", "validation"): ValidationConfig,
 }
 _WANTED = {
@@ -222,8 +234,8 @@ def _explain(document: Document, details: ErrorDetails) -> str:
     if details["type"] == "extra_forbidden":
         return document.complaint(keys, f"unknown key `{name}` in [{'.'.join(names[:-1])}]", _key_mend(names))
     if details["type"] == "literal_error":
-        choices = list(get_args(ProfileName if name == "profile" else BackendName))
-        close = "cpu" if value == "scalar" else _closest(value, choices)
+        choices = list(get_args({"profile": ProfileName, "floats": FloatMode}.get(name, BackendName)))
+        close = "cpu" if value == "scalar" and "cpu" in choices else _closest(value, choices)
         mend = (f'Did you mean "{close}"? ' if close else "") + f"The choices are {', '.join(choices)}."
         return document.complaint(keys, f"`{name}` cannot be {value!r}", mend)
     if details["type"] == "value_error":

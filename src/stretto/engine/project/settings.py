@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stretto.engine.cargo.profiles import ProfileName
-from stretto.engine.project.config import Optimization
+from stretto.engine.project.config import FloatMode, Optimization
 from stretto.engine.routing.selector import Backend
 
 
@@ -23,6 +23,13 @@ class Options:
     binary: str | None = None
     budget_seconds: float | None = None
     threads: int | None = None
+    floats: FloatMode | None = None
+    tolerance: float | None = None
+    tune: bool = False
+    target_cpu: str | None = None
+
+    def names_profile(self, config: Optimization) -> bool:
+        return self.profile is not None or "profile" in config.model_fields_set
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from stretto.engine.diffs import split_lines
 from stretto.engine.report import wording
 from stretto.engine.report.records import Handoff, Report, ValidationReport, to_json
 from stretto.engine.rewrite.records import Rewrite
+from stretto.engine.tune.records import Tune
 
 # The UI freezes on a page of thousands of rows. The files in `.stretto` are always whole.
 MAX_ROWS = 200
@@ -42,6 +43,8 @@ def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
         found["diff"] = _patch_page(report.patch)
     if report.rewrite is not None:
         found["rewrites"] = _rewrite_page(report.rewrite, report.dry_run)
+    if report.tune is not None:
+        found["tuning"] = _tuning_page(report.tune, report.dry_run)
     if handoff is not None:
         shown = replace(
             handoff,
@@ -98,6 +101,12 @@ def _rewrite_page(rewrite: Rewrite, is_dry_run: bool) -> str:
         lines.append(escaped(wording.speedup(rewrite.speedup)))
     rows = wording.edit_rows(rewrite.edits)
     return "\n".join([*lines, *_table(rows[:MAX_ROWS]), *(["", _CUT_SHORT] if len(rows) > MAX_ROWS else [])])
+
+
+def _tuning_page(tune: Tune, is_dry_run: bool) -> str:
+    timing = [escaped(wording.speedup(tune.speedup))] if tune.speedup else []
+    heading = f"# {escaped(wording.tune_headline(tune, is_dry_run))}"
+    return "\n".join([heading, "", *timing, *_table(wording.candidate_rows(tune.candidates))])
 
 
 def _patch_page(patch: str) -> str:

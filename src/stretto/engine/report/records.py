@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from stretto._version import __version__
-from stretto.engine.cargo.profiles import ProfileKeys, ProfileName
+from stretto.engine.cargo.profile_plan import PlannedName
+from stretto.engine.cargo.profiles import ProfileKeys
 from stretto.engine.measure.timings import Cpu, Gpu, MachineProfile
 from stretto.engine.project.changes import Undo
 from stretto.engine.project.settings import Settings
@@ -15,8 +16,10 @@ from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
 from stretto.engine.stored import dump_record
+from stretto.engine.tune.records import Tune
 from stretto.engine.validate.records import Check, WorkloadSpeedup
 from stretto.engine.workloads.records import Speedup, WorkloadResult
+from stretto.engine.workloads.tolerance import Tolerance
 
 _ENTRIES_PER_CHUNK = 1000
 
@@ -40,7 +43,7 @@ class ScanReport(_Outcome):
 
 @dataclass(frozen=True)
 class AppliedProfile:
-    name: ProfileName
+    name: PlannedName
     manifest: str
     keys: ProfileKeys
     diff: str
@@ -64,6 +67,7 @@ class Report(_Outcome):
     machine: Machine = Machine()
     profile: AppliedProfile | None = None
     rewrite: Rewrite | None = None
+    tune: Tune | None = None
     patch: str = ""
     targets: list[RoutedTarget] = field(default_factory=list)
 
@@ -79,6 +83,8 @@ class ValidationReport(_Outcome):
     workloads: list[WorkloadResult] = field(default_factory=list)
     speedup: Speedup | None = None
     speedups: list[WorkloadSpeedup] = field(default_factory=list)
+    tolerance: Tolerance | None = None
+    largest_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,7 @@ class Handoff:
     workloads: list[str] = field(default_factory=list)
     binary: str | None = None
     searched: str | None = None
+    tolerance: Tolerance | None = None
     decisions: list[Decision]
 
 

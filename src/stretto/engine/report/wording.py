@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from stretto.engine.cargo.profiles import described
 from stretto.engine.measure.timings import Expert
 from stretto.engine.rewrite.records import Edit, Rewrite
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.routing.selector import Backend
 from stretto.engine.scan.targets import Target
+from stretto.engine.tune.records import Tried, Tune
 from stretto.engine.units import counted, duration
 from stretto.engine.validate.records import Check
 from stretto.engine.workloads.records import Speedup
+from stretto.engine.workloads.tolerance import Tolerance
 
 
 def place(target: Target) -> str:
@@ -67,7 +70,37 @@ def rewrite_headline(rewrite: Rewrite, is_dry_run: bool) -> str:
     edits = counted(sum(edit.status == "kept" for edit in rewrite.edits), "edit")
     compared = counted(sum(each.status in ("timed", "too_short") for each in rewrite.workloads), "workload")
     files = counted(len(rewrite.files), "file")
-    return f"{'Would make' if is_dry_run else 'Made'} {edits} in {files}, verified on {compared}."
+    rounding = f", {within(rewrite.tolerance, rewrite.largest_error or 0)}" if rewrite.tolerance else ""
+    return f"{'Would make' if is_dry_run else 'Made'} {edits} in {files}, verified on {compared}{rounding}."
+
+
+def within(tolerance: Tolerance, largest_error: float) -> str:
+    return f"with a largest error of {largest_error:.2g} against a tolerance of {tolerance.relative:g}"
+
+
+def tune_headline(tune: Tune, is_dry_run: bool) -> str:
+    if tune.outcome != "tuned":
+        return f"Nothing was tuned: {tune.reason}."
+    chosen, tried = settings(tune.candidates[0]), counted(len(tune.candidates), "build")
+    return f"{'Would tune' if is_dry_run else 'Tuned'} the build to {chosen}, the best of {tried}."
+
+
+def settings(tried: Tried) -> str:
+    return described(tried.keys, tried.target_cpu, is_guided=tried.pgo)
+
+
+def candidate_rows(candidates: Sequence[Tried]) -> list[dict[str, str]]:
+    return [
+        {
+            "Settings": settings(each) + " (start)" * each.is_start,
+            "Run": duration(each.run_seconds) if each.run_seconds else "",
+            "Speed": f"{each.ratio:.2f}x" if each.ratio else "",
+            "Build CPU": duration(each.build_seconds) if each.build_seconds else "",
+            "Size": f"{each.size_bytes / 1024:,.0f} KiB" if each.size_bytes else "",
+            "Result": {"chosen": "chosen", "dropped": f"{each.runs} runs", "failed": each.reason}[each.status],
+        }
+        for each in candidates
+    ]
 
 
 def edit_rows(edits: Sequence[Edit]) -> list[dict[str, str]]:

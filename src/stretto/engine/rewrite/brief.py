@@ -1,11 +1,14 @@
 """What the flags and the config ask of a search."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stretto.engine.project.config import Config
 from stretto.engine.project.settings import Options, Settings
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.vector.module import Limits
+from stretto.engine.workloads.tolerance import F32_TOLERANCE, F64_TOLERANCE, Tolerance
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class Brief:
     limits: Limits
     insists_on_profile: bool
     """Whether the user named it."""
+    tolerance: float | None
+    absolute_tolerance: float | None
     deadline: float | None = field(repr=False)
     """On the monotonic clock."""
 
@@ -24,5 +29,17 @@ class Brief:
         own = config.stretto.rewrite
         threads = options.threads or own.threads
         skipped = {*own.skip_rules, *(() if settings.prefers_simd else rules.SIMD), *["use_threads"] * (threads == 1)}
-        is_named = options.profile is not None or "profile" in config.optimization.model_fields_set
-        return cls(tuple(sorted(skipped)), Limits(min(settings.cpu_threshold, 2**31), threads), is_named, deadline)
+        skipped |= set(() if (options.floats or own.floats) == "relaxed" else rules.RELAXED)
+        return cls(
+            skipped_rules=tuple(sorted(skipped)),
+            limits=Limits(min(settings.cpu_threshold, 2**31), threads),
+            insists_on_profile=options.names_profile(config.optimization),
+            tolerance=options.tolerance or own.tolerance,
+            absolute_tolerance=own.absolute_tolerance,
+            deadline=deadline,
+        )
+
+    def tolerance_for(self, kernels: Sequence[str]) -> Tolerance:
+        """`kernels` are those that round in another way than their loops."""
+        usual = F32_TOLERANCE if any(re.search(r"(\b|_)f32\b", each) for each in kernels) else F64_TOLERANCE
+        return Tolerance.of(self.tolerance or usual, self.absolute_tolerance)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -178,15 +178,24 @@ class _Text:
                 accepted += replacements
                 taken.append((start, end))
                 self.made.append(site)
-                if any(each.support for each in replacements):
+                if forms := next((each.kernel for each in replacements if each.kernel), None):
+                    self._add_kernel(forms, site)
                     break  # the next kernel's name depends on this one's
         if accepted:
             newline = "\r\n" if b"\r\n" in function.item.file.source else "\n"
             accepted = [each._replace(text=re.sub(r"\r?\n", newline, each.text)) for each in accepted]
             self.source = edits.applied(self.source, accepted)
             self._history.append(accepted)
-            self.kernels += [each.support for each in accepted if each.support]
         return bool(accepted)
+
+    def _add_kernel(self, forms: Mapping[frozenset[str], str], site: Site) -> None:
+        varied = {name: site._replace(group=site.group._replace(rule=name)) for name in rules.VARYING}
+        allowed = {
+            n for n, own in varied.items() if own.group in self._choice.groups and own not in self._choice.barred
+        }
+        chosen = max((needed for needed in forms if needed <= allowed), key=len)
+        self.kernels.append(forms[chosen])
+        self.made += [own for name, own in varied.items() if name in chosen]
 
     def _sites(self, function: Function, rule: Rule, group: Group) -> list[Syntax]:
         try:

@@ -1,6 +1,6 @@
 """Replacements of text, and the small ways of building them that the rules share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from stretto.engine.rust.exact import tree
@@ -24,8 +24,8 @@ class Replacement(NamedTuple):
     start: int
     end: int
     text: str
-    support: str = ""
-    """A kernel that the text calls, for the file's module of them."""
+    kernel: Mapping[frozenset[str], str] | None = None
+    """The kernel that the text calls, as each set of the rules that vary kernels would have it."""
 
 
 def applied(source: bytes, replacements: Iterable[Replacement], shift: int = 0) -> bytes:

@@ -3,20 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from stretto.engine.workloads.records import Speedup, WorkloadResult
+from stretto.engine.workloads.records import Speedup, Unfitness, WorkloadResult
+from stretto.engine.workloads.tolerance import Tolerance
 
 Outcome = Literal[
-    "rewritten",
-    "already_searched",
-    "no_candidates",
-    "no_gain",
-    "out_of_budget",
-    "does_not_build",
-    "nothing_to_run",
-    "too_short",
-    "varying",
-    "timed_out",
-    "too_much_output",
+    "rewritten", "already_searched", "no_candidates", "no_gain", "out_of_budget", "does_not_build", Unfitness
 ]
 
 
@@ -36,6 +27,8 @@ class Rewrite:
     reason: str = ""
     verified: bool = False
     speedup: Speedup | None = None
+    tolerance: Tolerance | None = None
+    largest_error: float | None = None
     workloads: list[WorkloadResult] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     files: list[str] = field(default_factory=list)

@@ -78,7 +78,8 @@ class Search:
             good, bad = self._sift([], sites, _only_these(Choice(with_group, barred), sites))
             for site, each in bad.items():
                 self.rejected[site] = each.reason
-                self.mismatches += [f"{group.rule}: {each.reason}"] * each.behaves_differently
+                if each.behaves_differently and group.rule not in rules.RELAXED:
+                    self.mismatches.append(f"{group.rule}: {each.reason}")
             if good:
                 kept, barred = [*kept, group], barred | set(bad)
             else:
@@ -115,10 +116,8 @@ class Search:
                 )
         hot = [[group] for group in ordered if self._heat_of(group) >= _WARM_SHARE * seconds]
         warm = [group for group in ordered if group in self.best.groups and [group] not in hot]
-        # A rule builds on those before it, so the later ones are judged first, while their patterns are still there.
-        pending = sorted(hot, key=lambda groups: (-self._heat_of(groups[0]), -rules.NAMES.index(groups[0].rule))) + [
-            warm
-        ] * bool(warm)
+        hot.sort(key=lambda groups: (-self._heat_of(groups[0]), rules.JUDGING_ORDER.index(groups[0].rule)))
+        pending = hot + [warm] * bool(warm)
         while pending:
             groups = pending.pop(0)
             gain = self._gain_from(groups, len(pending))
@@ -157,9 +156,8 @@ class Search:
         without, current = self.attempt(scalar.without(groups)), self.attempt(scalar)
         if isinstance(without, Failed) or isinstance(current, Failed) or without is current:
             return None
-        gain = self.compare(without, current, still_to_come)
         self.for_fallback.update(groups)
-        return gain
+        return self.compare(without, current, still_to_come)
 
     def _passed(self, choice: Choice) -> Passed:
         result = self.attempt(choice)

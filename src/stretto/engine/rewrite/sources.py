@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stretto.engine import cancellation
 from stretto.engine.cargo.build import LIBRARY_KINDS, Package
+from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.draft import Choice, FileRewriter, Group, Site
 from stretto.engine.rewrite.formatting import Formatter
 from stretto.engine.rewrite.vector.module import Limits
@@ -56,6 +57,17 @@ class Sources:
             made += draft.made
             declined |= draft.declined
         return made, declined
+
+    def relaxed_kernels(self, choice: Choice) -> list[str]:
+        """Those that the choice has only because of `--float relaxed`."""
+        exact = choice.without(group for group in choice.groups if group.rule in rules.RELAXED)
+        rewriters = [self.files[name].rewriter for name in sorted({each.file for each in choice.groups - exact.groups})]
+        return [
+            kernel
+            for each in rewriters
+            for kernel in each.draft(choice).kernels
+            if kernel not in each.draft(exact).kernels
+        ]
 
     def contents(self, choice: Choice) -> dict[Path, bytes]:
         """Of the files that change."""

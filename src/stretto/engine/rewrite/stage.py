@@ -8,13 +8,11 @@ from pathlib import Path
 
 from stretto._version import __version__
 from stretto.engine import cancellation, progress
-from stretto.engine.cancellation import CancelledError
 from stretto.engine.cargo.build import BuildError
 from stretto.engine.cargo.profile_plan import ProfilePlan
-from stretto.engine.errors import StrettoError
 from stretto.engine.project.changes import Change
 from stretto.engine.project.config import WorkloadConfig
-from stretto.engine.rewrite import account
+from stretto.engine.rewrite import account, rules
 from stretto.engine.rewrite.brief import Brief
 from stretto.engine.rewrite.draft import Choice
 from stretto.engine.rewrite.own_profile import loss_from_profile
@@ -48,8 +46,8 @@ class Rewriting:
         self.profile: Profile | None = None
         self.changes: list[Change] = []
         self.warnings: list[str] = []
-        self.fingerprint: str | None = None
-        """Of the sources as the search leaves them, and of all else that decided it."""
+        self.baseline: Baseline | None = None
+        self._searched: Sources | None = None
         self._ready: tuple[Baseline, Sources] | None = None
         self._started, self._build_seconds = time.monotonic(), 0.0
 
@@ -63,14 +61,14 @@ class Rewriting:
             checks_overflow = any(each.checks_overflow for each in built) or self._plan.flags_check_overflow
             sources = Sources(self._rig, scanned, self._brief.limits, checks_overflow=checks_overflow)
             self._take_profile(baseline, sources, kernels)
-            self._ready = baseline, sources
+            self._ready, self.baseline = (baseline, sources), baseline
 
     def search(self, last_fingerprint: str | None) -> None:
         if self._ready is None:
             return
         baseline, sources = self._ready
-        if last_fingerprint == (current := self._fingerprint(sources, {}, self._plan.before)):
-            self.fingerprint, self.keeps_own_profile = current, self._plan.before != self._plan.after
+        if last_fingerprint == self._fingerprint(sources, self._plan.before, self._plan.after):
+            self._searched, self.keeps_own_profile = sources, self._plan.before != self._plan.after
             self._conclude("already_searched", "these sources are what the last search with these workloads left")
             return
         if not baseline.timed:
@@ -88,7 +86,9 @@ class Rewriting:
             return timing.screen(baseline, before.build, after.build, min(share, max(3.0, 24 * after.seconds)))
 
         with self._step("Checking the Cargo profile", end), suppress(DivergedError):
-            baseline = self._with_better_profile(baseline)
+            self.baseline = baseline = self._with_better_profile(baseline)
+        if relaxed := sources.relaxed_kernels(self._groups(sources)):
+            baseline.tolerance = self._brief.tolerance_for(relaxed)
         trials, heat = Trials(baseline, sources, self._fixed), self.profile.functions if self.profile else {}
         search = Search(lambda choice: sources.sites(choice)[0], trials, compare, heat, sources.with_callees(heat))
         self._conclude("out_of_budget", "the budget ran out before any edit had been checked and timed. Raise --budget")
@@ -122,9 +122,16 @@ class Rewriting:
         self.record.edits = account.edits_of(sources, search, self._groups(sources), self.record)
         if self.record.verified and not is_complete:
             self.warnings.append("The budget ran out, so some kept edits were timed only together. Raise --budget.")
+        baseline.tolerance = self.record.tolerance
         if self.record.outcome in ("rewritten", "no_gain", "no_candidates"):
-            manifest = self._plan.before if self.keeps_own_profile else self._plan.after
-            self.fingerprint = self._fingerprint(sources, {each.path: each.after for each in self.changes}, manifest)
+            self._searched = sources
+
+    def fingerprint(self, manifest: str, planned: str) -> str | None:
+        """Of the sources as a finished search leaves them, and of all else that would decide the next.
+
+        That is the manifest as the run leaves it, and as a later run would want it.
+        """
+        return self._fingerprint(self._searched, manifest, planned) if self._searched else None
 
     def _with_better_profile(self, baseline: Baseline) -> Baseline:
         if self._plan.before == self._plan.after or (loss := loss_from_profile(baseline)) is None:
@@ -150,16 +157,11 @@ class Rewriting:
             baseline = Baseline(self._rig, self._rig.build(self._fixed))
         except BuildError as error:
             self._conclude("does_not_build", "the project does not build")
-            raise StrettoError(
-                f"The project does not build, so nothing was changed. Cargo says:\n{error.message}"
-            ) from error
-        self.record.workloads = results = list(baseline.results.values())
-        self.warnings += baseline.warnings
-        if baseline.timed:
-            unused = [each for each in results if each.status not in ("timed", "too_short")]
-            self.warnings += [f"`{each.name}` checks nothing, since {each.detail}." for each in unused]
-        elif results[0].status != "timed":
-            self._conclude(results[0].status, "; ".join(f"`{each.name}`: {each.detail}" for each in results))
+            raise error.for_user() from error
+        self.record.workloads = list(baseline.results.values())
+        self.warnings += baseline.warnings + baseline.idle_warnings
+        if baseline.why_not_timed is not None:
+            self._conclude(*baseline.why_not_timed)
         return baseline
 
     def _take_profile(self, baseline: Baseline, sources: Sources, kernels: set[KernelKey]) -> None:
@@ -189,43 +191,42 @@ class Rewriting:
         wanted = max(_FINAL_ROUNDS, extra)
         rounds = max(timing.FEWEST_ROUNDS, int(min(wanted, 0.8 * left / round_seconds)))
         total, each_workload = timing.measure(baseline, baseline.build, trial.build, rounds, min(2.0, left / 2))
-        slower = [workload.name for workload, speedup in each_workload.items() if speedup.verdict == "slower"]
         self.record.speedup = total
-        if total.verdict != "faster" or slower:
-            cause = f"made `{slower[0]}` slower" if slower else "gained nothing beyond the noise"
-            self._conclude("no_gain", f"timed afresh, the best edits {cause}")
+        if (shortfall := timing.shortfall(total, each_workload)) is not None:
+            self._conclude("no_gain", f"timed afresh, the best edits {shortfall}")
             return
+        is_relaxed = any(site.group.rule in rules.RELAXED for site in sources.sites(choice)[0])
+        if is_relaxed:
+            self.record.largest_error, self.record.tolerance = baseline.largest_error(trial.build), baseline.tolerance
         originals = {file.path: file.declarations.source for file in sources.files.values()}
         self.changes = [Change(path, originals[path], after) for path, after in sources.contents(choice).items()]
         self.record.files = [
             name for name, file in sources.files.items() if any(file.path == change.path for change in self.changes)
         ]
+        sameness = "the same, within the tolerance," if is_relaxed else "the same"
         self._conclude(
-            "rewritten", "the result behaves the same on every workload that could be compared, and is faster"
+            "rewritten", f"the result behaves {sameness} on every workload that could be compared, and is faster"
         )
 
     def _conclude(self, outcome: Outcome, reason: str) -> None:
         self.record.outcome, self.record.reason, self.record.verified = outcome, reason, outcome == "rewritten"
 
-    def _fingerprint(self, sources: Sources, changed: Mapping[Path, bytes], manifest: str) -> str:
+    def _fingerprint(self, sources: Sources, manifest: str, planned: str) -> str:
+        changed = {each.path: each.after for each in self.changes}
         settings = [
             __version__,
             repr(self._brief),
             manifest,
-            self._plan.after,
+            planned,
             *(each.config.model_dump_json() for each in self._rig.workloads),
         ]
-        texts = [
-            *(changed.get(file.path, file.declarations.source) for file in sources.files.values()),
-        ]
+        texts = [changed.get(file.path) or file.declarations.source for file in sources.files.values()]
         return hashlib.sha256(b"\0".join([*(each.encode() for each in settings), *texts])).hexdigest()
 
     @contextmanager
     def _step(self, name: str, end: float | None) -> Iterator[None]:
         """Ends quietly when its time is up. What it had concluded by then stands."""
         start = time.monotonic()
-        is_late = cancellation.when(lambda: end is not None and time.monotonic() > end)
-        with progress.stage(name), suppress(CancelledError), is_late:
+        with progress.stage(name), cancellation.until(end):
             yield
         self.record.seconds += time.monotonic() - start
-        cancellation.check()

@@ -1,10 +1,9 @@
 """Runs `cargo test`, and tells a failure that Phase 3 caused from one that was there before."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
+from stretto.engine.files import Contents
 from stretto.engine.units import counted, duration
 from stretto.engine.validate.records import Check, Status
 from stretto.engine.workloads.rig import Rig
@@ -23,12 +22,12 @@ class _Outcome:
     """Why it did not run to its end."""
 
 
-def check_tests(rig: Rig, original: Mapping[Path, bytes], timeout_seconds: float) -> Check:
+def check_tests(rig: Rig, original: Contents, timeout_seconds: float) -> Check:
     status, detail = _verdict(rig, original, timeout_seconds)
     return Check("tests", "cargo test", status, detail)
 
 
-def _verdict(rig: Rig, original: Mapping[Path, bytes], timeout_seconds: float) -> tuple[Status, str]:
+def _verdict(rig: Rig, original: Contents, timeout_seconds: float) -> tuple[Status, str]:
     after = _run(rig, {}, timeout_seconds)
     if not after.failed and after.error is None:
         return (
@@ -47,7 +46,7 @@ def _verdict(rig: Rig, original: Mapping[Path, bytes], timeout_seconds: float) -
     )
 
 
-def _run(rig: Rig, contents: Mapping[Path, bytes], timeout_seconds: float) -> _Outcome:
+def _run(rig: Rig, contents: Contents, timeout_seconds: float) -> _Outcome:
     rig.sandbox.edit(contents)
     rig.sandbox.accept_changes()
     done = rig.cargo.test(["--workspace"], timeout_seconds)

@@ -34,10 +34,10 @@ def _verdict(
         return "not_run", f"`{config.interpreter}` cannot be started: {error.strerror}"
     if run.stopped:
         return "not_run", f"for Python, {why_stopped(workload, run)}"
-    difference = _across_languages(run.behaviour).difference(_across_languages(optimized))
+    difference = _across_languages(run.behaviour).difference(_across_languages(optimized), baseline.tolerance)
     if difference is None:
         return "passed", "the same stdout and files, and both succeed or both fail"
-    is_older = optimized == baseline.behaviours[workload]
+    is_older = baseline.behaviours[workload].difference(optimized, baseline.tolerance) is None
     cause = ". The Rust did so before Phase 3 too, so the transpiler is the cause" if is_older else ""
     return "failed", f"against Python, {difference}{cause}"
 

@@ -7,8 +7,9 @@ from stretto.engine.measure.host import alone_on_host
 from stretto.engine.units import duration
 from stretto.engine.workloads.behaviour import Behaviour, described_status
 from stretto.engine.workloads.plan import Workload
-from stretto.engine.workloads.records import Fitness, WorkloadResult
+from stretto.engine.workloads.records import Fitness, Unfitness, WorkloadResult
 from stretto.engine.workloads.rig import Build, Rig, Run
+from stretto.engine.workloads.tolerance import Tolerance
 
 # Starting a process takes about a millisecond, and varies by as much.
 SHORTEST_SECONDS = 0.02
@@ -25,6 +26,9 @@ class Baseline:
         self.behaviours: dict[Workload, Behaviour] = {}
         """Of the workloads that did the same both times."""
         self.warnings: list[str] = []
+        self.tolerance: Tolerance | None = None
+        """What other builds are held to. The program must equal itself exactly all the same."""
+        self._last_accepted: dict[Workload, Behaviour] = {}
         with alone_on_host():
             for workload in rig.workloads:
                 self._examine(workload)
@@ -38,7 +42,37 @@ class Baseline:
         return sum(self.results[workload].seconds for workload in self.timed)
 
     def difference(self, workload: Workload, run: Run) -> str | None:
-        return why_stopped(workload, run) if run.stopped else self.behaviours[workload].difference(run.behaviour)
+        if run.stopped:
+            return why_stopped(workload, run)
+        # A build is run many times, and reading megabytes of numbers takes seconds.
+        if self.tolerance and run.behaviour == self._last_accepted.get(workload):
+            return None
+        difference = self.behaviours[workload].difference(run.behaviour, self.tolerance)
+        if difference is None and run.behaviour != self.behaviours[workload]:
+            self._last_accepted[workload] = run.behaviour
+        return difference
+
+    def largest_error(self, build: Build) -> float:
+        """Of a build that has been seen to be within the tolerance."""
+        assert self.tolerance is not None
+        return max(
+            expected.largest_error(self.rig.run(build, workload).behaviour, self.tolerance)
+            for workload, expected in self.behaviours.items()
+        )
+
+    @property
+    def why_not_timed(self) -> tuple[Unfitness, str] | None:
+        """The first workload's status, and each one's trouble, if none can be timed."""
+        results = list(self.results.values())
+        status = results[0].status
+        if self.timed or status == "timed":
+            return None
+        return status, "; ".join(f"`{each.name}`: {each.detail}" for each in results)
+
+    @property
+    def idle_warnings(self) -> list[str]:
+        unused = [each for each in self.results.values() if self.timed and each.status not in ("timed", "too_short")]
+        return [f"`{each.name}` checks nothing, since {each.detail}." for each in unused]
 
     def time(self, build: Build, workloads: Sequence[Workload]) -> list[float]:
         """Every timed run is checked too, since that costs nothing and catches output that seldom varies."""

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Fitness = Literal["timed", "too_short", "varying", "timed_out", "too_much_output", "nothing_to_run"]
+Unfitness = Literal["too_short", "varying", "timed_out", "too_much_output", "nothing_to_run"]
+Fitness = Literal["timed", Unfitness]
 
 
 @dataclass(frozen=True)

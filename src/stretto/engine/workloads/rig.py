@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,9 +11,12 @@ from itertools import count
 from pathlib import Path
 
 from stretto.engine import processes
+from stretto.engine.cargo import jobs
 from stretto.engine.cargo.build import BuildError, Cargo, Executable, Package
+from stretto.engine.cargo.jobs import BuildJob, Selection
 from stretto.engine.cargo.workspace import find_workspace
 from stretto.engine.errors import UsageError, located
+from stretto.engine.files import Contents
 from stretto.engine.folders import cache_folder
 from stretto.engine.processes import Command, Finished, Stop
 from stretto.engine.project.config import WorkloadConfig
@@ -49,35 +51,43 @@ def rig_for(project: Project, manifest: Path) -> Iterator["Rig"]:
 class Rig:
     def __init__(self, project: Project, manifest: Path, scratch: Path) -> None:
         self._project, self.scratch = project, scratch
+        self.folder = manifest.parent.resolve()
+        """The real one, in whose copy Cargo is run."""
         self.workspace_folder = find_workspace(manifest).root.path.parent.resolve()
-        self.sandbox = Sandbox(scratch, [project.folder, manifest.parent.resolve(), self.workspace_folder])
-        self.cargo = Cargo(
-            self.sandbox.inside(manifest.parent.resolve()), scratch / "target", project.config.stretto.features
-        )
+        self.sandbox = Sandbox(scratch, [project.folder, self.folder, self.workspace_folder])
+        self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", project.config.stretto.features)
         self.packages: list[Package] = []
         self.workloads: list[Workload] = []
         self._build_numbers = count()
 
-    def plan(self, configs: list[WorkloadConfig], contents: Mapping[Path, bytes]) -> None:
+    def plan(self, configs: list[WorkloadConfig], contents: Contents) -> None:
         """`contents` must give a manifest that Cargo can read. Raises `NothingToRunError` and `BuildError`."""
         self.sandbox.edit(contents)
         with self._errors_as_at_home():
             self.packages = self.cargo.packages()
         self.workloads = plan.resolve(configs, self.packages)
 
-    def build(self, contents: Mapping[Path, bytes], environment: Mapping[str, str] | None = None) -> Build:
+    def build(self, contents: Contents, environment: Mapping[str, str] | None = None) -> Build:
         """The project with these files changed. Without workloads, that is whatever `cargo build` builds."""
         self.sandbox.edit(contents)
-        kept: dict[tuple[str, ...], list[Executable]] = {}
+        output = self._new_output()
         try:
             with self._errors_as_at_home():
-                for flags in dict.fromkeys(workload.cargo_flags for workload in self.workloads) or [()]:
-                    kept[flags] = [
-                        self._kept(each) for each in sorted(self.cargo.build(flags, environment), key=_order)
-                    ]
+                found = {each: jobs.kept(self.cargo.build(each, environment), output) for each in self._selections}
         finally:
             self.sandbox.accept_changes()
-        return Build({each: list(filter(each.is_run_by, kept[each.cargo_flags])) for each in self.workloads})
+        return self.assembled(found)
+
+    def job(self, name: str, environment: Mapping[str, str], deadline: float) -> BuildJob:
+        """For building the copy as it stands, beside other builds."""
+        folder, features = self.sandbox.inside(self.folder), self._project.config.stretto.features
+        return BuildJob(name, folder, features, self._selections, environment, self._new_output(), deadline)
+
+    def assembled(self, found: Mapping[Selection, list[Executable]]) -> Build:
+        return Build({each: list(filter(each.is_run_by, found[each.cargo_flags])) for each in self.workloads})
+
+    def may_edit(self, real: Path) -> bool:
+        return self.sandbox.holds(real) and self._project.may_edit(real)
 
     def run(
         self,
@@ -94,11 +104,12 @@ class Rig:
         """Another program, with the workload's arguments and input."""
         return self._observed(workload, [self._base_command(workload, [*program, *workload.config.args], environment)])
 
-    def _kept(self, executable: Executable) -> Executable:
-        """The next build overwrites Cargo's own."""
-        folder = self.scratch / "builds" / str(next(self._build_numbers))
-        folder.mkdir(parents=True)
-        return replace(executable, path=Path(shutil.copy(executable.path, folder)))
+    @property
+    def _selections(self) -> list[Selection]:
+        return list(dict.fromkeys(workload.cargo_flags for workload in self.workloads)) or [()]
+
+    def _new_output(self) -> Path:
+        return self.scratch / "builds" / str(next(self._build_numbers))
 
     def _base_command(self, workload: Workload, arguments: list[str], extra: Mapping[str, str]) -> Command:
         config = workload.config
@@ -195,7 +206,7 @@ class Rig:
     def _comparable(self, workload: Workload, output: bytes) -> bytes:
         own = {"tests": [_TEST_TIMES], "bench": [_TEST_TIMES, _BENCH_TIMES]}.get(workload.kind, [])
         # Under a shell, a program that prints its own name prints this.
-        builds = re.escape(os.fsencode(self.scratch / "builds")) + rb"/\d+/"
+        builds = re.escape(os.fsencode(self.scratch / "builds")) + rb"/\d+/\d+/"
         return masked(re.sub(builds, b"", self.sandbox.as_at_home(output)), [*own, *workload.config.ignore])
 
     @contextmanager
@@ -205,7 +216,3 @@ class Rig:
         except BuildError as error:
             error.message = self.sandbox.as_at_home(error.message.encode()).decode()
             raise
-
-
-def _order(executable: Executable) -> tuple[Path, str, list[str]]:
-    return executable.package_folder, executable.name, sorted(executable.kinds)

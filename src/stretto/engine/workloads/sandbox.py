@@ -7,12 +7,13 @@ links to the real one's other entries. So `path = "../library"`, a parent's `.ca
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from stretto.engine import cancellation
 from stretto.engine.errors import StrettoError, located
+from stretto.engine.files import Contents, content_of, is_script
 
 # Large, and of no use to copy, but a build script or a Python program may read them.
 _LINKED = (".git", "node_modules")
@@ -23,7 +24,7 @@ class Sandbox:
     def __init__(self, scratch: Path, folders: list[Path]) -> None:
         self._scratch, self._base = scratch, scratch / "copy"
         self._roots = [root for root in set(folders) if not any(other in root.parents for other in folders)]
-        self._edited: dict[Path, bytes] = {}
+        self._edited: dict[Path, bytes | None] = {}
         try:
             for root in self._roots:
                 self._copy(root)
@@ -54,15 +55,14 @@ class Sandbox:
         """With the copy's paths written as the real ones."""
         return output.replace(os.fsencode(self._base), b"")
 
-    def edit(self, contents: Mapping[Path, bytes]) -> None:
+    def edit(self, contents: Contents) -> None:
         """Give these files this content, and every other its own again. Cargo sees only what did change."""
         wanted = {real.resolve(): content for real, content in contents.items()}
         for real in self._edited.keys() | wanted.keys():
             assert self.holds(real), "a write would go through a link to the user's file"
-            copied, content = self.inside(real), wanted[real] if real in wanted else real.read_bytes()
-            if not copied.exists() or copied.read_bytes() != content:
-                copied.unlink(missing_ok=True)
-                copied.write_bytes(content)
+            content = wanted[real] if real in wanted else content_of(real)
+            if content_of(self.inside(real)) != content:
+                _replace(self.inside(real), content)
         self._edited = wanted
 
     def accept_changes(self) -> None:
@@ -85,7 +85,7 @@ class Sandbox:
             elif os.path.lexists(copied):
                 copied.unlink()
             if copied in self._stamps and real in self._edited:
-                copied.write_bytes(self._edited[real])
+                _replace(copied, self._edited[real])
             elif copied in self._stamps and os.path.lexists(real):
                 self._copy(real)
         if changes:
@@ -127,6 +127,14 @@ class Sandbox:
 
     def _take_stamps(self) -> _Stamps:
         return {path: stamp for root in self._roots for path, stamp in _walk(self.inside(root))}
+
+
+def _replace(copied: Path, content: bytes | None) -> None:
+    copied.unlink(missing_ok=True)
+    if content is not None:
+        copied.parent.mkdir(exist_ok=True)
+        copied.write_bytes(content)
+        copied.chmod(0o755 if is_script(content) else 0o644)
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, tuple[int, int] | None]]:

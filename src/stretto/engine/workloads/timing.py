@@ -22,10 +22,10 @@ _ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
 Timer = Callable[[Build], Sequence[float]]
 
 
-def rounds_of(timer: Timer, before: Build, after: Build) -> Iterator[list[Round]]:
+def rounds_of(timer: Timer, before: Build, after: Build, most: int = _MOST_ROUNDS) -> Iterator[list[Round]]:
     """Each round, for each workload and lastly for their sum. The faster build is the control, as that is cheaper."""
     twin = None
-    for order in islice(cycle(_ORDERS), _MOST_ROUNDS):
+    for order in islice(cycle(_ORDERS), most):
         seconds: dict[int, list[float]] = {}
         for place in order:
             if place == 2 and twin is None:
@@ -65,15 +65,27 @@ def screen(baseline: Baseline, before: Build, after: Build, allowed_seconds: flo
 
 
 def measure(
-    baseline: Baseline, before: Build, after: Build, fewest_rounds: int, allowed_seconds: float
+    baseline: Baseline,
+    before: Build,
+    after: Build,
+    fewest_rounds: int,
+    allowed_seconds: float,
+    most_rounds: int = _MOST_ROUNDS,
 ) -> tuple[Speedup, dict[Workload, Speedup]]:
     """For the figure that is reported, in all and by workload. The clock ends it, and never the result."""
     rounds: list[list[Round]] = []
     with alone_on_host():
         start = time.monotonic()
-        for each in rounds_of(lambda build: baseline.time(build, baseline.timed), before, after):
+        for each in rounds_of(lambda build: baseline.time(build, baseline.timed), before, after, most_rounds):
             rounds.append(each)
             if len(rounds) >= fewest_rounds and (time.monotonic() - start) * (1 + 1 / len(rounds)) > allowed_seconds:
                 break
     *each_workload, total = (estimate(series) for series in zip(*rounds, strict=True))
     return total, dict(zip(baseline.timed, each_workload, strict=True))
+
+
+def shortfall(total: Speedup, each_workload: dict[Workload, Speedup]) -> str | None:
+    """What keeps a change from being applied: it must be faster in all, and slower on no workload."""
+    if slower := [workload.name for workload, speedup in each_workload.items() if speedup.verdict == "slower"]:
+        return f"made `{slower[0]}` slower"
+    return None if total.verdict == "faster" else "gained nothing beyond the noise"

@@ -1,12 +1,14 @@
 """The rules, in the order in which they are applied. Each module's docstring says when its rule is sound."""
 
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Protocol
 
 from stretto.engine.rewrite import shadowing
 from stretto.engine.rewrite.edits import Replacement
 from stretto.engine.rewrite.rules import (
     append_in_place,
+    block_products,
     borrow_arguments,
     borrow_items,
     borrow_pieces,
@@ -16,9 +18,11 @@ from stretto.engine.rewrite.rules import (
     constant_tables,
     decode_strings,
     drop_collect,
+    fuse_multiply_add,
     hoist_invariants,
     index_ascii,
     move_last_use,
+    reorder_sums,
     reserve_capacity,
     slice_rows,
     stack_characters,
@@ -83,20 +87,32 @@ STAGES: tuple[tuple[Rule, ...], ...] = (
         drop_collect,
     ),
     _checked(vectorize_reductions, vectorize_updates),
-    _checked(vectorize_loops, use_threads),
+    _checked(reorder_sums, vectorize_loops, use_threads),
     _checked(constant_tables, hoist_invariants, reserve_capacity),
     _checked(slice_rows),
 )
+# These edit no text themselves. They choose the form of the kernels that the others write.
+_OF_KERNELS = (block_products, fuse_multiply_add)
+ALL: tuple[Rule | ModuleType, ...] = (*ACROSS_FUNCTIONS, *(rule for stage in STAGES for rule in stage), *_OF_KERNELS)
 
 
-def name_of(rule: Rule) -> str:
+def name_of(rule: Rule | ModuleType) -> str:
     return rule.__name__.rpartition(".")[2]
 
 
-CROSSING = tuple(map(name_of, ACROSS_FUNCTIONS))
-# These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
-SIMD = tuple(map(name_of, (vectorize_reductions, vectorize_updates, vectorize_loops, use_threads)))
+def _names(*rules: Rule | ModuleType) -> tuple[str, ...]:
+    return tuple(map(name_of, rules))
+
+
+NAMES, CROSSING, VARYING = _names(*ALL), _names(*ACROSS_FUNCTIONS), _names(*_OF_KERNELS)
+# These change how floats are rounded.
+RELAXED = _names(reorder_sums, fuse_multiply_add)
 # These can take over the loops of the helpers that a function calls.
-INLINING = tuple(map(name_of, (vectorize_reductions, vectorize_updates, use_threads)))
-NAMES = tuple(name_of(rule) for stage in (ACROSS_FUNCTIONS, *STAGES) for rule in stage)
+INLINING = _names(vectorize_reductions, vectorize_updates, reorder_sums, use_threads, *_OF_KERNELS)
+# These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
+SIMD = (*INLINING, name_of(vectorize_loops))
 BEFORE_SIMD = NAMES[: NAMES.index(SIMD[0])]
+# A rule builds on those before it, so the later ones are judged first, while their patterns are still there.
+# `reorder_sums` waits, since an exact kernel may be doing its work, and has to beat it to stay.
+_SIMD_FIRST = [name for name in reversed(NAMES[len(BEFORE_SIMD) :]) if name != name_of(reorder_sums)]
+JUDGING_ORDER = (*_SIMD_FIRST, name_of(reorder_sums), *reversed(BEFORE_SIMD))

@@ -9,7 +9,6 @@ all that could make it panic is ruled out before the first element is written.
 
 from collections.abc import Iterator
 
-from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rewrite.vector import emission, fallbacks, in_place, module, single, streams
 from stretto.engine.rewrite.vector.lifting import Lifter
@@ -23,11 +22,9 @@ from stretto.engine.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        is_loop = node.kind in tree.LOOPS and node.parent.kind in ("block", "expression_statement")
-        if (is_loop or node.calls("collect", *streams.REDUCTIONS)) and _reads_numbers(function, node):
-            is_innermost = not any(part.kind in tree.LOOPS for part in node.walk() if part is not node)
-            if is_innermost and not module.is_mentioned(node) and not fallbacks.holds(function, node):
-                yield node
+        is_numeric = single.is_innermost(node, "collect", *streams.REDUCTIONS) and _reads_numbers(function, node)
+        if is_numeric and not module.is_mentioned(node) and not fallbacks.holds(function, node):
+            yield node
 
 
 def _reads_numbers(function: Function, node: Syntax) -> bool:
@@ -48,12 +45,7 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
         raise
     except (NothingToGainError, DeclinedError):
         return []
-    warning = edits.lines_before(function, tree.statement_of(site), fallbacks.WARNING)._replace(
-        support=written.definition
-    )
-    if site.kind in tree.LOOPS and not lifted.assigned:
-        return [warning, *written.pinned, *fallbacks.unless(function, site, written.call)]
-    return [warning, *written.pinned, *fallbacks.taken_from(function, site, written.call, lifted.assigned)]
+    return fallbacks.behind(function, site, written, lifted.assigned)
 
 
 def _lifted(function: Function, site: Syntax, pushed: Syntax | None) -> Single:

@@ -90,7 +90,7 @@ def _rewritten(
     if tree.statements_after(statement):  # or its loans would last to the end of the block
         ends.append(edits.after(statement, f"\n{function.indent_at(statement)}std::mem::drop({source});"))
     return [
-        starts[0]._replace(support=written.definition),
+        starts[0]._replace(kernel=written.definitions),
         *starts[1:],
         *written.pinned,
         *fallbacks.taken_from(function, site, ready, assigned),

@@ -9,7 +9,6 @@ no output reads or writes another's element. The kernel writes nothing until it 
 
 from collections.abc import Iterator
 
-from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rewrite.vector import emission, fallbacks, in_place, module
 from stretto.engine.rust.exact import tree
@@ -42,9 +41,4 @@ def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
         if has_inner or not any(in_place.is_stored(function, part) for part in nest.walk()):
             return []
         raise
-    warning = edits.lines_before(function, tree.statement_of(nest), fallbacks.WARNING)
-    return [
-        warning._replace(support=written.definition),
-        *written.pinned,
-        *fallbacks.unless(function, nest, written.call),
-    ]
+    return fallbacks.behind(function, nest, written, [])

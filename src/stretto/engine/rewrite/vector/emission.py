@@ -1,87 +1,102 @@
-"""Writes a kernel as a function of the module that `runtime.rs` begins, and the call of it."""
+"""Writes a kernel, in each form that it can take, as a function of the module that `runtime.rs` begins."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import in_place, module, printing, terms
+from stretto.engine.rewrite.vector import blocks, in_place, printing, sums
+from stretto.engine.rewrite.vector.blocks import Blocks, Product
 from stretto.engine.rewrite.vector.inputs import Input
 from stretto.engine.rewrite.vector.kernel import Kernel
-from stretto.engine.rewrite.vector.printing import Names, Printer
+from stretto.engine.rewrite.vector.printing import Printer
 from stretto.engine.rewrite.vector.runs import Runs
+from stretto.engine.rewrite.vector.signature import Form, Signature
 from stretto.engine.rewrite.vector.single import Single
-from stretto.engine.rewrite.vector.terms import Kind, Term
+from stretto.engine.rewrite.vector.terms import Kind, Loop, Term
 from stretto.engine.rewrite.vector.tiles import Tiles
 from stretto.engine.rewrite.vector.trace import Trace
-from stretto.engine.rust.exact import loops, types
+from stretto.engine.rust.exact import loops
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
-from stretto.engine.rust.exact.types import Type
+
+# The rules that choose among the forms.
+BLOCKED, FUSED = "block_products", "fuse_multiply_add"
+_PrinterAt = Callable[[Mapping[Loop, str]], Printer]
 
 
 @dataclass(frozen=True)
 class Written:
     call: str
-    definition: str
+    definitions: dict[frozenset[str], str]
+    """By the rules that each needs."""
     pinned: list[Replacement]
     """Suffixes for the literals whose types the kernel takes on trust."""
 
 
-class _Signature:
-    def __init__(self, function: Function, lifted: Kernel | Single) -> None:
-        self._function, self._inputs, self.names = function, lifted.inputs, Names()
-        self._pinned = _pinned(lifted.trace, lifted.terms, lifted.inputs)
-        self.changed = {terms.root_of(target) for target in lifted.targets}
-        self.parameters = {each.term: self.names.fresh(each.term.name) for each in self._inputs}
-        for term, name in self.parameters.items():
-            term.name = name
-
-    def around(self, body: list[str], returned: str, *extra: tuple[str, str], lifetime: str = "") -> Written:
-        """Each of `extra` is one more parameter, and the argument for it."""
-        name, generics = module.kernel_name(self._function), [lifetime] * bool(lifetime)
-        pairs = []
-        for each in self._inputs:
-            is_changed = each.term in self.changed
-            written = _type(each, "mut " if is_changed else f"{lifetime} ", generics)
-            pairs.append((f"{self.parameters[each.term]}: {written}", _argument(each, is_changed=is_changed)))
-        declared, arguments = (_listed([pair[side] for pair in (*pairs, *extra)]) for side in (0, 1))
-        lines = [
-            f"/// Does the work of a loop in `{self._function.item.name}`.",
-            f"pub(super) fn {name}{f'<{_listed(generics)}>' if generics else ''}({declared}) -> Option<{returned}> {{",
-            *body,
-            "}",
-        ]
-        return Written(f"{module.path_from(self._function)}::{name}({arguments})", "\n".join(lines), self._pinned)
-
-
 def write(function: Function, kernel: Kernel) -> Written:
-    signature = _Signature(function, kernel)
-    parameters = signature.parameters
-    shared = {
-        term: signature.names.fresh(f"{name}_before") for term, name in parameters.items() if term in signature.changed
-    }
-    tiles = Tiles(kernel, signature.names, parameters | shared)
-    job, plan = tiles.job(), _plan(kernel, tiles.printer())
-    ending = _write_back(kernel, tiles, parameters) if kernel.targets else []
-    output = printing.tuple_of(each.kind.name for each in kernel.outputs)
-    heading = f"#[inline(always)] move |top: usize, {tiles.first_lane}: usize, slots: &mut [Slot<{output}, LANES>]|"
-    closure = [f"{heading} {{", *job, "Some(())", "}"]
-    body = [
-        f"const LANES: usize = {kernel.lanes};",
-        *(f"let {name} = &*{parameters[term]};" for term, name in shared.items()),
-        *tiles.setup,
-        *plan,
-    ]
-    threads = ("threads: usize", f"{module.path_from(function)}::{module.ONE_THREAD}")
-    if ending:
-        return signature.around([*body, "let table = complete(plan,", *closure, ")?;", *ending], "()", threads)
-    returned = f"Ahead<{output}, impl Job<{output}, {kernel.lanes}> + 'a, {kernel.lanes}>"
-    return signature.around([*body, "ahead(plan,", *closure, ")"], returned, threads, lifetime="'a")
+    def forms() -> Iterator[tuple[set[str], Form]]:
+        yield set(), _tiled(function, kernel)
+        if (product := blocks.as_product(kernel)) is not None:
+            yield {BLOCKED}, _blocked(function, product)
+
+    return _in_every_form(function, kernel, forms)
 
 
 def write_single(function: Function, single: Single, site: Syntax, appended_to: Syntax | None) -> Written:
-    signature = _Signature(function, single)
+    return _in_every_form(function, single, lambda: [(set(), _over_runs(function, single, site, appended_to))])
+
+
+def _in_every_form(
+    function: Function, lifted: Kernel | Single, forms: Callable[[], Iterable[tuple[set[str], Form]]]
+) -> Written:
+    """They are all called in the same way."""
+    exact = list(forms())
+    definitions = {frozenset(rules): form.definition() for rules, form in exact}
+    with sums.fused(lifted.trace.loops) as is_fused:
+        for rules, form in forms() if is_fused else ():
+            definitions[frozenset((*rules, FUSED))] = form.definition("require(has_fma())?;")
+    return Written(exact[0][1].call, definitions, _pinned(lifted.trace, lifted.terms, lifted.inputs))
+
+
+def _tiled(function: Function, kernel: Kernel) -> Form:
+    signature = Signature(function, kernel)
+    tiles = Tiles(kernel, signature.names, signature.parameters | signature.shared)
+    job, plan = tiles.job(), _plan(kernel, tiles.printer())
+    ending = _write_back(kernel, tiles.printer, signature.parameters) if kernel.targets else []
+    output = printing.tuple_of(each.kind.name for each in kernel.outputs)
+    heading = f"#[inline(always)] move |top: usize, {tiles.first_lane}: usize, slots: &mut [Slot<{output}, LANES>]|"
+    closure = [f"{heading} {{", *job, "Some(())", "}"]
+    work = ["let table = complete(plan,", *closure, ")?;", *ending] if ending else ["ahead(plan,", *closure, ")"]
+    return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *tiles.setup, *plan, *work], output)
+
+
+def _blocked(function: Function, product: Product) -> Form:
+    kernel = product.kernel
+    signature, output = Signature(function, kernel), kernel.outputs[0].kind.name
+    writer = Blocks(product, signature.names, signature.parameters | signature.shared)
+    plan = [*_plan(kernel, writer.printer()), f"let lines = {writer.lines()};"]
+    planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 2 * LANES }}>::planned(plan, lines, {writer.step()})"
+    work = [planned]
+    if kernel.targets:
+        sequence, index = kernel.targets[0].operands
+        printer = writer.printer({product.row: "row", kernel.lane: "0_usize"})
+        place = f"{printing.place(sequence, printer, signature.parameters)}[{printer.receiver(index)}..][..columns]"
+        work = [
+            f"let blocks = {planned}?;",
+            *_spread_checks(kernel, writer.printer),
+            "let (table, width) = blocks.complete()?;",
+            "for (row, found) in table.0.chunks(width).take(rows).enumerate() {",
+            f"{place}.copy_from_slice(&found[..columns]);",
+            "}",
+            "Some(())",
+        ]
+    return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *writer.setup, *plan, *work], output)
+
+
+def _over_runs(function: Function, single: Single, site: Syntax, appended_to: Syntax | None) -> Form:
+    signature = Signature(function, single)
     least = "FEWEST_IN_ROW" if any(loops.repeaters(function, site)) else "FEWEST_STEPS"
     list_name = signature.names.fresh("out") if appended_to else None
     body = Runs(single, signature.names, signature.parameters).body(least, list_name)
@@ -126,38 +141,15 @@ def _plan(kernel: Kernel, printer: Printer) -> list[str]:
     ]
 
 
-def _write_back(kernel: Kernel, tiles: Tiles, parameters: dict[Term, str]) -> list[str]:
+def _write_back(kernel: Kernel, printer: _PrinterAt, parameters: dict[Term, str]) -> list[str]:
     """Each of these elements has been read, so none is missing."""
     positions = {kernel.lane: "lane"} | ({kernel.row: "row"} if kernel.row else {})
-    lines = []
+    assigned = printing.tuple_of(printing.place(target, printer(positions), parameters) for target in kernel.targets)
+    return [*_spread_checks(kernel, printer), f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]
+
+
+def _spread_checks(kernel: Kernel, printer: _PrinterAt) -> Iterator[str]:
     for sequence, index in map(in_place.address, kernel.targets):
         if kernel.row is not None and kernel.row not in sequence.depends:
-            ends = [tiles.printer(positions | {kernel.lane: end}).text(index) for end in ("0_usize", "columns - 1")]
-            lines.append(f"require(is_spread(rows, columns, |row| ({_listed(ends)})))?;")
-    assigned = printing.tuple_of(
-        printing.place(target, tiles.printer(positions), parameters) for target in kernel.targets
-    )
-    return [*lines, f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]
-
-
-def _type(given: Input, qualifier: str, generics: list[str]) -> str:
-    def written(found: Type) -> str:
-        if found.name == "array":
-            generics.append(f"const N{(number := len(generics))}: usize")
-            return f"[{written(found.argument())}; N{number}]"
-        if found.name == "Vec":
-            return f"Vec<{written(found.argument())}>"
-        return found.name.replace("crate::", "super::") if found.name.startswith("crate::") else given.innermost.name
-
-    return (
-        f"&{qualifier}[{written(given.type.argument())}]" if given.type.name in types.SEQUENCES else written(given.type)
-    )
-
-
-def _argument(given: Input, *, is_changed: bool) -> str:
-    is_list = given.term.kind.name == terms.SEQUENCE
-    return f"&{'mut ' if is_changed else ''}{given.argument}" if is_list and not given.is_reference else given.argument
-
-
-def _listed(parts: list[str]) -> str:
-    return ", ".join(parts)
+            ends = [printer({kernel.row: "row", kernel.lane: end}).text(index) for end in ("0_usize", "columns - 1")]
+            yield f"require(is_spread(rows, columns, |row| ({', '.join(ends)})))?;"

@@ -2,8 +2,11 @@
 
 import re
 
+from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import Replacement
 from stretto.engine.rewrite.vector import module
+from stretto.engine.rewrite.vector.emission import Written
+from stretto.engine.rust.exact import tree
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.scopes import Binding
 from stretto.engine.rust.exact.tree import Syntax
@@ -11,8 +14,11 @@ from stretto.engine.rust.exact.tree import Syntax
 WARNING = "// The kernel stands in for the code below. If you change that, take the kernel out."
 
 
-def unless(function: Function, loop: Syntax, call: str) -> list[Replacement]:
-    return _wrapped(function, loop, f"if {call}.is_none()")
+def behind(function: Function, site: Syntax, written: Written, assigned: list[Binding]) -> list[Replacement]:
+    warning = edits.lines_before(function, tree.statement_of(site), WARNING)._replace(kernel=written.definitions)
+    if site.kind in tree.LOOPS and not assigned:
+        return [warning, *written.pinned, *_wrapped(function, site, f"if {written.call}.is_none()")]
+    return [warning, *written.pinned, *taken_from(function, site, written.call, assigned)]
 
 
 def taken_from(function: Function, site: Syntax, option: str, assigned: list[Binding]) -> list[Replacement]:
@@ -33,12 +39,18 @@ def taken_from(function: Function, site: Syntax, option: str, assigned: list[Bin
 
 def holds(function: Function, node: Syntax) -> bool:
     """Whether it runs only where a kernel has given up."""
-    for outer in node.ancestors():
-        if outer.kind == "if_expression" and not (test := outer["condition"]).holds(node):
-            binding = function.binding(test["value"]) if test.kind == "let_condition" else None
-            if module.is_mentioned(binding.value if binding and binding.value else test):
-                return True
-    return False
+    ready = (function.binding(test["value"]) for test in _tests_over(node) if test.kind == "let_condition")
+    return holds_behind_call(node) or any(each and each.value and module.is_mentioned(each.value) for each in ready)
+
+
+def holds_behind_call(node: Syntax) -> bool:
+    """The same, but for kernels that compute ahead."""
+    return any(map(module.is_mentioned, _tests_over(node)))
+
+
+def _tests_over(node: Syntax) -> list[Syntax]:
+    tests = (outer["condition"] for outer in node.ancestors() if outer.kind == "if_expression")
+    return [test for test in tests if not test.holds(node)]
 
 
 def _wrapped(function: Function, loop: Syntax, test: str, chosen: str = "") -> list[Replacement]:

@@ -1,6 +1,7 @@
 """A nest that has been shown to have independent outputs, ready to be written as Rust."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from stretto.engine.rewrite.edits import DeclinedError
 from stretto.engine.rewrite.vector import terms
@@ -62,7 +63,7 @@ class Kernel:
         # Without rows, a second vector hides the time that an addition takes.
         return _VECTOR_BYTES // widest * (2 if self.row is None and loads else 1)
 
-    @property
+    @cached_property
     def operations(self) -> int:
         """In one trip of the inner loops, roughly."""
         following = (each.following for loop in self.trace.loops for each in loop.carried)

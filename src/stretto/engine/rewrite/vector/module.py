@@ -12,7 +12,7 @@ from stretto.engine.rust.exact.declarations import FileDeclarations
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
-RUNTIME = Path(__file__).with_name("runtime.rs")
+RUNTIME, BLOCKS = Path(__file__).with_name("runtime.rs"), Path(__file__).with_name("blocks.rs")
 ONE_THREAD, MANY_THREADS = "ONE_THREAD", "MANY_THREADS"
 _MENTION = re.compile(rf"\b{prelude.KERNEL_MODULE}\d*::")
 
@@ -42,8 +42,12 @@ def is_mentioned(node: Syntax) -> bool:
     return _MENTION.search(node.text) is not None
 
 
+def runtime_for(kernels: str) -> str:
+    return "\n".join(path.read_text() for path in (RUNTIME, BLOCKS) if path is RUNTIME or "Blocks::<" in kernels)
+
+
 def text(name: str, kernels: Sequence[str], limits: Limits) -> str:
-    runtime = RUNTIME.read_text()
+    runtime = runtime_for("".join(kernels))
     for constant, value in (("FEWEST_STEPS", limits.fewest_steps), (MANY_THREADS, limits.most_threads or "usize::MAX")):
         runtime = re.sub(rf"(const {constant}: usize = ).*;", rf"\g<1>{value};", runtime)
     return f"\nmod {name} {{\n{textwrap.indent(chr(10).join([runtime, *kernels]), '    ')}}}\n"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from stretto.engine.rewrite.edits import DeclinedError
-from stretto.engine.rewrite.vector.terms import RECORD, SEQUENCE, Loop, Term
+from stretto.engine.rewrite.vector.terms import RECORD, SEQUENCE, Loop, Term, name_for
 
 _LOOSEST, _CAST, _PREFIX, _TIGHTEST = 0, 8, 9, 10
 _STRENGTH = {
@@ -21,8 +21,9 @@ _RESERVED = (
     "as async await box break const continue crate do dyn else enum extern false final fn for gen if impl in let loop "
     "macro match mod move mut override priv pub ref return self static struct super trait true try type typeof unsafe "
     "unsized use virtual where while yield abstract become "
-    "row lane rows columns threads tile slots plan table top found item ahead complete "
-    "each front grown is_spread next_row next_value nonzero pack require run trips widest window from_fn"
+    "row lane rows columns threads tile slots plan table top found item ahead complete lines blocks width "
+    "each front grown is_spread next_row next_value nonzero pack require run trips widest window from_fn "
+    "has_fma added_up"
 )
 
 
@@ -143,6 +144,14 @@ def attempt(term: Term, printer: Printer) -> str:
     if term.kind.name == RECORD:
         return f"{found}.map(|_| ())"
     return f"{found}.map(|item| item{term.text})" if term.text else f"{found}.copied()"
+
+
+def declare(term: Term, printer: Printer, names: Names, lines: list[str]) -> str:
+    """Adds the statement that attempts it, and gives the variable that then holds it."""
+    found = attempt(term, printer)
+    name = "()" if term.op == "require" else names.fresh(name_for(term))
+    lines.append(f"{found}?;" if term.op == "require" else f"let {name} = {found}?;")
+    return name
 
 
 def place(term: Term, printer: Printer, parameters: Mapping[Term, str]) -> str:

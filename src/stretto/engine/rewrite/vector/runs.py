@@ -7,6 +7,9 @@ from stretto.engine.rewrite.vector.printing import Names, Printer
 from stretto.engine.rewrite.vector.single import Single
 from stretto.engine.rewrite.vector.terms import Term
 
+# Four of AVX2's vectors hide the time that an addition takes.
+_SUM_BYTES = 128
+
 
 class Runs:
     def __init__(self, single: Single, names: Names, parameters: Mapping[Term, str]) -> None:
@@ -57,12 +60,48 @@ class Runs:
 
     def _reduction(self) -> list[str]:
         printer, carried = self._printer(), self._single.loop.carried
-        names = [self._stored[each.current.key] for each in carried]
-        starts = [f"let mut {name} = {printer.text(each.first)};" for name, each in zip(names, carried, strict=True)]
+        starts = [f"let mut {self._stored[each.current.key]} = {printer.text(each.first)};" for each in carried]
+        in_lanes, first = self._sums_in_lanes() if self._single.is_float_sum else ([], "0")
+        rest = [f"for {self._counter} in {first}..columns {{", *self._step(printer), "}"]
+        return [*starts, *in_lanes, *rest, printing.tuple_of(map(self._printer().text, self._single.outputs))]
+
+    def _step(self, printer: Printer) -> list[str]:
+        carried = self._single.loop.carried
         lets = printer.share(each.following for each in carried)
-        step = f"{printing.tuple_of(names)} = {printing.tuple_of(printer.text(each.following) for each in carried)};"
-        results = printing.tuple_of(map(self._printer().text, self._single.outputs))
-        return [*starts, f"for {self._counter} in 0..columns {{", *lets, step, "}", results]
+        totals = printing.tuple_of(printer.text(each.current) for each in carried)
+        return [*lets, f"{totals} = {printing.tuple_of(printer.text(each.following) for each in carried)};"]
+
+    def _sums_in_lanes(self) -> tuple[list[str], str]:
+        """The trips that fill whole vectors, and the variable that holds their number."""
+        carried, whole = self._single.loop.carried, self._names.fresh("whole")
+        parts = {each.current.key: self._names.fresh(f"{each.current.name}_parts") for each in carried}
+
+        def read(term: Term) -> str | None:
+            if term.op in terms.FALLIBLE and term.depends:
+                return f"{self._run(term)}[lane]{term.text}"
+            return f"{parts[term.key]}[lane]" if term.key in parts else self._read(term)
+
+        step = self._step(Printer(read, {self._single.loop: f"{self._counter} + lane"}, self._names))
+        sizes = sum(4 if each.current.kind.name.endswith("32") else 8 for each in carried)
+        starts, ends = [], []
+        for each in carried:
+            kind, total, own = each.current.kind, self._stored[each.current.key], parts[each.current.key]
+            zero, add = ("-0.0", "|a, b| a + b") if kind.is_float else ("0", f"{kind.name}::wrapping_add")
+            starts.append(f"let mut {own} = [{zero}_{kind.name}; LANES];")
+            ends.append(f"{total} = added_up({total}, {own}, {add});")
+        lines = [
+            f"const LANES: usize = {2 ** max(2, (_SUM_BYTES // sizes).bit_length() - 1)};",
+            f"let {whole} = columns / LANES * LANES;",
+            *starts,
+            f"for {self._counter} in (0..{whole}).step_by(LANES) {{",
+            *(f"let {run} = &{run}[{self._counter}..][..LANES];" for run in self._runs.values()),
+            "for lane in 0..LANES {",
+            *step,
+            "}",
+            "}",
+            *ends,
+        ]
+        return lines, whole
 
     def _start_of(self, target: Term) -> str:
         sequence, index = target.operands
@@ -78,9 +117,7 @@ class Runs:
         if term.op in terms.FALLIBLE and term.depends:
             return f"{self._run(term)}[{self._counter}]{term.text}"
         if term.op in terms.FALLIBLE and term.key not in self._stored:
-            attempt = printing.attempt(term, self._printer())
-            self._stored[term.key] = name = "()" if term.op == "require" else self._names.fresh(terms.name_for(term))
-            self._setup.append(f"{attempt}?;" if term.op == "require" else f"let {name} = {attempt}?;")
+            self._stored[term.key] = printing.declare(term, self._printer(), self._names, self._setup)
         return self._stored.get(term.key)
 
     def _run(self, item: Term) -> str:

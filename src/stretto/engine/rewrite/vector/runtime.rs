@@ -1,4 +1,5 @@
-//! SIMD kernels, written by Stretto. Each lane has an output of its own, so every sum keeps its order.
+//! SIMD kernels, written by Stretto. Each lane has an output of its own, so every sum keeps its order. Only a kernel
+//! that calls `added_up` or `has_fma` rounds in another way than its loop, and `--float relaxed` allowed that.
 //!
 //! A kernel gives `None` wherever the loop that it stands for might panic or do something else, and that loop then runs.
 #![allow(
@@ -42,34 +43,69 @@ pub(super) fn widest<R>(work: impl FnOnce() -> R) -> R {
         unsafe fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,fma")]
         unsafe fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        if is_x86_feature_detected!("avx512f")
-            && is_x86_feature_detected!("avx512dq")
-            && is_x86_feature_detected!("avx512bw")
-            && is_x86_feature_detected!("avx512vl")
-        {
+        if has_avx512() {
             // SAFETY: the processor has these features.
             return unsafe { with_avx512(work) };
         }
-        if is_x86_feature_detected!("avx2") {
-            // SAFETY: the processor has this feature.
+        if has_fma() {
+            // SAFETY: the processor has these features.
             return unsafe { with_avx2(work) };
         }
     }
     work()
 }
 
+#[inline(always)]
+fn has_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512vl");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Whether `mul_add` is one instruction under `widest`.
+#[inline(always)]
+fn has_fma() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    cfg!(target_arch = "aarch64")
+}
+
+/// Gives each share, with its number, to a thread of its own. The first is this one.
+fn side_by_side<S: Send>(
+    shares: impl ExactSizeIterator<Item = S>,
+    work: impl Fn(usize, S) -> Option<()> + Sync,
+) -> Option<()> {
+    let (mut shares, work) = (shares.enumerate(), &work);
+    let (_, own) = shares.next()?;
+    if shares.len() == 0 {
+        return work(0, own);
+    }
+    thread::scope(|scope| {
+        let start = |(number, share)| {
+            thread::Builder::new().spawn_scoped(scope, move || work(number, share))
+        };
+        let others: Vec<_> = shares.map(start).collect();
+        work(0, own)?;
+        others
+            .into_iter()
+            .try_for_each(|other| other.ok()?.join().ok()?)
+    })
+}
+
 /// The outputs of one row, for one block of lanes.
 type Slot<T, const L: usize> = Option<[T; L]>;
 
 /// Given its first row and its first column, it fills a slot for each of its rows.
-pub(super) trait Job<T, const L: usize>:
-    Fn(usize, usize, &mut [Slot<T, L>]) -> Option<()> + Sync
-{
-}
+trait Job<T, const L: usize>: Fn(usize, usize, &mut [Slot<T, L>]) -> Option<()> + Sync {}
 impl<T, const L: usize, F: Fn(usize, usize, &mut [Slot<T, L>]) -> Option<()> + Sync> Job<T, L>
     for F
 {
@@ -84,6 +120,26 @@ struct Plan {
     threads: usize,
 }
 
+impl Plan {
+    fn is_worth_it(&self, lanes: usize) -> bool {
+        let outputs = self.rows.saturating_mul(self.columns);
+        let is_enough = outputs.saturating_mul(self.steps) >= FEWEST_STEPS;
+        self.columns >= lanes && outputs > 0 && outputs < usize::MAX / 4 && is_enough
+    }
+
+    fn threads_for(&self, outputs: usize) -> usize {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let operations = outputs
+            .saturating_mul(self.steps)
+            .saturating_mul(self.operations);
+        match self.threads.min(operations / OPERATIONS_PER_THREAD) {
+            0 | 1 => 1,
+            wanted => wanted
+                .min(*CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))),
+        }
+    }
+}
+
 /// The slots of some consecutive jobs. Jobs go across the blocks of lanes, and then down by `height` rows.
 struct Table<T, const L: usize> {
     plan: Plan,
@@ -96,9 +152,7 @@ struct Table<T, const L: usize> {
 
 impl<T: Copy + Send, const L: usize> Table<T, L> {
     fn planned(plan: Plan) -> Option<Self> {
-        let outputs = plan.rows.checked_mul(plan.columns)?;
-        require(plan.columns >= L && outputs > 0 && outputs < usize::MAX / 4)?;
-        require(outputs.saturating_mul(plan.steps) >= FEWEST_STEPS)?;
+        require(plan.is_worth_it(L))?;
         let blocks = plan.columns.div_ceil(L);
         let height = (MOST_SLOTS / blocks).clamp(1, MOST_HEIGHT).min(plan.rows);
         let jobs = plan.rows.div_ceil(height) * blocks;
@@ -122,15 +176,7 @@ impl<T: Copy + Send, const L: usize> Table<T, L> {
     }
 
     fn threads_for(&self, jobs: usize) -> usize {
-        static CORES: OnceLock<usize> = OnceLock::new();
-        let operations = (jobs * self.height * L)
-            .saturating_mul(self.plan.steps)
-            .saturating_mul(self.plan.operations);
-        match self.plan.threads.min(operations / OPERATIONS_PER_THREAD) {
-            0 | 1 => 1,
-            wanted => wanted
-                .min(*CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))),
-        }
+        self.plan.threads_for(jobs * self.height * L)
     }
 
     fn run_jobs(&mut self, jobs: Range<usize>, job: &impl Job<T, L>) {
@@ -141,33 +187,18 @@ impl<T: Copy + Send, const L: usize> Table<T, L> {
         }
         let (rows, columns, blocks, height) =
             (self.plan.rows, self.plan.columns, self.blocks, self.height);
-        let run_from = |first: usize, slots: &mut [Slot<T, L>]| {
-            for (number, own) in (first..).zip(slots.chunks_mut(height)) {
+        let share = jobs.len().div_ceil(self.threads_for(jobs.len()));
+        // Where a job fails, or a thread cannot be started, the slots stay empty.
+        side_by_side(slots.chunks_mut(share * height), |place, slots| {
+            for (number, own) in (jobs.start + place * share..).zip(slots.chunks_mut(height)) {
                 let (top, left) = (
                     number / blocks * height,
                     (number % blocks * L).min(columns - L),
                 );
                 run_job(job, top, left, &mut own[..height.min(rows - top)]);
             }
-        };
-        let share = jobs.len().div_ceil(self.threads_for(jobs.len()));
-        if share == jobs.len() {
-            run_from(jobs.start, &mut slots);
-        } else {
-            let mut shares = jobs
-                .clone()
-                .step_by(share)
-                .zip(slots.chunks_mut(share * height));
-            let own = shares.next();
-            thread::scope(|scope| {
-                for (first, slots) in shares {
-                    // If it cannot be started, its slots stay empty.
-                    let _ =
-                        thread::Builder::new().spawn_scoped(scope, move || run_from(first, slots));
-                }
-                own.map(|(first, slots)| run_from(first, slots));
-            });
-        }
+            Some(())
+        });
         (self.first_slot, self.slots) = (jobs.start * height, slots);
     }
 
@@ -213,7 +244,25 @@ fn complete<T: Copy + Send, const L: usize>(
 }
 
 /// Outputs that are computed in batches, ahead of the loops that use them.
-pub(super) struct Ahead<T, F, const L: usize> {
+pub(super) trait Outputs {
+    type Value;
+    fn begin_row(&mut self) -> Option<()>;
+    fn take_value(&mut self) -> Option<Self::Value>;
+}
+
+#[inline]
+pub(super) fn next_row(outputs: &mut Option<impl Outputs>) {
+    if outputs.as_mut().and_then(Outputs::begin_row).is_none() {
+        *outputs = None;
+    }
+}
+
+#[inline]
+pub(super) fn next_value<O: Outputs>(outputs: &mut Option<O>) -> Option<O::Value> {
+    outputs.as_mut()?.take_value()
+}
+
+struct Ahead<T, F, const L: usize> {
     table: Table<T, L>,
     job: F,
     rows_begun: usize,
@@ -238,35 +287,33 @@ fn ahead<T: Copy + Send, F: Job<T, L>, const L: usize>(
     })
 }
 
-#[inline]
-pub(super) fn next_row<T: Copy + Send, F, const L: usize>(ahead: &mut Option<Ahead<T, F, L>>) {
-    match ahead {
-        Some(own) if own.rows_begun < own.table.plan.rows => {
-            own.row_slot = own.table.slot_of_row(own.rows_begun);
-            (own.blocks_begun, own.lane) = (0, L);
-            own.rows_begun += 1;
-        }
-        _ => *ahead = None,
-    }
-}
+impl<T: Copy + Send, F: Job<T, L>, const L: usize> Outputs for Ahead<T, F, L> {
+    type Value = T;
 
-#[inline]
-pub(super) fn next_value<T: Copy + Send, F: Job<T, L>, const L: usize>(
-    ahead: &mut Option<Ahead<T, F, L>>,
-) -> Option<T> {
-    let own = ahead.as_mut()?;
-    if own.lane >= L {
-        let (table, block) = (&mut own.table, own.blocks_begun);
-        require(block < table.blocks)?;
-        let slot = own.row_slot + block * table.height;
-        if slot.wrapping_sub(table.first_slot) >= table.slots.len() {
-            run_batch(table, slot, &own.job);
-        }
-        own.current = table.slots.get(slot - table.first_slot).copied().flatten();
-        (own.blocks_begun, own.lane) = (block + 1, block * L - table.column_of_block(block));
+    #[inline]
+    fn begin_row(&mut self) -> Option<()> {
+        require(self.rows_begun < self.table.plan.rows)?;
+        self.row_slot = self.table.slot_of_row(self.rows_begun);
+        (self.blocks_begun, self.lane) = (0, L);
+        self.rows_begun += 1;
+        Some(())
     }
-    own.lane += 1;
-    Some(own.current.as_ref()?[own.lane - 1])
+
+    #[inline]
+    fn take_value(&mut self) -> Option<T> {
+        if self.lane >= L {
+            let (table, block) = (&mut self.table, self.blocks_begun);
+            require(block < table.blocks)?;
+            let slot = self.row_slot + block * table.height;
+            if slot.wrapping_sub(table.first_slot) >= table.slots.len() {
+                run_batch(table, slot, &self.job);
+            }
+            self.current = table.slots.get(slot - table.first_slot).copied().flatten();
+            (self.blocks_begun, self.lane) = (block + 1, block * L - table.column_of_block(block));
+        }
+        self.lane += 1;
+        Some(self.current.as_ref()?[self.lane - 1])
+    }
 }
 
 #[inline(never)]
@@ -344,6 +391,17 @@ fn grown<T: Copy + Default>(list: &mut Vec<T>, more: usize) -> &mut [T] {
     let start = list.len();
     list.resize(start + more, T::default());
     &mut list[start..][..more]
+}
+
+/// In pairs, which takes the fewest steps and loses the least to rounding.
+#[inline(always)]
+fn added_up<T: Copy, const L: usize>(first: T, mut parts: [T; L], add: impl Fn(T, T) -> T) -> T {
+    for level in (0..L.ilog2()).rev() {
+        for lane in 0..1 << level {
+            parts[lane] = add(parts[lane], parts[lane + (1 << level)]);
+        }
+    }
+    add(first, parts[0])
 }
 
 /// Whether rows that share one list, each given by its first and last index, share no element.

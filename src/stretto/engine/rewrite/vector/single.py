@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from stretto.engine.rewrite.edits import DeclinedError
-from stretto.engine.rewrite.vector import in_place, memory, streams, terms
+from stretto.engine.rewrite.vector import in_place, memory, streams, sums, terms
 from stretto.engine.rewrite.vector.inputs import Input, Inputs
 from stretto.engine.rewrite.vector.lifting import Lifter
 from stretto.engine.rewrite.vector.terms import Loop, Term
@@ -36,8 +36,12 @@ class Single:
             raise DependenceError("it may fail in a way that cannot be ruled out before the loop")
         if not any(term.op in ("binary", "method", "select") and term.depends for term in self._arithmetic()):
             raise NothingToGainError
-        if not moving:  # then nothing bounds how much there is to make
+        if not moving and not self.is_float_sum:  # then nothing bounds how much there is to make
             raise NothingToGainError
+
+    @property
+    def is_float_sum(self) -> bool:
+        return _carries_floats(self.loop)
 
     @property
     def inputs(self) -> list[Input]:
@@ -52,6 +56,17 @@ class NothingToGainError(Exception):
     """It only copies or fills, which the compiler does well by itself."""
 
 
+def is_innermost(node: Syntax, *consumers: str) -> bool:
+    """Whether it is a loop, or a call of one of these on an iterator, with no loop inside."""
+    is_loop = node.kind in tree.LOOPS and node.parent.kind in ("block", "expression_statement")
+    inside = (part for part in node.walk() if part is not node)
+    return (is_loop or node.calls(*consumers)) and not any(part.kind in tree.LOOPS for part in inside)
+
+
+def _carries_floats(loop: Loop) -> bool:
+    return any(each.current.kind.is_float for each in loop.carried)
+
+
 def lift_update(function: Function, site: Syntax) -> Single | None:
     """A loop that writes to elements. None if it does not."""
     if (erased := in_place.erased(function, site)) is None:
@@ -62,8 +77,8 @@ def lift_update(function: Function, site: Syntax) -> Single | None:
     return Single(trace, trace.axes[0], outputs, targets)
 
 
-def lift_reduction(function: Function, site: Syntax) -> Single:
-    """Floats would have to be added in another order."""
+def lift_reduction(function: Function, site: Syntax, *, of_floats: bool = False) -> Single:
+    """Floats have to be added in another order, so they are taken only when they are asked for."""
     trace = Trace(Inputs(function, site, lambda _: False), ())
     for binding in function.free_variables(site):
         found, place = function.type_of.of_binding(binding), uses.Place(binding)
@@ -75,8 +90,10 @@ def lift_reduction(function: Function, site: Syntax) -> Single:
     outputs = [memory.number(trace, each) for each in [trace.variables[key] for key in assigned] or [result]]
     if not trace.loops or bool(assigned) != (site.kind in tree.LOOPS):
         raise DeclinedError("it assigns a variable on the way")
-    if any(each.current.kind.is_float for each in trace.loops[0].carried):
+    if _carries_floats(trace.loops[0]) != of_floats:
         raise NothingToGainError
+    if of_floats and not sums.are_plain(trace.loops[0]):
+        raise DependenceError("it is no plain sum: it reads its running total, as a compensated sum does")
     return Single(trace, trace.loops[0], outputs, assigned=assigned)
 
 

@@ -1,0 +1,147 @@
+"""Writes a kernel of the shape of a matrix product for `blocks.rs`, which packs both operands and tiles for the caches.
+
+The shape is one loop that carries one number, and whose step sees the row through one operand and the lane through
+another. Either may be any expression, since it is worked out as it is packed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from stretto.engine.rewrite.vector import printing, terms
+from stretto.engine.rewrite.vector.kernel import Kernel
+from stretto.engine.rewrite.vector.printing import Names, Printer
+from stretto.engine.rewrite.vector.terms import Carried, Loop, Term
+
+
+@dataclass(frozen=True)
+class Product:
+    kernel: Kernel
+    row: Loop
+    loop: Loop
+    left: Term
+    right: Term
+
+    @property
+    def carried(self) -> Carried:
+        return self.loop.carried[0]
+
+    @property
+    def tile_rows(self) -> int:
+        """Six rows leave AVX2 no register for a value in between, which only a fused step does without."""
+        step = self.carried.following
+        return (
+            6
+            if step.text == "mul_add"
+            and not any(each.op == "binary" and each not in (self.left, self.right) for each in step.operands)
+            else 4
+        )
+
+
+def as_product(kernel: Kernel) -> Product | None:
+    loops, row, lane = kernel.trace.loops, kernel.row, kernel.lane
+    if row is None or len(loops) != 1 or len(loops[0].carried) != 1 or len(kernel.outputs) != 1:
+        return None
+    loop, carried = loops[0], loops[0].carried[0]
+    if any({loop, row, lane} <= check.depends for check in kernel.trace.checks):
+        return None
+    operands = _operands(carried.following, carried.current, {row, lane})
+    lefts, rights = ({each.key: each for each in operands if (lane in each.depends) == side} for side in (False, True))
+    if len(lefts) != 1 or len(rights) != 1:
+        return None
+    (left,), (right,) = lefts.values(), rights.values()
+    is_separate = row not in right.depends
+    is_one_type = len({each.kind.name for each in (left, right, carried.current, *kernel.outputs)}) == 1
+    has_whole_rows = all(terms.is_run(target, lane) and not target.text for target in kernel.targets)
+    return Product(kernel, row, loop, left, right) if is_separate and is_one_type and has_whole_rows else None
+
+
+def _operands(term: Term, current: Term, axes: set[Loop]) -> list[Term]:
+    """The largest parts of the step that change, and that are not arithmetic on both a row and a lane."""
+    if term is current or not term.depends:
+        return []
+    if not axes <= term.depends or term.op not in ("unary", "binary", "cast", "method", "select"):
+        return [term]
+    return [found for operand in term.operands for found in _operands(operand, current, axes)]
+
+
+class Blocks:
+    """`setup` runs once, and `lines()` and `step()` add to it."""
+
+    def __init__(self, product: Product, names: Names, inputs: Mapping[Term, str]) -> None:
+        self._product, self._names = product, names
+        self.setup: list[str] = []
+        self._fixed = {term.key: name for term, name in inputs.items()}
+        self._counters = {loop: names.fresh(loop.name) for loop in (*product.kernel.trace.axes, product.loop)}
+        self._first, self._values, self._place = map(names.fresh, ("first", "values", "place"))
+
+    def printer(self, positions: Mapping[Loop, str] | None = None) -> Printer:
+        return Printer(self._unchanging, positions or {}, self._names)
+
+    def lines(self) -> str:
+        product = self._product
+        row, lane, loop = product.row, product.kernel.lane, product.loop
+        checks: dict[str, list[Term]] = {"left": [], "right": [], "finish": []}
+        for check in product.kernel.trace.checks:
+            if not terms.is_trivial(check):
+                side = "finish" if loop not in check.depends else "left" if row in check.depends else "right"
+                checks[side].append(check)
+        lines = {
+            "start": self._line(row, lane, product.carried.first, []),
+            "left": self._line(row, loop, product.left, checks["left"]),
+            "right": self._line(loop, lane, product.right, checks["right"]),
+            "finish": self._line(row, lane, product.kernel.outputs[0], checks["finish"]),
+        }
+        fields = "".join(f"{name}: Box::new({closure}),\n" for name, closure in lines.items())
+        return f"Lines {{\n{fields}}}"
+
+    def _unchanging(self, term: Term) -> str | None:
+        if term.op in terms.FALLIBLE and term.key not in self._fixed:
+            self._fixed[term.key] = printing.declare(term, self.printer(), self._names, self.setup)
+        return self._fixed.get(term.key)
+
+    def step(self) -> str:
+        product, carried = self._product, self._product.carried
+        operands = ((carried.current, carried.current.name), (product.left, "left"), (product.right, "right"))
+        names = {term.key: self._names.fresh(name) for term, name in operands}
+        printer = Printer(lambda term: names.get(term.key) or self._unchanging(term), {}, self._names)
+        lets, value = printer.share([carried.following]), printer.text(carried.following)
+        parameters = ", ".join(f"{name}: {carried.current.kind.name}" for name in names.values())
+        return f"#[inline(always)] move |{parameters}| {{ {' '.join(lets)} {value} }}"
+
+    def _line(self, across: Loop, along: Loop, value: Term, checks: list[Term]) -> str:
+        """A closure that puts the value at each place of a stretch of one line, and makes the checks there."""
+        first, values, place = self._first, self._values, self._place
+        before: list[str] = []
+        inside: list[str] = []
+        known: dict[bytes, str] = {}
+
+        def printer(position: str = f"{first} + {place}") -> Printer:
+            return Printer(stored, {across: self._counters[across], along: position}, self._names)
+
+        def stored(term: Term) -> str | None:
+            if term.op == "result":
+                return f"{values}[{place}]"
+            if not term.depends:
+                return self._unchanging(term)
+            if term.op in terms.FALLIBLE and term.key not in known:
+                known[term.key] = declared(term)
+            return known.get(term.key)
+
+        def declared(term: Term) -> str:
+            if term.op != "item" or not terms.is_run(term, along):
+                return printing.declare(term, printer(), self._names, inside if along in term.depends else before)
+            sequence, index = term.operands
+            ends = ", ".join(printer(end).text(index) for end in (first, f"{first} + {values}.len() - 1"))
+            found, name = printer().text(sequence), self._names.fresh(f"{terms.root_name(term)}_run")
+            before.append(f"let {name} = run({found}, {ends}, {values}.len())?;")
+            return f"{name}[{place}]{term.text}"
+
+        for check in checks:
+            stored(check)
+        own = printer()
+        lets, text = own.share([value]), own.text(value)
+        if value.op != "result":
+            inside += [*lets, f"{values}[{place}] = {text};"]
+        loop = [f"for {place} in 0..{values}.len() {{", *inside, "}"] if inside else []
+        heading = f"move |{self._counters[across]}: usize, {first}: usize, {values}: &mut [{value.kind.name}]|"
+        return "\n".join([f"{heading} {{", *before, *loop, "Some(())", "}"])

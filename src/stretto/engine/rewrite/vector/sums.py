@@ -1,0 +1,65 @@
+"""What `--float relaxed` may do to a sum. It does it only to a plain one, whose running total nothing else sees."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from stretto.engine.rewrite.vector import terms
+from stretto.engine.rewrite.vector.terms import Loop, Term
+
+
+def are_plain(loop: Loop) -> bool:
+    """Whether all that the loop carries are such sums. A compensated one reads its total back, and is not."""
+    currents = {each.current for each in loop.carried}
+
+    def is_free(term: Term) -> bool:
+        return currents.isdisjoint(terms.reached([term]))
+
+    def adds_to(current: Term, term: Term) -> bool:
+        if term.op == "select":
+            return is_free(term.operands[0]) and all(adds_to(current, side) for side in term.operands[1:])
+        if term.op != "binary" or term.text not in ("+", "-"):
+            return term is current
+        left, right = term.operands
+        if is_free(right):
+            return adds_to(current, left)
+        return term.text == "+" and is_free(left) and adds_to(current, right)
+
+    # What an inner loop leaves hides what it has read.
+    has_inner = any(
+        term.op == "result" and term.home is loop for each in loop.carried for term in _parts(each.following)
+    )
+    return not has_inner and all(adds_to(each.current, each.following) for each in loop.carried)
+
+
+@contextmanager
+def fused(loops: Sequence[Loop]) -> Iterator[bool]:
+    """While it lasts, a product that is added to a plain sum is not rounded first. Gives whether there is any."""
+    steps = [(each, each.following) for loop in loops if are_plain(loop) for each in loop.carried]
+    try:
+        for each, following in steps:
+            each.following = _fused(following, each.current) if each.current.kind.is_float else following
+        yield any(each.following is not following for each, following in steps)
+    finally:
+        for each, following in steps:
+            each.following = following
+
+
+def _fused(term: Term, current: Term) -> Term:
+    if term is current:
+        return term
+    if term.op == "select":
+        condition, *sides = term.operands
+        chosen, otherwise = (_fused(side, current) for side in sides)
+        return term if [chosen, otherwise] == sides else terms.select(condition, chosen, otherwise)
+    total, added = term.operands if current in _parts(term.operands[0]) else term.operands[::-1]
+    so_far = _fused(total, current)
+    if added.op != "binary" or added.text != "*":
+        return term if so_far is total else terms.binary(term.text, so_far, added)
+    first, second = added.operands
+    return terms.method(
+        "mul_add", first if term.text == "+" else Term("unary", first.kind, (first,), "-"), second, so_far
+    )
+
+
+def _parts(term: Term) -> Iterator[Term]:
+    return terms.reached([term])

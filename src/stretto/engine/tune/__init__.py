@@ -1,0 +1,1 @@
+"""`--tune`: the search among build settings."""
