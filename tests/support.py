@@ -19,6 +19,13 @@ STRETTO = [sys.executable, "-m", "stretto"]
 PACKAGE = '[package]\nname = "sample"\nversion = "0.1.0"\nedition = "2021"\n'
 # Without LTO a build takes a third of the time.
 FAST_PACKAGE = PACKAGE + '[profile.release]\nopt-level = 2\nlto = "off"\ncodegen-units = 16\n'
+# Any other profile is several times as fast on this program, so no noise can hide the gain.
+UNOPTIMIZED_PACKAGE = PACKAGE + "[profile.release]\nopt-level = 0\noverflow-checks = true\n"
+COUNTING = """fn main() {
+    let end = std::hint::black_box(4_000_000_u64);
+    println!("{}", (0..end).filter(|n| n % 7 == 3).map(|n| n ^ 5).sum::<u64>());
+}
+"""
 BY_RULE = ("--direct", "--no-benchmark")
 
 

@@ -7,7 +7,7 @@ from differential import campaign, programs
 
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.rules import slice_rows, take_entries
-from stretto.engine.rewrite.vector import in_place, tiles
+from stretto.engine.rewrite.vector import in_place, sums, tiles
 from stretto.engine.rust.exact import effects, uses
 
 pytestmark = pytest.mark.skipif(shutil.which("rustc") is None, reason="needs rustc")
@@ -22,7 +22,7 @@ def score():
     for seed in SEEDS:
         campaign.run_seed(score, seed)
         # Two at least, for overflow checks off and on.
-        if score.seeds >= 2 and set(score.edits) == set(rules.NAMES):
+        if score.seeds >= 2 and set(score.edits) == set(campaign.EXACT):
             break
     return score
 
@@ -40,7 +40,17 @@ def test_no_rule_raises(score):
 
 
 def test_every_rule_fires(score):
-    assert [rule for rule in rules.NAMES if not score.edits[rule]] == []
+    assert [rule for rule in campaign.EXACT if not score.edits[rule]] == []
+
+
+def test_relaxed_rules_change_nothing_but_rounding():
+    score = campaign.Score()
+    for seed in WRAPPING_SEEDS:
+        campaign.run_seed(score, seed, themes=["nests"], only=rules.SIMD, count=30)
+        if set(score.edits) >= set(rules.RELAXED):
+            break
+    assert not score.mismatches, campaign.described(score.mismatches[0])
+    assert (set(score.edits) >= set(rules.RELAXED), score.faults) == (True, [])
 
 
 def test_many_runs_finish_and_some_panic(score):
@@ -51,10 +61,10 @@ def test_a_seed_gives_one_program():
     assert programs.program(1, "mixed") == programs.program(1, "mixed") != programs.program(2, "mixed")
 
 
-def assert_caught(rule, theme, seeds=SEEDS):
+def assert_caught(rule, theme, seeds=SEEDS, also=()):
     score = campaign.Score()
     for seed in seeds:
-        campaign.run_seed(score, seed, themes=[theme], only=[rule], count=30)
+        campaign.run_seed(score, seed, themes=[theme], only=[rule, *also], count=30)
         if score.mismatches:
             assert "-- rewritten" in campaign.described(score.mismatches[0])
             return
@@ -109,10 +119,24 @@ def test_it_catches_a_kernel_that_skips_checks_whose_values_are_unused(monkeypat
 
 def test_it_catches_rows_that_overlap_in_a_flat_list(monkeypatch):
     whole = campaign._scaled_down
-    monkeypatch.setattr(campaign, "_scaled_down", lambda text: whole(text).replace("ends(row - 1).1 < ", "0 <= "))
+    monkeypatch.setattr(
+        campaign, "_scaled_down", lambda text, **given: whole(text, **given).replace("ends(row - 1).1 < ", "0 <= ")
+    )
     assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)
 
 
 def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
     monkeypatch.setattr(in_place, "_is_one_element", lambda _: True)
     assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)
+
+
+def test_it_catches_a_sum_that_is_not_plain(monkeypatch):
+    monkeypatch.setattr(sums, "are_plain", lambda _: True)
+    assert_caught("reorder_sums", "nests", WRAPPING_SEEDS)
+
+
+def test_it_catches_blocks_that_are_written_before_all_is_checked(monkeypatch):
+    whole = campaign._scaled_down
+    unchecked = "checks.hold_throughout(&blocks.plan)?;"
+    monkeypatch.setattr(campaign, "_scaled_down", lambda text, **given: whole(text, **given).replace(unchecked, ""))
+    assert_caught("block_products", "nests", WRAPPING_SEEDS, also=["vectorize_updates"])

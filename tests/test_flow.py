@@ -17,10 +17,12 @@ from pathlib import Path
 import httpx
 import pytest
 from support import (
+    COUNTING,
     FAST_PACKAGE,
     FIXTURES,
     ROOT,
     STRETTO,
+    UNOPTIMIZED_PACKAGE,
     phases,
     processes_marked,
     report_of,
@@ -214,6 +216,20 @@ def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
         document = subprocess.run([*command, url], capture_output=True, text=True, timeout=120, check=True).stdout
         cells = [html.unescape(re.sub(r"<[^>]*>", "", cell)) for cell in re.findall(r"<td.*?</td>", document, re.S)]
         assert cells[:2] == ["src/<b>|*x*.rs:67", "compose"], version
+
+
+def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui):
+    config = "[stretto.tune]\npgo = false\n"
+    files = {"Cargo.toml": UNOPTIMIZED_PACKAGE, "batuta.toml": config, "src/main.rs": COUNTING}
+    project = write(tmp_path / "tuned", files)
+    environment = {"PREFECT_API_URL": f"{ui}/api", "CARGO_PROFILE_RELEASE_LTO": "off"}
+    with cluster(tmp_path, "cpu") as (address, _):
+        flags = ("--tune", "--no-benchmark", "--scheduler", address, "--budget=20")
+        report = report_of("optimize", project, *flags, env=environment)
+    state, tasks, artifacts = history(ui, "tuned")
+    assert (state, report["tune"]["outcome"]) == ("COMPLETED", "tuned")
+    assert len([name for name, _ in tasks if name.startswith("build opt-level=")]) == len(report["tune"]["candidates"])
+    assert any("| Settings | Run | Speed | Build CPU | Size |" in artifact["data"] for artifact in artifacts)
 
 
 def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_path, ui):

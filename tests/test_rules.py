@@ -28,6 +28,7 @@ NEAR_MISSES = sorted(FOLDER.glob("*/unchanged*.rs"))
 # These leave a copy for another rule to remove.
 FOLLOWED_BY = dict.fromkeys(("borrow_arguments", "borrow_pieces", "build_string"), ("borrow_values",))
 FOLLOWED_BY["use_threads"] = ("vectorize_reductions",)
+FOLLOWED_BY |= dict.fromkeys(rules.VARYING, ("vectorize_reductions", "vectorize_updates"))
 RUNTIME = "// The runtime.\n"
 RUSTFMT = ["rustfmt", "--edition", "2021"]
 
@@ -63,7 +64,7 @@ def buildable(fixture, folder):
     if RUNTIME not in fixture.read_text():
         return fixture
     whole = folder / f"{module_name(fixture)}.rs"
-    whole.write_text(fixture.read_text().replace(RUNTIME, module.RUNTIME.read_text()))
+    whole.write_text(fixture.read_text().replace(RUNTIME, module.runtime_for(fixture.read_text())))
     return whole
 
 
@@ -126,6 +127,14 @@ def test_near_misses_are_left_alone_with_a_reason(fixture):
     } == expected
 
 
+@pytest.mark.parametrize("rule", rules.VARYING)
+def test_near_misses_keep_their_kernels_as_they_are(rule):
+    source = (FOLDER / rule / "unchanged.rs").read_bytes()
+    plain = rewritten(source, *FOLLOWED_BY[rule])
+    assert len(plain.kernels) >= 2
+    assert rewritten(source, rule, *FOLLOWED_BY[rule]).source == plain.source
+
+
 @each_rule
 def test_the_result_prints_the_same(rule, crate):
     assert crate.output_of(FOLDER / rule / "after.rs") == crate.output_of(FOLDER / rule / "before.rs") != ""
@@ -142,7 +151,7 @@ def test_lints_are_seen(crate):
 
 def test_the_results_are_formatted():
     done = subprocess.run(
-        [*RUSTFMT, "--check", module.RUNTIME, *FOLDER.glob("*/after.rs")], capture_output=True, text=True
+        [*RUSTFMT, "--check", module.RUNTIME, module.BLOCKS, *FOLDER.glob("*/after.rs")], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
 

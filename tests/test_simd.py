@@ -39,11 +39,14 @@ fn main() {
 LEVELS = {"avx512f": (None, "zmm"), "avx2": ("avx512f", "ymm"), "sse2": ("avx512f|avx2", "xmm")}
 
 
-def vectorized(source, limits=None, without=()):
+EXACT = [rule for rule in rules.SIMD if rule not in rules.RELAXED]
+
+
+def vectorized(source, limits=None, without=(), wanted=EXACT):
     rewriter = FileRewriter(Declarations({"main.rs": FileDeclarations.read(source.encode())}), "main.rs")
     names = [item.name for item in rewriter.file.functions]
     groups = [
-        group for group in rewriter.every_group() if group.rule in rules.SIMD and names[group.function] not in without
+        group for group in rewriter.every_group() if group.rule in wanted and names[group.function] not in without
     ]
     draft = rewriter.draft(Choice(frozenset(groups)))
     return draft.source.decode() + rewriter.kernel_module(draft, limits or Limits())
@@ -51,10 +54,15 @@ def vectorized(source, limits=None, without=()):
 
 def fixtures_in_one(change):
     """A program that runs each SIMD rule's fixture."""
-    texts = {rule: change((FIXTURES / f"rules/{rule}/before.rs").read_text()) for rule in rules.SIMD}
+    texts = {rule: change((FIXTURES / f"rules/{rule}/before.rs").read_text(), rule) for rule in rules.SIMD}
     modules = "".join(f"mod {rule} {{\n{text}\n}}\n" for rule, text in texts.items())
     main = "".join(f"{rule}::main();" for rule in rules.SIMD)
     return f"{(FIXTURES / 'rules/harness.rs').read_text()}{modules}fn main() {{ {main} }}\n"
+
+
+def with_kernels(source, rule):
+    """The fixtures of the relaxed rules print fewer digits than those rules change."""
+    return vectorized(source, wanted={rule, *EXACT} - ({"block_products"} if rule.startswith("vectorize") else set()))
 
 
 def built(folder, source, *flags):
@@ -70,10 +78,10 @@ def output_of(*command):
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     """The original's output, and one optimized build in which `HIDDEN` names the features to pass over."""
-    expected = output_of(built(tmp_path_factory.mktemp("original"), fixtures_in_one(str)))
+    expected = output_of(built(tmp_path_factory.mktemp("original"), fixtures_in_one(lambda source, _: source)))
     detection = r'is_x86_feature_detected!\((".*?")\)'
     hidden = r'(\g<0> && !std::env::var("HIDDEN").unwrap().contains(\1))'
-    source = re.sub(detection, hidden, fixtures_in_one(vectorized))
+    source = re.sub(detection, hidden, fixtures_in_one(with_kernels))
     return expected, built(tmp_path_factory.mktemp("vectorized"), source, "-O", "--emit=link,asm")
 
 
@@ -94,7 +102,7 @@ def test_neon_gives_the_originals_bits(programs, tmp_path):
     if not Path(libraries).exists() or not shutil.which("qemu-aarch64"):
         pytest.skip(f"it needs `qemu-aarch64` and `rustup target add {target}`")
     flags = ["-O", f"--target={target}", "-Clinker=rust-lld", "--emit=link,asm"]
-    program = built(tmp_path, fixtures_in_one(vectorized), *flags)
+    program = built(tmp_path, fixtures_in_one(with_kernels), *flags)
     assert re.search(r"fmul\s+v\d+\.2d", program.with_suffix(".s").read_text())
     assert output_of("qemu-aarch64", program) == programs[0]
 
@@ -122,11 +130,12 @@ def test_a_kernel_runs_from_cpu_threshold_on(tmp_path, threshold, is_used):
 @pytest.mark.parametrize(
     ("optimization", "options", "skipped"),
     [
-        ({}, Options(), ()),
-        ({}, Options(threads=1), ("use_threads",)),
-        ({}, Options(enable_simd=False), rules.SIMD),
+        ({}, Options(), rules.RELAXED),
+        ({}, Options(floats="relaxed"), ()),
+        ({}, Options(threads=1, floats="relaxed"), ("use_threads",)),
+        ({}, Options(enable_simd=False, floats="relaxed"), rules.SIMD),
         ({"trueno": {"backends": ["cpu", "simd"]}}, Options(), rules.SIMD),
-        ({"trueno": {"backends": ["gpu", "simd"]}}, Options(), ()),
+        ({"trueno": {"backends": ["gpu", "simd"]}}, Options(), rules.RELAXED),
     ],
 )
 def test_the_settings_choose_the_rules(optimization, options, skipped):

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from differential import campaign, programs
+from stretto.engine.rewrite import rules
 
 
 def main() -> int:
@@ -12,11 +13,13 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the seed to start from")
     parser.add_argument("--show-uncompiled", action="store_true", help="also print the rewrites that rustc refuses")
     parser.add_argument("--theme", choices=programs.EVERY_THEME, help="only functions of this kind")
+    parser.add_argument("--relaxed", action="store_true", help="with the rules of `--float relaxed`")
     options = parser.parse_args()
     score = campaign.Score()
     try:
         for seed in range(options.first, options.first + options.seeds):
-            campaign.run_seed(score, seed, themes=[options.theme] if options.theme else programs.EVERY_THEME)
+            themes = [options.theme] if options.theme else programs.EVERY_THEME
+            campaign.run_seed(score, seed, themes=themes, only=rules.NAMES if options.relaxed else campaign.EXACT)
             print(f"seed {seed}: {len(score.mismatches)} mismatches so far", file=sys.stderr)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -16,6 +16,8 @@ from stretto.engine.rust.exact.declarations import Declarations, FileDeclaration
 
 PROGRAMS_PER_SEED = 50
 _SMALL = {"LANES": 2, "ROWS": 2, "MOST_HEIGHT": 3, "MOST_SLOTS": 12, "OPERATIONS_PER_THREAD": 20}
+_SMALL |= {"DEPTH": 2, "PANELS": 2, "BAND_ROWS": 3, "MOST_IN_BAND": 24}
+EXACT = tuple(name for name in rules.NAMES if name not in rules.RELAXED)
 _PRELUDE = (execution.SOURCES / "prelude.rs").read_bytes()
 _PRELUDE_FUNCTIONS = len(FileDeclarations.read(_PRELUDE).functions)
 
@@ -51,10 +53,11 @@ def run_seed(
     seed: int,
     *,
     themes: Sequence[str] = programs.EVERY_THEME,
-    only: Sequence[str] = rules.NAMES,
+    only: Sequence[str] = EXACT,
     count: int = PROGRAMS_PER_SEED,
 ) -> None:
-    """One run of rustc. Odd seeds check for overflow."""
+    """One run of rustc. Odd seeds check for overflow. With a relaxed rule, floats may differ a little."""
+    is_relaxed = not set(only).isdisjoint(rules.RELAXED)
     checks_overflow, made = seed % 2 == 1, {}
     for number in range(count):
         program_seed, theme = seed * 1000 + number, themes[number % len(themes)]
@@ -67,7 +70,8 @@ def run_seed(
     score.seeds += 1
     score.programs += count
     score.versions += len(made)
-    for verdict in execution.verdicts(list(made), seed * execution.INPUTS, checks_overflow=checks_overflow):
+    first = seed * execution.INPUTS
+    for verdict in execution.verdicts(list(made), first, checks_overflow=checks_overflow, is_relaxed=is_relaxed):
         if verdict.compile_error:
             score.uncompiled.append(verdict)
             continue
@@ -93,16 +97,17 @@ def _rewrites(
     for draft in drafts:
         faults = [f"{site.group.rule}: {why}" for site, why in draft.declined.items() if "fault in Stretto" in why]
         source = draft.source.removeprefix(_PRELUDE).decode() + _scaled_down(
-            rewriter.kernel_module(draft, Limits(0, 2))
+            rewriter.kernel_module(draft, Limits(0, 2)), is_wide=seed % 2 == 0
         )
         yield source, [site.group.rule for site in draft.made], faults
 
 
-def _scaled_down(kernels: str) -> str:
+def _scaled_down(kernels: str, *, is_wide: bool) -> str:
     """So that inputs of a few elements fill vectors, overlap the last one, take several batches and start threads."""
     for name, value in _SMALL.items():
         kernels = re.sub(rf"(const {name}: usize = ).*;", rf"\g<1>{value};", kernels)
-    return re.sub(r", \d+> \+ 'a, \d+>", f", {_SMALL['LANES']}> + 'a, {_SMALL['LANES']}>", kernels)
+    # The tiles of AVX-512 are plain Rust, so any processor can run them.
+    return re.sub(r"if has_avx512\(\)(?= \{\s*self\.fill)", f"if {str(is_wide).lower()}", kernels)
 
 
 def described(verdict: Verdict) -> str:

@@ -36,7 +36,7 @@ class Verdict:
     difference: Difference | None = None
 
 
-def verdicts(pairs: list[Pair], first_input: int, *, checks_overflow: bool) -> list[Verdict]:
+def verdicts(pairs: list[Pair], first_input: int, *, checks_overflow: bool, is_relaxed: bool) -> list[Verdict]:
     texts = dict.fromkeys(text for pair in pairs for text in (pair.original, pair.rewritten))
     modules = {text: f"version{number}" for number, text in enumerate(texts)}
     with tempfile.TemporaryDirectory() as name:
@@ -54,7 +54,7 @@ def verdicts(pairs: list[Pair], first_input: int, *, checks_overflow: bool) -> l
                 if error := errors.get(modules[pair.rewritten]):
                     found.append(Verdict(pair, compile_error=error))
             kept = [pair for pair in kept if modules[pair.rewritten] not in errors]
-        command = [folder / "harness", str(first_input), str(INPUTS)]
+        command = [folder / "harness", str(first_input), str(INPUTS), str(int(is_relaxed))]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=_SECONDS, check=True)
     for pair, line in zip(kept, done.stdout.splitlines(), strict=True):
         _, panics, *difference = line.split("\t")

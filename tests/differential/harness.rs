@@ -91,16 +91,36 @@ fn outcome(subject: Subject, input: &Input) -> String {
     format!("{ending} after {TICKS:?} ticks, leaving {left:?}")
 }
 
+/// Word by word. Only a word with a point or an exponent is a float in `Debug` text.
+fn is_close(expected: &str, found: &str) -> bool {
+    let [before, after] =
+        [expected, found].map(|text| text.split_inclusive([' ', ',', '(', ')', '[', ']']));
+    let float = |word: &str| {
+        let number = word.trim_end_matches([' ', ',', '(', ')', '[', ']']);
+        number
+            .parse::<f64>()
+            .ok()
+            .filter(|_| word.contains(['.', 'e']))
+    };
+    before.clone().count() == after.clone().count()
+        && before
+            .zip(after)
+            .all(|(old, new)| match (float(old), float(new)) {
+                (Some(old), Some(new)) => (old - new).abs() <= 1e-9 * old.abs().max(1.0),
+                _ => old == new,
+            })
+}
+
 fn main() {
     let numbers: Vec<u64> = std::env::args()
         .skip(1)
         .map(|word| word.parse().unwrap())
         .collect();
-    let [first_seed, count] = numbers[..] else {
-        panic!("usage: harness FIRST_SEED COUNT")
+    let [first_seed, count, relaxed] = numbers[..] else {
+        panic!("usage: harness FIRST_SEED COUNT RELAXED")
     };
     let inputs: Vec<Input> = (first_seed..first_seed + count)
-        .map(inputs::input)
+        .map(|seed| inputs::input(seed, relaxed == 1))
         .collect();
     panic::set_hook(Box::new(|_| {}));
     for &(number, original, rewritten) in PAIRS {
@@ -108,7 +128,8 @@ fn main() {
         for input in &inputs {
             let (expected, found) = (outcome(original, input), outcome(rewritten, input));
             panics += usize::from(expected.starts_with("panicked"));
-            if expected != found && mismatch.is_none() {
+            let is_same = expected == found || (relaxed == 1 && is_close(&expected, &found));
+            if !is_same && mismatch.is_none() {
                 mismatch = Some(format!("\t{input:?}\t{expected}\t{found}"));
             }
         }

@@ -57,6 +57,8 @@ pub struct Input {
 struct Dice {
     state: u64,
     awkward_percent: usize,
+    /// No floats whose sum in another order could overflow or lose all its digits.
+    is_tame: bool,
 }
 
 impl Dice {
@@ -107,7 +109,9 @@ impl Dice {
     /// Sevenths are inexact, so that a sum in another order has other bits.
     fn float(&mut self) -> f64 {
         if self.is_awkward() && self.below(2) == 0 {
-            self.pick(&FLOATS)
+            self.pick(&FLOATS[..if self.is_tame { 5 } else { FLOATS.len() }])
+        } else if self.is_tame {
+            f64::from(self.between(-40, 40)) / 8.0
         } else {
             f64::from(self.between(-40, 40)) / 7.0
         }
@@ -136,10 +140,11 @@ impl Dice {
     }
 }
 
-pub fn input(seed: u64) -> Input {
+pub fn input(seed: u64, is_tame: bool) -> Input {
     let awkward_percent = [0, 5, 15, 30, 70][seed as usize % 5];
     let mut dice = Dice {
         state: seed,
+        is_tame,
         awkward_percent,
     };
     let lo = if dice.below(4) == 0 {

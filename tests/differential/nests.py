@@ -21,9 +21,7 @@ _DATA = {
 def nest(dice: random.Random) -> tuple[str, str]:
     """The helpers, and the statements."""
     maker = _Maker(dice, dice.choice(("f64", "f64", "i32")))
-    body = dice.choice(
-        (maker.reduction, maker.reduction, maker.chain, maker.update, maker.update, maker.single, maker.single)
-    )()
+    body = dice.choice((maker.chain, maker.product, *(maker.reduction, maker.update, maker.single) * 2))()
     return "\n".join(maker.helpers), body
 
 
@@ -137,6 +135,9 @@ class _Maker:
             body = (
                 f"for l in {self.counted(('k',))} {{ {self.step('t', (*names, 'l', 'l'))} }} {body * self.chance(0.3)}"
             )
+        elif self.chance(0.2):
+            own = self.at(self.at(self.matrix, outer[-1], is_row=True), self.either("l", "l + 1", "l + k"))
+            body = f"for l in {self.counted()} {{ t += {own} * {self.element(('k', 'l'))}; }} {body}"
         if self.chance(0.3):
             second = self.either(
                 "u = t;",
@@ -249,6 +250,38 @@ class _Maker:
                 copied = f"let old = {self.written_matrix}[i as usize].clone();"
                 body = copied + body.replace("] += ", "] += old[j as usize] + ", 1)
         return body
+
+    def product(self):
+        """One operand for the row and one for the column, or nearly."""
+        left, right = (self.either(self.element(own), self.term(own, depth=1)) for own in (("i", "k"), ("k", "j")))
+        if self.chance(0.6):
+            left, right = (self.at(self.at(self.matrix, a, is_row=True), b) for a, b in ("ik", self.either("kj", "jk")))
+        ranges = {name: self.counted() for name in "ijk"}
+        flat = f"{self.written_list}[({self.either('i * 3 + j', 'i * m + j', 'i * p + j')}) as usize]"
+        nested = (
+            f"{self.written_matrix}[({self.either('i', 'i + 1')}) as usize][({self.either('j', 'j + i')}) as usize]"
+        )
+        target = self.either("t", "t", flat, nested, nested)
+        usual = f"{target} {self.either('+=', '+=', '-=')} {left} * {right};"
+        body = self.either(
+            *[usual] * 4,
+            f"let d: {self.kind} = {left} - {right}; {target} += d * d;",
+            f"{target} = {target} * (x as {self.kind}) + {left} * {right};",
+            f"let l: {self.kind} = {left}; if l > {self.zero} {{ {target} += l * {right}; }}",
+            f"let _ = {self.element(self.either('ik', 'kj', 'ij', 'ijk'))}; {usual}",
+        )
+        if target != "t" and self.chance(0.5):
+            for name in self.dice.sample("ijk", 3):
+                body = self.loop(name, ranges[name], body)
+            return body
+        first = self.either(self.zero, self.term(("i", "j"), depth=1))
+        before = (
+            f"let mut t: {self.kind} = {first};" if target == "t" else f"{target} {self.either('=', '*=')} {first};"
+        )
+        last = self.either("", f"{target} *= {self.term(('i', 'j'), depth=0)};", f"assert!({target} != {self.zero});")
+        after = self.use_of_t(("i", "j")) if target == "t" else last
+        inner = self.loop("j", ranges["j"], f"{before} {self.loop('k', ranges['k'], body)} {after}")
+        return f"let mut n2 = 0; {self.loop('i', ranges['i'], inner)}"
 
     def single(self):
         """One loop, with nothing but its counter and `p` to index by."""

@@ -7,7 +7,7 @@ another. Either may be any expression, since it is worked out as it is packed.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from stretto.engine.rewrite.vector import printing, terms
+from stretto.engine.rewrite.vector import in_place, printing, terms
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names, Printer
 from stretto.engine.rewrite.vector.terms import Carried, Loop, Term
@@ -27,14 +27,10 @@ class Product:
 
     @property
     def tile_rows(self) -> int:
-        """Six rows leave AVX2 no register for a value in between, which only a fused step does without."""
-        step = self.carried.following
-        return (
-            6
-            if step.text == "mul_add"
-            and not any(each.op == "binary" and each not in (self.left, self.right) for each in step.operands)
-            else 4
-        )
+        """Six rows leave AVX2 no register for a value in between, which only a bare `mul_add` does without."""
+        step, given = self.carried.following, (self.left.key, self.right.key, self.carried.current.key)
+        bare = (each.operands[0] if each.op == "unary" and each.key not in given else each for each in step.operands)
+        return 6 if step.text == "mul_add" and all(each.key in given for each in bare) else 4
 
 
 def as_product(kernel: Kernel) -> Product | None:
@@ -51,8 +47,20 @@ def as_product(kernel: Kernel) -> Product | None:
     (left,), (right,) = lefts.values(), rights.values()
     is_separate = row not in right.depends
     is_one_type = len({each.kind.name for each in (left, right, carried.current, *kernel.outputs)}) == 1
-    has_whole_rows = all(terms.is_run(target, lane) and not target.text for target in kernel.targets)
-    return Product(kernel, row, loop, left, right) if is_separate and is_one_type and has_whole_rows else None
+    is_product = is_separate and is_one_type and (not kernel.targets or _can_stay_in_place(kernel, carried, row))
+    return Product(kernel, row, loop, left, right) if is_product else None
+
+
+def _can_stay_in_place(kernel: Kernel, carried: Carried, row: Loop) -> bool:
+    """Whether the outputs are whole rows that hold their own running totals, once all checks have been made."""
+    target = kernel.targets[0]
+    root, (sequence, _) = terms.root_of(target), in_place.address(target)
+    is_nested = sequence.op == "item" and sequence.operands[0] is root and not sequence.text
+    has_rows = sequence is root or (is_nested and terms.steps_by_one(sequence.operands[1], row))
+    later = terms.reached([carried.following, *kernel.outputs])
+    is_read = root in later or root in terms.reached([carried.first], without_cells=True)
+    may_fail_late = any(term.op == "result" for term in terms.reached(kernel.trace.checks))
+    return has_rows and terms.is_run(target, kernel.lane) and not (target.text or is_read or may_fail_late)
 
 
 def _operands(term: Term, current: Term, axes: set[Loop]) -> list[Term]:
@@ -77,22 +85,28 @@ class Blocks:
     def printer(self, positions: Mapping[Loop, str] | None = None) -> Printer:
         return Printer(self._unchanging, positions or {}, self._names)
 
-    def lines(self) -> str:
+    def lines(self, *, fills: bool = True, checks: bool = True) -> str:
+        """Outputs that stay in place need two sets: one that checks everything, and then one that cannot fail."""
         product = self._product
         row, lane, loop = product.row, product.kernel.lane, product.loop
-        checks: dict[str, list[Term]] = {"left": [], "right": [], "finish": []}
-        for check in product.kernel.trace.checks:
-            if not terms.is_trivial(check):
-                side = "finish" if loop not in check.depends else "left" if row in check.depends else "right"
-                checks[side].append(check)
-        lines = {
-            "start": self._line(row, lane, product.carried.first, []),
-            "left": self._line(row, loop, product.left, checks["left"]),
-            "right": self._line(loop, lane, product.right, checks["right"]),
-            "finish": self._line(row, lane, product.kernel.outputs[0], checks["finish"]),
+        shapes = {
+            "start": (row, lane, product.carried.first),
+            "left": (row, loop, product.left),
+            "right": (loop, lane, product.right),
+            "finish": (row, lane, product.kernel.outputs[0]),
         }
-        fields = "".join(f"{name}: Box::new({closure}),\n" for name, closure in lines.items())
-        return f"Lines {{\n{fields}}}"
+        wanted: dict[str, list[Term]] = {name: [] for name in shapes}
+        for check in product.kernel.trace.checks if checks else ():
+            if not terms.is_trivial(check):
+                wanted["finish" if loop not in check.depends else "left" if row in check.depends else "right"].append(
+                    check
+                )
+        fields = []
+        for name, (across, along, value) in shapes.items():
+            needed = [] if fills else [term for term in terms.reached([value]) if term.op in terms.FALLIBLE]
+            closure = self._line(across, along, value if fills else None, wanted[name] + needed, is_in_place=not checks)
+            fields.append(f"{name}: Box::new({closure}),\n")
+        return f"Lines {{\n{''.join(fields)}}}"
 
     def _unchanging(self, term: Term) -> str | None:
         if term.op in terms.FALLIBLE and term.key not in self._fixed:
@@ -108,7 +122,7 @@ class Blocks:
         parameters = ", ".join(f"{name}: {carried.current.kind.name}" for name in names.values())
         return f"#[inline(always)] move |{parameters}| {{ {' '.join(lets)} {value} }}"
 
-    def _line(self, across: Loop, along: Loop, value: Term, checks: list[Term]) -> str:
+    def _line(self, across: Loop, along: Loop, value: Term | None, checks: list[Term], *, is_in_place: bool) -> str:
         """A closure that puts the value at each place of a stretch of one line, and makes the checks there."""
         first, values, place = self._first, self._values, self._place
         before: list[str] = []
@@ -119,7 +133,7 @@ class Blocks:
             return Printer(stored, {across: self._counters[across], along: position}, self._names)
 
         def stored(term: Term) -> str | None:
-            if term.op == "result":
+            if term.op == "result" or (term.op == "cell" and is_in_place):
                 return f"{values}[{place}]"
             if not term.depends:
                 return self._unchanging(term)
@@ -139,9 +153,9 @@ class Blocks:
         for check in checks:
             stored(check)
         own = printer()
-        lets, text = own.share([value]), own.text(value)
-        if value.op != "result":
-            inside += [*lets, f"{values}[{place}] = {text};"]
+        if value is not None and own.text(value) != f"{values}[{place}]":
+            inside += [*own.share([value]), f"{values}[{place}] = {own.text(value)};"]
         loop = [f"for {place} in 0..{values}.len() {{", *inside, "}"] if inside else []
-        heading = f"move |{self._counters[across]}: usize, {first}: usize, {values}: &mut [{value.kind.name}]|"
+        kind = value.kind.name if value else "()"
+        heading = f"move |{self._counters[across]}: usize, {first}: usize, {values}: &mut [{kind}]|"
         return "\n".join([f"{heading} {{", *before, *loop, "Some(())", "}"])

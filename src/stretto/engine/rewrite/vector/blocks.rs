@@ -5,7 +5,7 @@ const PANELS: usize = 16;
 const BAND_ROWS: usize = 528;
 const MOST_IN_BAND: usize = 1 << 22;
 /// These two bound the memory that is kept between calls.
-const MOST_SPARES: usize = 64;
+const MOST_SPARES: usize = 32;
 const MOST_SPARE_BYTES: usize = 1 << 23;
 
 /// Given a line's number and a place in it, it fills in the values from there on.
@@ -19,27 +19,36 @@ struct Lines<'a, T> {
     finish: Line<'a, T>,
 }
 
+impl Lines<'_, ()> {
+    /// Lines that fill in nothing only make their checks.
+    fn hold_throughout(self, plan: &Plan) -> Option<()> {
+        let (columns, steps) = (&mut vec![(); plan.columns], &mut vec![(); plan.steps]);
+        for row in 0..plan.rows {
+            (self.start)(row, 0, columns)?;
+            (self.left)(row, 0, steps)?;
+            (self.finish)(row, 0, columns)?;
+        }
+        (0..plan.steps).try_for_each(|step| (self.right)(step, 0, columns))
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Aligned<T>(T);
 
 /// Working memory with whatever it last held. Fresh pages would cost a small product a third of its time.
 struct Spare<T: Send + 'static>(Vec<T>);
-static SPARES: std::sync::Mutex<Vec<Box<dyn std::any::Any + Send>>> =
-    std::sync::Mutex::new(Vec::new());
+static SPARES: Mutex<Vec<Box<dyn std::any::Any + Send>>> = Mutex::new(Vec::new());
 
 impl<T: Copy + Send> Spare<T> {
-    fn of_length(length: usize, filler: T) -> Option<Self> {
-        let mut spares = SPARES.lock().ok()?;
-        let mut list: Vec<T> = match spares.iter().rposition(|spare| spare.is::<Vec<T>>()) {
-            Some(place) => *spares.remove(place).downcast().ok()?,
-            None => Vec::new(),
-        };
-        drop(spares);
-        list.try_reserve_exact(length.saturating_sub(list.len()))
-            .ok()?;
+    fn of_length(length: usize, filler: T) -> Self {
+        let kept = SPARES.lock().ok().and_then(|mut spares| {
+            let place = spares.iter().rposition(|spare| spare.is::<Vec<T>>())?;
+            spares.remove(place).downcast().ok()
+        });
+        let mut list: Vec<T> = kept.map_or(Vec::new(), |list| *list);
         list.resize(length, filler);
-        Some(Self(list))
+        Self(list)
     }
 }
 
@@ -56,94 +65,82 @@ impl<T: Send> Drop for Spare<T> {
 
 /// Outputs that each fold one row of operands with one column, in order.
 /// A tile is `H` rows, six at most, by `L` columns, or by `WIDE` under AVX-512.
-struct Blocks<'a, T: Send + 'static, F, const H: usize, const L: usize, const WIDE: usize> {
+struct Blocks<'a, T, F, const H: usize, const L: usize, const WIDE: usize> {
     plan: Plan,
     lines: Lines<'a, T>,
     step: F,
-    width: usize,
-    /// The rows that `values` holds, each `width` long.
-    band: Range<usize>,
-    values: Spare<T>,
-    rows_begun: usize,
-    unread: Range<usize>,
 }
 
-impl<'a, T, F, const H: usize, const L: usize, const WIDE: usize> Blocks<'a, T, F, H, L, WIDE>
-where
-    T: Copy + Default + Send + Sync + 'static,
-    F: Fn(T, T, T) -> T + Sync,
+trait Number: Copy + Default + Send + Sync + 'static {}
+impl<T: Copy + Default + Send + Sync + 'static> Number for T {}
+
+impl<
+        'a,
+        T: Number,
+        F: Fn(T, T, T) -> T + Sync,
+        const H: usize,
+        const L: usize,
+        const WIDE: usize,
+    > Blocks<'a, T, F, H, L, WIDE>
 {
     fn planned(plan: Plan, lines: Lines<'a, T>, step: F) -> Option<Self> {
         require(plan.is_worth_it(L) && plan.columns <= MOST_IN_BAND)?;
-        // The last output goes first, so that no memory is taken for ones that are not there.
-        let (row, column) = (plan.rows - 1, plan.columns - 1);
-        (lines.right)(0, column, &mut [T::default()])?;
-        (lines.finish)(row, column, &mut [T::default()])?;
-        let lanes = if has_avx512() { WIDE } else { L };
-        Some(Self {
-            // An odd number of vectors, so that a tile's rows do not compete for the same places in the cache.
-            width: (plan.columns.div_ceil(lanes) | 1) * lanes,
-            plan,
-            lines,
-            step,
+        // The last column goes first, so that no memory is taken for ones that are not there.
+        (lines.right)(0, plan.columns - 1, &mut [T::default()])?;
+        Some(Self { plan, lines, step })
+    }
+
+    fn in_bands(self) -> impl Outputs<Value = T> + 'a
+    where
+        F: 'a,
+    {
+        Bands {
+            rows: self.plan.rows,
+            columns: self.plan.columns,
+            threads: self.plan.threads_for(self.plan.rows * self.plan.columns),
+            compute: move |top: usize, outputs: &mut [&mut [T]]| self.compute(top, outputs),
             band: 0..0,
             values: Spare(Vec::new()),
             rows_begun: 0,
             unread: 0..0,
+        }
+    }
+
+    /// `outputs` are the rows from `top` on. It fails only where one of the lines does.
+    #[inline(never)]
+    fn compute(&self, top: usize, outputs: &mut [&mut [T]]) -> Option<()> {
+        let threads = self.plan.threads_for(outputs.len() * self.plan.columns);
+        let parts = outputs.len().div_ceil(BAND_ROWS).next_multiple_of(threads);
+        let height = outputs.len().div_ceil(parts).next_multiple_of(H);
+        side_by_side(threads, outputs.chunks_mut(height), |number, outputs| {
+            if has_avx512() {
+                self.fill::<WIDE>(top + number * height, outputs)
+            } else {
+                self.fill::<L>(top + number * height, outputs)
+            }
         })
     }
 
-    /// Every output, or none.
-    fn complete(mut self) -> Option<(Spare<T>, usize)> {
-        self.compute(0..self.plan.rows)?;
-        Some((self.values, self.width))
-    }
-
-    #[inline(never)]
-    fn compute(&mut self, band: Range<usize>) -> Option<()> {
-        let mut values = std::mem::replace(&mut self.values, Spare(Vec::new()));
-        let size = band.len().next_multiple_of(H).checked_mul(self.width)?;
-        if values.0.len() < size {
-            values = Spare::of_length(size, T::default())?;
-        }
-        let threads = self.plan.threads_for(band.len() * self.plan.columns);
-        let share = band.len().div_ceil(threads).next_multiple_of(H);
-        let shares = values.0[..size].chunks_mut(share * self.width);
-        let is_done = side_by_side(shares, |number, values| {
-            let top = band.start + number * share;
-            let tops = (top..band.end).step_by(BAND_ROWS);
-            let mut parts = tops.zip(values.chunks_mut(BAND_ROWS * self.width));
-            parts.try_for_each(|(top, values)| {
-                let rows = top..band.end.min(top + values.len() / self.width);
-                if has_avx512() {
-                    self.fill::<WIDE>(rows, values)
-                } else {
-                    self.fill::<L>(rows, values)
-                }
-            })
-        });
-        self.values = values;
-        is_done
-    }
-
-    fn fill<const N: usize>(&self, rows: Range<usize>, values: &mut [T]) -> Option<()> {
-        let (columns, steps, width) = (self.plan.columns, self.plan.steps, self.width);
-        let depth = steps.div_ceil(steps.div_ceil(DEPTH));
+    fn fill<const N: usize>(&self, top: usize, outputs: &mut [&mut [T]]) -> Option<()> {
+        let (columns, steps, zero) = (self.plan.columns, self.plan.steps, T::default());
+        let (depth, width) = (
+            steps.div_ceil(steps.div_ceil(DEPTH)),
+            PANELS.min(columns.div_ceil(N)) * N,
+        );
         // One more than `depth`, so that the panels do not compete for the same places in the cache.
-        let length = (depth + 1) * PANELS.min(width / N);
-        let mut panels = Spare::of_length(length, Aligned([T::default(); N]))?;
-        let mut right = vec![T::default(); width.min(PANELS * N)];
-        let mut left = Spare::of_length(rows.len().div_ceil(H), [[T::default(); DEPTH]; H])?;
-        for (row, own) in rows.clone().zip(values.chunks_mut(width)) {
-            (self.lines.start)(row, 0, &mut own[..columns])?;
+        let mut panels = Spare::of_length((depth + 1) * width / N, Aligned([zero; N]));
+        let mut left = Spare::of_length(outputs.len().div_ceil(H), [[zero; DEPTH]; H]);
+        let mut right = vec![zero; width];
+        for (row, own) in (top..).zip(outputs.iter_mut()) {
+            (self.lines.start)(row, 0, own)?;
         }
         for first in (0..steps).step_by(depth) {
             let count = depth.min(steps - first);
-            for (row, own) in rows.clone().zip(left.0.as_flattened_mut()) {
+            for (row, own) in (top..top + outputs.len()).zip(left.0.as_flattened_mut()) {
                 (self.lines.left)(row, first, &mut own[..count])?;
             }
-            for edge in (0..columns).step_by(right.len()) {
-                let wanted = right.len().min(columns - edge);
+            for edge in (0..columns).step_by(width) {
+                let wanted = width.min(columns - edge);
                 let panels = &mut panels.0[..wanted.div_ceil(N) * (depth + 1)];
                 for place in 0..count {
                     (self.lines.right)(first + place, edge, &mut right[..wanted])?;
@@ -151,45 +148,41 @@ where
                         panel[place].0.copy_from_slice(lanes);
                     }
                 }
-                for (left, tile) in left.0.iter().zip(values.chunks_mut(H * width)) {
-                    self.fold(left, panels, depth + 1, count, &mut tile[edge..]);
+                for (left, tile) in left.0.iter().zip(outputs.chunks_mut(H)) {
+                    let panels = panels.chunks(depth + 1).map(|panel| &panel[..count]);
+                    self.fold(left, (edge..).step_by(N).zip(panels), tile);
                 }
             }
         }
-        for (row, own) in rows.zip(values.chunks_mut(width)) {
-            (self.lines.finish)(row, 0, &mut own[..columns])?;
-        }
-        Some(())
+        (top..)
+            .zip(outputs)
+            .try_for_each(|(row, own)| (self.lines.finish)(row, 0, own))
     }
 
-    /// Takes a row of tiles `count` steps further. What lies past the last row or column is never read.
+    /// Takes a row of tiles one step further for each entry of their panels, which come with their first columns.
     #[inline(never)]
-    fn fold<const N: usize>(
+    fn fold<'p, const N: usize>(
         &self,
         left: &[[T; DEPTH]; H],
-        panels: &[Aligned<[T; N]>],
-        panel_length: usize,
-        count: usize,
-        outputs: &mut [T],
+        panels: impl Iterator<Item = (usize, &'p [Aligned<[T; N]>])>,
+        outputs: &mut [&mut [T]],
     ) {
         widest(
             #[inline(always)]
             || {
-                for (number, panel) in panels.chunks(panel_length).enumerate() {
-                    let place = |row: usize| row * self.width + number * N;
+                for (column, panel) in panels {
+                    let panel = &panel[..panel.len().min(DEPTH)];
                     // With a variable for each row, and not an array of them, LLVM keeps them all in registers.
                     macro_rules! in_registers {
                         ($($own:ident $row:literal)*) => {
-                            $(let mut $own = [T::default(); N];)*
-                            $(if $row < H { $own.copy_from_slice(&outputs[place($row)..][..N]); })*
-                            let panel = &panel[..count.min(DEPTH)];
+                            $(let mut $own: [T; N] = load(outputs.get($row).filter(|_| $row < H), column);)*
                             for step in 0..panel.len() {
                                 let right = &panel[step].0;
                                 $(for lane in 0..if $row < H { N } else { 0 } {
                                     $own[lane] = (self.step)($own[lane], left[$row % H][step], right[lane]);
                                 })*
                             }
-                            $(if $row < H { outputs[place($row)..][..N].copy_from_slice(&$own); })*
+                            $(store(outputs.get_mut($row).filter(|_| $row < H), column, $own);)*
                         };
                     }
                     in_registers!(a 0 b 1 c 2 d 3 e 4 f 5);
@@ -199,25 +192,82 @@ where
     }
 }
 
-impl<T, F, const H: usize, const L: usize, const WIDE: usize> Outputs
-    for Blocks<'_, T, F, H, L, WIDE>
-where
-    T: Copy + Default + Send + Sync + 'static,
-    F: Fn(T, T, T) -> T + Sync,
-{
+/// Past the last row or column, a tile computes on zeros or leftovers, and `store` drops the results.
+#[inline(always)]
+fn load<T: Number, const N: usize>(row: Option<&&mut [T]>, column: usize) -> [T; N] {
+    let values = row.map_or(&[][..], |row| &row[column..]);
+    let mut padded = [T::default(); N];
+    *values.first_chunk().unwrap_or_else(|| {
+        padded[..values.len()].copy_from_slice(values);
+        &padded
+    })
+}
+
+#[inline(always)]
+fn store<T: Number, const N: usize>(row: Option<&mut &mut [T]>, column: usize, lanes: [T; N]) {
+    let values = row.map_or(&mut [][..], |row| &mut row[column..]);
+    let mut padded = [T::default(); N];
+    *values.first_chunk_mut().unwrap_or(&mut padded) = lanes;
+    if values.len() < N {
+        values.copy_from_slice(&padded[..values.len()]);
+    }
+}
+
+/// Rows that share one list, by their first places there. They must come in order, and share no element.
+fn rows_within<T>(list: &mut [T], starts: Vec<usize>, columns: usize) -> Option<Vec<&mut [T]>> {
+    let (mut rest, mut passed, mut rows) = (list, 0, Vec::new());
+    for start in starts {
+        let own = rest.get_mut(start.checked_sub(passed)?..)?;
+        let (row, after) = own.split_at_mut_checked(columns)?;
+        rows.push(row);
+        (rest, passed) = (after, start + columns);
+    }
+    Some(rows)
+}
+
+/// Rows that each have a list of their own.
+fn rows_among<T>(
+    lists: &mut [impl AsMut<[T]>],
+    starts: Vec<usize>,
+    columns: usize,
+) -> Option<Vec<&mut [T]>> {
+    let lists = lists.get_mut(..starts.len())?.iter_mut();
+    lists
+        .zip(starts)
+        .map(|(list, start)| list.as_mut().get_mut(start..)?.get_mut(..columns))
+        .collect()
+}
+
+/// Outputs that are computed some hundreds of rows at a time, ahead of the loops that use them.
+struct Bands<T: Number, F> {
+    rows: usize,
+    columns: usize,
+    threads: usize,
+    compute: F,
+    /// The rows that `values` holds.
+    band: Range<usize>,
+    values: Spare<T>,
+    rows_begun: usize,
+    unread: Range<usize>,
+}
+
+impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Outputs for Bands<T, F> {
     type Value = T;
 
     fn begin_row(&mut self) -> Option<()> {
-        let (row, plan) = (self.rows_begun, &self.plan);
-        require(row < plan.rows)?;
+        let (row, columns) = (self.rows_begun, self.columns);
+        require(row < self.rows)?;
         if row == self.band.end {
-            let most = BAND_ROWS * plan.threads_for(plan.rows * plan.columns);
-            let height = most.min(MOST_IN_BAND / self.width).max(1);
-            self.band = row..plan.rows.min(row + height);
-            self.compute(self.band.clone())?;
+            let height = (BAND_ROWS * self.threads).min(MOST_IN_BAND / columns);
+            self.band = row..self.rows.min(row + height);
+            if row == 0 {
+                self.values = Spare::of_length(self.band.len() * columns, T::default());
+            }
+            let outputs = self.values.0.chunks_mut(columns).take(self.band.len());
+            (self.compute)(row, &mut outputs.collect::<Vec<_>>())?;
         }
-        let first = (row - self.band.start) * self.width;
-        (self.rows_begun, self.unread) = (row + 1, first..first + self.plan.columns);
+        let first = (row - self.band.start) * columns;
+        (self.rows_begun, self.unread) = (row + 1, first..first + columns);
         Some(())
     }
 

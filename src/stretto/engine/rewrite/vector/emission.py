@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import blocks, in_place, printing, sums
+from stretto.engine.rewrite.vector import blocks, in_place, printing, sums, terms
 from stretto.engine.rewrite.vector.blocks import Blocks, Product
 from stretto.engine.rewrite.vector.inputs import Input
 from stretto.engine.rewrite.vector.kernel import Kernel
@@ -76,23 +76,35 @@ def _blocked(function: Function, product: Product) -> Form:
     kernel = product.kernel
     signature, output = Signature(function, kernel), kernel.outputs[0].kind.name
     writer = Blocks(product, signature.names, signature.parameters | signature.shared)
-    plan = [*_plan(kernel, writer.printer()), f"let lines = {writer.lines()};"]
-    planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 2 * LANES }}>::planned(plan, lines, {writer.step()})"
-    work = [planned]
+    plan = [*_plan(kernel, writer.printer()), f"let lines = {writer.lines(checks=not kernel.targets)};"]
+    planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 2 * LANES }}>::planned(plan, lines, {writer.step()})?"
+    work = [f"Some({planned}.in_bands())"]
     if kernel.targets:
-        sequence, index = kernel.targets[0].operands
-        printer = writer.printer({product.row: "row", kernel.lane: "0_usize"})
-        place = f"{printing.place(sequence, printer, signature.parameters)}[{printer.receiver(index)}..][..columns]"
         work = [
-            f"let blocks = {planned}?;",
-            *_spread_checks(kernel, writer.printer),
-            "let (table, width) = blocks.complete()?;",
-            "for (row, found) in table.0.chunks(width).take(rows).enumerate() {",
-            f"{place}.copy_from_slice(&found[..columns]);",
-            "}",
+            f"let blocks = {planned};",
+            f"let checks = {writer.lines(fills=False)};",
+            "checks.hold_throughout(&blocks.plan)?;",
+            *_output_rows(product, writer.printer, signature.parameters),
+            'blocks.compute(0, &mut outputs).expect("every line has been checked");',
             "Some(())",
         ]
     return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *writer.setup, *plan, *work], output)
+
+
+def _output_rows(product: Product, printer: _PrinterAt, parameters: dict[Term, str]) -> list[str]:
+    target = product.kernel.targets[0]
+    (sequence, index), root = in_place.address(target), parameters[terms.root_of(target)]
+    start = printer({product.row: "row", product.kernel.lane: "0_usize"}).text(index)
+    starts = f"let starts = (0..rows).map(|row| {start}).collect();"
+    if sequence.op == "input":
+        return [starts, f"let mut outputs = rows_within({root}, starts, columns)?;"]
+    first, last = (printer({product.row: end}).text(sequence.operands[1]) for end in ("0_usize", "rows - 1"))
+    return [
+        starts,
+        f"let top = {first};",
+        f"run({root}, top, {last}, rows)?;",
+        f"let mut outputs = rows_among(&mut {root}[top..], starts, columns)?;",
+    ]
 
 
 def _over_runs(function: Function, single: Single, site: Syntax, appended_to: Syntax | None) -> Form:
@@ -144,12 +156,10 @@ def _plan(kernel: Kernel, printer: Printer) -> list[str]:
 def _write_back(kernel: Kernel, printer: _PrinterAt, parameters: dict[Term, str]) -> list[str]:
     """Each of these elements has been read, so none is missing."""
     positions = {kernel.lane: "lane"} | ({kernel.row: "row"} if kernel.row else {})
-    assigned = printing.tuple_of(printing.place(target, printer(positions), parameters) for target in kernel.targets)
-    return [*_spread_checks(kernel, printer), f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]
-
-
-def _spread_checks(kernel: Kernel, printer: _PrinterAt) -> Iterator[str]:
+    lines = []
     for sequence, index in map(in_place.address, kernel.targets):
         if kernel.row is not None and kernel.row not in sequence.depends:
-            ends = [printer({kernel.row: "row", kernel.lane: end}).text(index) for end in ("0_usize", "columns - 1")]
-            yield f"require(is_spread(rows, columns, |row| ({', '.join(ends)})))?;"
+            ends = [printer(positions | {kernel.lane: end}).text(index) for end in ("0_usize", "columns - 1")]
+            lines.append(f"require(is_spread(rows, columns, |row| ({', '.join(ends)})))?;")
+    assigned = printing.tuple_of(printing.place(target, printer(positions), parameters) for target in kernel.targets)
+    return [*lines, f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]

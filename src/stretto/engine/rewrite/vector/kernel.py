@@ -56,7 +56,7 @@ class Kernel:
     def lanes(self) -> int:
         """A vector of the widest carried type. Where each lane walks a row of its own, more would only spill."""
         loads = [term for term in self.terms if term.op == "item" and term.home and self.lane in term.depends]
-        if self.row is None and not all(self.is_window(load) for load in loads):
+        if self.row is None and not all(self.is_window(load) or self.is_gathered_once(load) for load in loads):
             return _FEWEST_LANES
         carried = [each.current.kind.name for loop in self.trace.loops for each in loop.carried]
         widest = max(4 if name.endswith(("8", "16", "32", "bool")) else 8 for name in carried)
@@ -75,6 +75,13 @@ class Kernel:
         sequence, index = load.operands
         is_plain = not load.text and load.kind.name not in (terms.SEQUENCE, terms.RECORD)
         return is_plain and self.lane not in sequence.depends and terms.steps_by_one(index, self.lane)
+
+    def is_gathered_once(self, load: Term) -> bool:
+        """Whether each lane walks a row of its own, and the same one on every trip of a loop further out."""
+        loop = load.home
+        if self.row is not None or loop is None or loop.parent is None or loop.trips.depends:
+            return False
+        return load.depends == {self.lane, loop} and terms.is_run(load, loop) and not self.is_window(load)
 
     def _roots(self) -> list[Term]:
         carried = [each for loop in self.trace.loops for each in loop.carried]

@@ -21,9 +21,9 @@ _RESERVED = (
     "as async await box break const continue crate do dyn else enum extern false final fn for gen if impl in let loop "
     "macro match mod move mut override priv pub ref return self static struct super trait true try type typeof unsafe "
     "unsized use virtual where while yield abstract become "
-    "row lane rows columns threads tile slots plan table top found item ahead complete lines blocks width "
+    "row lane rows columns threads tile slots plan table top found item ahead complete lines checks blocks "
     "each front grown is_spread next_row next_value nonzero pack require run trips widest window from_fn "
-    "has_fma added_up"
+    "starts outputs has_fma gathered added_up rows_within rows_among"
 )
 
 

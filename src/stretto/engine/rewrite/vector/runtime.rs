@@ -8,13 +8,14 @@
     unused_variables,
     unused_parens,
     clippy::complexity,
+    clippy::manual_memcpy,
     clippy::style
 )]
 
 use std::array::from_fn;
 use std::convert::TryInto;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::thread;
 
 pub(super) const ONE_THREAD: usize = 1;
@@ -79,25 +80,25 @@ fn has_fma() -> bool {
     cfg!(target_arch = "aarch64")
 }
 
-/// Gives each share, with its number, to a thread of its own. The first is this one.
-fn side_by_side<S: Send>(
-    shares: impl ExactSizeIterator<Item = S>,
+/// This thread and some others take the shares in turn, each with its number, so all are done if none can be started.
+fn side_by_side<S>(
+    threads: usize,
+    shares: impl Iterator<Item = S> + Send,
     work: impl Fn(usize, S) -> Option<()> + Sync,
 ) -> Option<()> {
-    let (mut shares, work) = (shares.enumerate(), &work);
-    let (_, own) = shares.next()?;
-    if shares.len() == 0 {
-        return work(0, own);
+    let queue = Mutex::new(shares.enumerate());
+    let take_turns = || {
+        let next = || queue.lock().ok()?.next();
+        std::iter::from_fn(next).try_for_each(|(number, share)| work(number, share))
+    };
+    if threads == 1 {
+        return take_turns();
     }
     thread::scope(|scope| {
-        let start = |(number, share)| {
-            thread::Builder::new().spawn_scoped(scope, move || work(number, share))
-        };
-        let others: Vec<_> = shares.map(start).collect();
-        work(0, own)?;
-        others
-            .into_iter()
-            .try_for_each(|other| other.ok()?.join().ok()?)
+        let start = |_| thread::Builder::new().spawn_scoped(scope, take_turns).ok();
+        let others: Vec<_> = (1..threads).filter_map(start).collect();
+        take_turns()?;
+        others.into_iter().try_for_each(|other| other.join().ok()?)
     })
 }
 
@@ -187,9 +188,10 @@ impl<T: Copy + Send, const L: usize> Table<T, L> {
         }
         let (rows, columns, blocks, height) =
             (self.plan.rows, self.plan.columns, self.blocks, self.height);
-        let share = jobs.len().div_ceil(self.threads_for(jobs.len()));
-        // Where a job fails, or a thread cannot be started, the slots stay empty.
-        side_by_side(slots.chunks_mut(share * height), |place, slots| {
+        let threads = self.threads_for(jobs.len());
+        let share = jobs.len().div_ceil(threads);
+        // Where a job fails, its slots stay empty.
+        side_by_side(threads, slots.chunks_mut(share * height), |place, slots| {
             for (number, own) in (jobs.start + place * share..).zip(slots.chunks_mut(height)) {
                 let (top, left) = (
                     number / blocks * height,
@@ -377,6 +379,16 @@ fn pack<T>(panel: &mut Vec<T>, lanes: T) -> Option<()> {
     require(panel.len() < MOST_PACKED)?;
     panel.push(lanes);
     Some(())
+}
+
+#[inline(always)]
+fn gathered<T>(length: usize, lanes: impl Fn(usize) -> T) -> Option<Vec<T>> {
+    require(length <= MOST_PACKED)?;
+    let mut panel = Vec::with_capacity(length);
+    for place in 0..length {
+        panel.push(lanes(place));
+    }
+    Some(panel)
 }
 
 #[inline(always)]

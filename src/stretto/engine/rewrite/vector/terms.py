@@ -130,14 +130,14 @@ class Carried:
     following: Term
 
 
-def reached(roots: Iterable[Term]) -> Iterator[Term]:
+def reached(roots: Iterable[Term], *, without_cells: bool = False) -> Iterator[Term]:
     """Each term that these are made of, once, with operands before their users."""
     seen: set[Term] = set()
 
     def visit(term: Term) -> Iterator[Term]:
         if term not in seen:
             seen.add(term)
-            for operand in term.operands:
+            for operand in () if without_cells and term.op == "cell" else term.operands:
                 yield from visit(operand)
             yield term
 

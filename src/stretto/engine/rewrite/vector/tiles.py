@@ -108,9 +108,14 @@ class Tiles:
             found = f"window::<_, LANES>({self.printer().text(sequence)}, {', '.join(ends)})"
             return self._let(scope, terms.name_for(term), found, axes, whole="lane")
         if term.op == "item" and (home := term.home) is not None and terms.is_run(term, home):
-            found = f"{self._run(term, home)}[{self._counters[home]}]{term.text}"
+            is_hoisted, counter = self._kernel.is_gathered_once(term), self._counters[home]
+            found = f"{self._run(term, home, None if is_hoisted else home.parent)}[{counter}]{term.text}"
             for axis in reversed(axes):
                 found = f"from_fn::<_, {axis.upper()}S, _>(|{axis}| {found})"
+            if is_hoisted:
+                panel, trips = self._names.fresh(f"{terms.root_name(term)}_panel"), self.printer().text(home.trips)
+                self._job.lines.append(f"let {panel} = &gathered({trips}, |{counter}| {found})?[..{trips}];")
+                found = f"{panel}[{counter}]"
             scope.lines.append(f"let {(name := self._names.fresh(terms.name_for(term)))} = {found};")
             return name + _subscripts(axes)
         printer = self.printer()
@@ -120,13 +125,13 @@ class Tiles:
             return "()"
         return self._let(scope, terms.name_for(term), _block(lets, printing.attempt(term, printer)), axes)
 
-    def _run(self, item: Term, loop: Loop) -> str:
+    def _run(self, item: Term, loop: Loop, within: Loop | None) -> str:
         """All that the loop reads of a list, cut out before it, so that there is nothing to check inside."""
         (sequence, index), printer = item.operands, self.printer()
         trips = printer.text(loop.trips)
         ends = (self.printer({loop: end}).text(index) for end in ("0_usize", f"{trips} - 1"))
         found = f"run({printer.text(sequence)}, {', '.join(ends)}, {trips})"
-        scope = self._scope_of(loop.parent, item.depends | {self._lane})
+        scope = self._scope_of(within, item.depends | {self._lane})
         return self._let(scope, f"{terms.root_name(item)}_run", found, self._axes_of(item))
 
     def _let(self, scope: _Scope, wanted: str, attempt: str, axes: list[str], whole: str = "") -> str:

@@ -1,0 +1,103 @@
+"""`optimize --tune`, with no rewriting, beside the other ways of choosing build settings.
+
+    cargo install cargo-wizard cargo-pgo && rustup component add llvm-tools clippy
+    python benchmarks/peers.py [--budget TIME] [PROGRAM ...]
+
+A program is a Rust file or a project folder. Each way gets a fresh copy. Their builds then take turns with the
+untouched one, and a figure is the ratio of medians. "Again" is the untouched binary a second time, which shows the
+noise. cargo-wizard's preset builds for the native processor, so `--tune` may too.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from rewrite_speed import behaviour, build, median_seconds, optimize, prepare
+
+from stretto.engine.cargo.profiles import PROFILES
+from stretto.engine.measure.host import alone_on_host
+from stretto.engine.project.layout import open_project
+
+PROGRAMS = Path(__file__).parents[1] / "tests/fixtures/programs"
+Way = Callable[[Path], Path]
+"""Takes a copy of the project, and gives its binary."""
+
+
+def cargo(project: Path, *words: str) -> None:
+    subprocess.run(["cargo", *words], cwd=open_project(project).rust_folder, capture_output=True, check=True)
+
+
+def built(project: Path) -> Path:
+    return build(project, project.parent / "binary")
+
+
+def with_stretto(project: Path, flags: list[str]) -> Path:
+    optimize(project, "--no-benchmark", *flags)
+    return built(project)
+
+
+def with_wizard(project: Path) -> Path:
+    cargo(project, "wizard", "apply", "fast-runtime", "release")
+    return built(project)
+
+
+def with_pgo(project: Path) -> Path:
+    cargo(project, "pgo", "run")
+    cargo(project, "pgo", "optimize")
+    outputs = open_project(project).rust_folder.glob("target/*/release/*")
+    return next(path for path in outputs if path.is_file() and os.access(path, os.X_OK))
+
+
+def with_clippy(project: Path) -> Path:
+    try:
+        cargo(project, "clippy", "--fix", "--allow-no-vcs")
+    except (
+        subprocess.CalledProcessError
+    ) as error:  # a lint that is an error stops it, after the fixes that it could make
+        print(error.stderr.decode().strip().splitlines()[-1], file=sys.stderr)
+    return built(project)
+
+
+def gains(program: Path, folder: Path, ways: dict[str, Way]) -> dict[str, float]:
+    binaries = []
+    for number, way in enumerate([built, *ways.values()]):
+        (folder / str(number)).mkdir(parents=True)
+        binaries.append(way(prepare(program, folder / str(number), "depyler")))
+    if len(set(map(behaviour, binaries))) != 1:
+        sys.exit(f"{program}: the builds do not all print the same")
+    with alone_on_host():
+        untouched, *others = median_seconds([*binaries, binaries[0]])
+    return {name: untouched / seconds for name, seconds in zip([*ways, "Again"], others, strict=True)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("programs", nargs="*", type=Path, default=sorted(PROGRAMS.glob("*.rs")), metavar="PROGRAM")
+    parser.add_argument("--budget", metavar="TIME", help="for `--tune`")
+    options = parser.parse_args()
+    if missing := [tool for tool in ("cargo-wizard", "cargo-pgo") if not shutil.which(tool)]:
+        parser.error(f"run `cargo install {' '.join(missing)}`")
+    tuning = ["--tune", "--target-cpu=native", *(["--budget", options.budget] if options.budget else [])]
+    ways: dict[str, Way] = {name: partial(with_stretto, flags=["--profile", name]) for name in PROFILES}
+    ways |= {"cargo-wizard": with_wizard, "cargo-pgo": with_pgo, "Clippy": with_clippy}
+    ways["`--tune`"] = partial(with_stretto, flags=tuning)
+    print(f"| Program | {' | '.join(ways)} | Again |\n" + "|---" * (len(ways) + 2) + "|")
+    table = []
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["STRETTO_HOME"] = f"{scratch}/home"
+        for program in options.programs:
+            table.append(gains(program, Path(scratch, program.stem), ways))
+            print(f"| {program.stem} | {' | '.join(f'{gain:.2f}' for gain in table[-1].values())} |", flush=True)
+    means = (statistics.geometric_mean(row[name] for row in table) for name in table[0])
+    print(f"| Geometric mean | {' | '.join(f'{mean:.2f}' for mean in means)} |")
+
+
+if __name__ == "__main__":
+    main()
