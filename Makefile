@@ -12,7 +12,7 @@ demo: $(READY)
 	$(BIN)/stretto validate build/demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check

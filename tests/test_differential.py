@@ -122,7 +122,7 @@ def test_it_catches_rows_that_overlap_in_a_flat_list(monkeypatch):
     monkeypatch.setattr(
         campaign, "_scaled_down", lambda text, **given: whole(text, **given).replace("ends(row - 1).1 < ", "0 <= ")
     )
-    assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)
+    assert_caught("vectorize_updates", "products", WRAPPING_SEEDS)
 
 
 def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
@@ -131,12 +131,14 @@ def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
 
 
 def test_it_catches_a_sum_that_is_not_plain(monkeypatch):
-    monkeypatch.setattr(sums, "are_plain", lambda _: True)
+    monkeypatch.setattr(sums, "are_plain", lambda *_: True)
     assert_caught("reorder_sums", "nests", WRAPPING_SEEDS)
 
 
 def test_it_catches_blocks_that_are_written_before_all_is_checked(monkeypatch):
     whole = campaign._scaled_down
     unchecked = "checks.hold_throughout(&blocks.plan)?;"
-    monkeypatch.setattr(campaign, "_scaled_down", lambda text, **given: whole(text, **given).replace(unchecked, ""))
-    assert_caught("block_products", "nests", WRAPPING_SEEDS, also=["vectorize_updates"])
+    monkeypatch.setattr(
+        campaign, "_scaled_down", lambda text, **given: whole(text, **given).replace(unchecked, "drop(checks);")
+    )
+    assert_caught("block_products", "products", WRAPPING_SEEDS, also=["vectorize_updates"])

@@ -224,7 +224,7 @@ def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui):
     project = write(tmp_path / "tuned", files)
     environment = {"PREFECT_API_URL": f"{ui}/api", "CARGO_PROFILE_RELEASE_LTO": "off"}
     with cluster(tmp_path, "cpu") as (address, _):
-        flags = ("--tune", "--no-benchmark", "--scheduler", address, "--budget=20")
+        flags = ("--tune", "--no-benchmark", "--scheduler", address)
         report = report_of("optimize", project, *flags, env=environment)
     state, tasks, artifacts = history(ui, "tuned")
     assert (state, report["tune"]["outcome"]) == ("COMPLETED", "tuned")

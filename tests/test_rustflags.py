@@ -4,12 +4,14 @@ import re
 import subprocess
 
 import pytest
-from support import PACKAGE, snapshot, write
+from support import PACKAGE, snapshot, stretto, write
 
 from stretto.engine.cargo import cfg
 from stretto.engine.cargo.rustflags import FlagsBarredError, ProjectFlags
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.files import put
+from stretto.engine.project import changes
+from stretto.engine.project.layout import open_project
 
 OWN, PARENTS = "crate/.cargo/config.toml", ".cargo/config.toml"
 HOST = subprocess.run(["rustc", "--print=host-tuple"], capture_output=True, text=True, check=True).stdout.strip()
@@ -20,12 +22,13 @@ CONFIGS = {
     "string": ({OWN: f"[build]\n{B_STRING}"}, "b"),
     "windows": ({OWN: f"# é\r\n[build]\r\n{A_LIST.strip()}\r\n"}, "a"),
     "dotted": ({OWN: 'term.quiet = false\nalias.b = "build"\n'}, ""),
+    "comments": ({OWN: '[build]\n# jobs = 4\n\n# Aliases\n[alias]\nb = "build"\n'}, ""),
     "inline": ({OWN: f"build = {{ {A_LIST.strip()} }}\n"}, "a"),
     "old name": ({"crate/.cargo/config": f"[build]\n{A_LIST}", OWN: f"[build]\n{B_STRING}"}, "a"),
     "parent's list": ({PARENTS: f"[build]\n{A_LIST}"}, "a"),
     "parent's string": ({PARENTS: f"[build]\n{B_STRING}"}, "b"),
     "triple": ({OWN: f"[build]\n{B_STRING}[target.{HOST}]\n{A_LIST}"}, "a"),
-    "parent's condition": ({PARENTS: f"[target.'cfg(not(windows))']\n{B_STRING}", OWN: f"[build]\n{A_LIST}"}, "b"),
+    "parent's condition": ({PARENTS: f"[target.'cfg(not(windows))']\n{B_STRING}"}, "b"),
     "two tables": ({OWN: f"[target.{HOST}]\n{A_LIST}[target.'cfg(unix)']\n{B_STRING}"}, "ab"),
     "another target": ({OWN: f"[build]\n{A_LIST}[target.'cfg(windows)']\n{B_STRING}"}, "a"),
 }
@@ -66,6 +69,43 @@ def test_flags_in_the_environment_bar_ours_even_when_empty(tmp_path, monkeypatch
     monkeypatch.setenv(name, "")
     with pytest.raises(FlagsBarredError, match=f"{name} is set"):
         flags_of(crate(tmp_path, {}))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {PARENTS: f"[target.{HOST}]\n{B_STRING}", OWN: f"[build]\n{A_LIST}"},
+        {OWN: f"[build]\n{A_LIST}[target.'cfg(target_feature = \"avx\")']\n{B_STRING}"},
+    ],
+)
+def test_ours_are_barred_where_they_could_hide_the_projects_own(tmp_path, files):
+    with pytest.raises(FlagsBarredError):
+        flags_of(crate(tmp_path, files))
+
+
+def test_revert_brings_back_the_wrapper_that_the_users_version_names(tmp_path):
+    folder = crate(tmp_path, {})
+    for data in (b"counts", None):
+        flags = flags_of(folder)
+        wanted = flags.contents(None, data).items()
+        changes.apply(open_project(folder), [changes.Change(path, flags.before[path], after) for path, after in wanted])
+        if data:
+            write(tmp_path, {OWN: (tmp_path / OWN).read_text() + '[alias]\nb = "build"\n'})
+    stretto("revert", folder)
+    assert "rustc-wrapper" in (tmp_path / OWN).read_text()
+    subprocess.run(["cargo", "check"], cwd=folder, capture_output=True, check=True)
+
+
+def test_the_wrapper_passes_on_every_variable(tmp_path):
+    tune(folder := crate(tmp_path, {}), None, b"counts")
+    command = [
+        "env",
+        "CARGO_BIN_EXE_my-app=here",
+        folder / ".cargo/stretto-rustc.sh",
+        "printenv",
+        "CARGO_BIN_EXE_my-app",
+    ]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "here\n"
 
 
 def test_a_wrapper_of_the_users_is_never_displaced(tmp_path):

@@ -173,12 +173,20 @@ def test_settings_that_change_the_output_are_never_chosen(tmp_path):
         ".cargo/config.toml": NO_LTO,
     }
     before = everything(write(tmp_path, files))
-    report = report_of("optimize", tmp_path, *TUNE, "--budget=12", env={"RUSTFLAGS": ""})
+    report = report_of("optimize", tmp_path, *TUNE, env={"RUSTFLAGS": ""})
     start, *others = report["tune"]["candidates"]
     assert (report["tune"]["outcome"], start["is_start"], everything(tmp_path)) == ("no_gain", True, before)
     assert {each["status"] for each in others} == {"failed"}
     assert "differs: stdout" in others[0]["reason"]
     assert any("PGO was not tried, because RUSTFLAGS is set" in warning for warning in report["warnings"])
+
+
+def test_a_budget_that_is_too_short_is_named(tmp_path):
+    report = report_of(
+        "optimize", write(tmp_path, {"Cargo.toml": PACKAGE, "src/main.rs": COUNTING}), *TUNE, "--budget=0.01"
+    )
+    assert (report["tune"]["outcome"], report["tune"]["candidates"]) == ("out_of_budget", [])
+    assert "Raise --budget" in report["warnings"][-1]
 
 
 def test_a_program_that_cannot_be_timed_gets_the_usual_profile(tmp_path):

@@ -18,10 +18,11 @@ _DATA = {
 }
 
 
-def nest(dice: random.Random) -> tuple[str, str]:
+def nest(dice: random.Random, *, is_product: bool = False) -> tuple[str, str]:
     """The helpers, and the statements."""
     maker = _Maker(dice, dice.choice(("f64", "f64", "i32")))
-    body = dice.choice((maker.chain, maker.product, *(maker.reduction, maker.update, maker.single) * 2))()
+    kinds = (maker.chain, maker.product, *(maker.reduction, maker.update, maker.single) * 2)
+    body = maker.product() if is_product else dice.choice(kinds)()
     return "\n".join(maker.helpers), body
 
 

@@ -57,13 +57,13 @@ THEMES = {
     "maps": ("counts tally seen", "groups buckets buckets", "ks words text"),
     "mixed": ("out ints names", "board work grid", "line log", "text words", "xs ks seen tally buckets"),
 }
-EVERY_THEME = (*THEMES, "nests")
+EVERY_THEME = (*THEMES, "nests", "products")
 
 
 def program(seed: int, theme: str) -> str:
     dice = random.Random(seed)
-    if theme == "nests":
-        return _nest_program(dice)
+    if theme in ("nests", "products"):
+        return _nest_program(*nests.nest(dice, is_product=theme == "products"))
     names = {"p", "q", "x", "total", "count", *(dice.choice(group.split()) for group in THEMES[theme])}
     names.add(dice.choice(("cursor", "state.row", "", "", "")))
     variables = tuple(each for each in (*_PARAMETERS, *_FIELDS, *_RETURNED, _CURSOR) if each.name in names)
@@ -82,8 +82,7 @@ def program(seed: int, theme: str) -> str:
     return (helper_text if f"{helper.name}(" in body else "") + "\n".join(lines)
 
 
-def _nest_program(dice: random.Random) -> str:
-    helpers, body = nests.nest(dice)
+def _nest_program(helpers: str, body: str) -> str:
     declared = [
         f"let mut {each.name}: {each.kind} = {first};"
         for each, first in _RETURNED.items()

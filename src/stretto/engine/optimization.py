@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -266,7 +266,7 @@ class Optimization:
         """An earlier run's edits are still there, and Phase 4 compares with the sources before all of them."""
         records = (self.report.rewrite, self._last_handoff)
         found = [each.tolerance for each in records if each is not None and each.tolerance is not None]
-        return Tolerance(max(each.relative for each in found), max(each.absolute for each in found)) if found else None
+        return reduce(Tolerance.joined, found) if found else None
 
     def _hashes(self) -> dict[str, str]:
         rewritten = {change.path: change.after for change in self._rewriting.changes} if self._rewriting else {}

@@ -11,7 +11,7 @@ from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
 from prefect_dask.task_runners import DaskTaskRunner
 
-from stretto.engine import progress
+from stretto.engine import cancellation, progress
 from stretto.engine.cargo import jobs
 from stretto.engine.cargo.jobs import BuildJob, Built
 from stretto.engine.errors import StrettoError
@@ -39,8 +39,11 @@ class Workers:
         self.warnings: list[str] = []
 
     def have(self, resource: str | None) -> bool:
-        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        return any(resource is None or worker["resources"].get(resource, 0) >= 1 for worker in workers)
+        return bool(self._having(resource))
+
+    def _having(self, resource: str | None) -> list[str]:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"].items()
+        return [address for address, own in workers if resource is None or own["resources"].get(resource, 0) >= 1]
 
     def scan(self, scan: Scan) -> Iterator[list[FileSummary]]:
         return scan.with_progress(self._summaries(scan))
@@ -73,20 +76,20 @@ class Workers:
         if not wanted:
             return []
         answers = self._client.run(jobs.can_run, wanted[0], on_error="ignore")
-        able = [address for address, answer in answers.items() if answer is True]
+        on_cpu = self._having("CPU")
+        able = [address for address in on_cpu if answers.get(address) is True]
         if not able:
             self.warnings = [
-                "No Dask worker has Cargo and this machine's files, so the builds ran in the flow's process."
+                "No CPU worker has Cargo and this machine's files, so the builds ran in the flow's process."
             ]
             return jobs.run_here(wanted)
-        resources = self._client.scheduler_info(n_workers=-1)["workers"]
-        on_cpu = [address for address in able if resources.get(address, {}).get("resources", {}).get("CPU")]
-        # Loosely, or a worker that is restarted at another address would leave its builds waiting for ever.
-        with annotate(workers=on_cpu or able, allow_other_workers=True, resources={"CPU": 1} if on_cpu else {}):
+        # By address only if it must be, since a worker that is restarted has a new one.
+        among = able if len(able) < len(on_cpu) else None
+        with annotate(resources={"CPU": 1}, **({"workers": among} if among else {})):
             submitted = [build_candidate.submit(job) for job in wanted]
-        return [self._result(future, "CPU" if on_cpu else None) for future in submitted]
+        return [self._result(future, "CPU", among) for future in submitted]
 
-    def _result(self, future: PrefectFuture[Result], resource: str | None) -> Result:
+    def _result(self, future: PrefectFuture[Result], resource: str | None, among: list[str] | None = None) -> Result:
         """Always `result`, never `wait`, which says nothing when a task has killed its worker."""
         last_seen = time.monotonic()
         while True:
@@ -97,7 +100,8 @@ class Workers:
             except TimeoutError as error:
                 if error.__cause__ is None:  # the task's own failure, and not our poll running out
                     raise
-                if self.have(resource):
+                cancellation.check()
+                if any(among is None or address in among for address in self._having(resource)):
                     last_seen = time.monotonic()
                 elif time.monotonic() - last_seen > _ABSENCE_SECONDS:
                     kind = f"{resource} worker" if resource else "worker"

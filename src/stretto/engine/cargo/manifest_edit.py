@@ -6,10 +6,10 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Comment, InlineTable, Table, Whitespace
+from tomlkit.items import InlineTable
 
 from stretto.engine.cargo.profiles import ProfileKeys
-from stretto.engine.cargo.toml_text import first_faithful, plain_text
+from stretto.engine.cargo.toml_text import add_keys, first_faithful, plain_text
 from stretto.engine.documents import Document, parse_toml
 from stretto.engine.errors import StrettoError
 
@@ -77,14 +77,7 @@ def _add_in_place(text: str, keys: ProfileKeys) -> str:
     if isinstance(release, InlineTable):
         profiles["release"] = _extended(release, _assignments(keys))
         return str(document.as_string())
-    # The comments and blank lines that end a table belong to the next one, so the keys go above them.
-    body, trailing = release.value.body if isinstance(release, Table) else [], []
-    while body and isinstance(body[-1][1], Comment | Whitespace):
-        trailing.append(body.pop())
-    release.update(keys)
-    if trailing and not body[-1][1].as_string().endswith("\n") and "\n" not in body[-1][1].trivia.trail:
-        body[-1][1].trivia.trail += "\n"
-    body.extend(reversed(trailing))
+    add_keys(release, keys)
     return str(document.as_string())
 
 

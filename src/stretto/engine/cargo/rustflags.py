@@ -5,6 +5,7 @@ Within a source, lists from several files are joined, and a nearer string replac
 """
 
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from stretto.engine.files import Contents, content_of
 
 WRAPPER = Path(__file__).with_name("stretto-rustc.sh")
 _PROFILE_DATA = "stretto.profdata"
+_BUILD_KEY = ("build", "rustflags")
 _WRAPPER_KEY, _WRAPPER_PATH = ("build", "rustc-wrapper"), f".cargo/{WRAPPER.name}"
 # The first marks the flag after it as ours. The second switches the wrapper on, and makes Cargo rebuild.
 _CPU_MARK, _PGO_MARK = "--cfg=stretto_cpu", "--cfg=stretto_pgo"
@@ -47,16 +49,23 @@ class ProjectFlags:
         self._own = found[0] if is_own else Document(self._folder / "config.toml", "", {}, parse_toml)
         self._inherited = found[is_own:]
         tables = [key for key in _tables_that_apply(found, toolchain) if _split(_merged(found, key)).users]
-        self._keys = tables or [("build", "rustflags")]
+        self._keys = tables or [_BUILD_KEY]
+        if tables and self._own.get(*_BUILD_KEY) and not _split(_as_list(self._own.get(*tables[-1]))).users:
+            raise FlagsBarredError(
+                f"your rustflags come from a `target` table outside the project, and one in {self._own.path} would "
+                "hide its `build.rustflags` on other machines. Move those to the same table there"
+            )
         self.users = [word for key in self._keys for word in _split(_merged(found, key)).users]
         """The flags that rustc gets without ours."""
-        present = _split([word for key in self._keys for word in _as_list(self._own.get(*key))])
+        present = _split([word for key in _flag_keys(self._own) for word in _as_list(self._own.get(*key))])
         data = self._folder / _PROFILE_DATA
         self.target_cpu = present.target_cpu
         self.profile_data = data if present.is_guided and data.is_file() else None
         self.before: Contents = {path: content_of(path) for path in (self._own.path, self._folder / WRAPPER.name, data)}
 
     def require_room_for_guidance(self) -> None:
+        if shutil.which("bash") is None:
+            raise FlagsBarredError("it needs `bash`")
         wrappers = [os.environ.get(name) for name in ("RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER")]
         wrappers += [config.get(*_WRAPPER_KEY) for config in (self._own, *self._inherited)]
         if any(wrapper not in (None, _WRAPPER_PATH) for wrapper in wrappers):
@@ -106,6 +115,8 @@ def _require_files_decide(configs: list[Document]) -> None:
     for config in configs:
         if "include" in config.data:
             raise FlagsBarredError(f"{config.path} includes other files, whose rustflags Stretto might displace")
+        if any("target_feature" in key[1] for key in _flag_keys(config)):
+            raise FlagsBarredError(f"{config.path} has rustflags that depend on the processor's features")
 
 
 def _flag_keys(config: Document) -> Iterator[_Key]:

@@ -1,8 +1,10 @@
 """What every edit of a TOML file needs: a check of its meaning, and the file's own line endings back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from typing import Any
+
+from tomlkit.items import Comment, Table, Whitespace
 
 from stretto.engine.diffs import split_lines
 from stretto.engine.documents import Document, parse_toml
@@ -27,6 +29,17 @@ def first_faithful(document: Document, attempts: Iterable[str], expected: dict[s
         except ValueError:
             continue
     return None
+
+
+def add_keys(table: Any, keys: Mapping[str, Any]) -> None:
+    # The comments and blank lines that end a table belong to the next one, so the keys go above them.
+    body, trailing = table.value.body if isinstance(table, Table) else [], []
+    while body and isinstance(body[-1][1], Comment | Whitespace):
+        trailing.append(body.pop())
+    table.update(keys)
+    if trailing and body and not body[-1][1].as_string().endswith("\n") and "\n" not in body[-1][1].trivia.trail:
+        body[-1][1].trivia.trail += "\n"
+    body.extend(reversed(trailing))
 
 
 def _same_data(first: Any, second: Any) -> bool:

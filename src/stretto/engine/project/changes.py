@@ -15,7 +15,7 @@ from typing import Literal
 from stretto._version import __version__
 from stretto.engine.diffs import patch
 from stretto.engine.errors import StrettoError, located
-from stretto.engine.files import content_of, is_text, printable, put
+from stretto.engine.files import Contents, content_of, is_text, printable, put
 from stretto.engine.project.layout import Project
 from stretto.engine.stored import dump_record, read_record
 
@@ -95,6 +95,11 @@ def apply(project: Project, changes: Sequence[Change]) -> None:
         # If the user has edited our version since, going back beyond their edit would lose it.
         original = last.decoded(last.original) if last and last.sha256 == _digest(change.before) else change.before
         undo.files[name] = EditedFile.of(original, change)
+    for change in (change for change in changes if change.after is None):
+        name = os.path.relpath(change.path, project.folder)
+        originals = {project.folder / other: file.decoded(file.original) for other, file in undo.files.items()}
+        if undo.files[name].original is None and _is_named(project.folder / name, originals):
+            undo.files[name] = EditedFile.of(change.before, change)
     _write(project, undo)
     try:
         for change in changes:
@@ -129,19 +134,19 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
             changes.append(Change(path, content, original))
         elif content != original:
             edited.append(path)
-    # A config that stays, or that the user had edited before a later run, may name a file that Stretto made.
     staying = {path: content_of(path) for path in edited} | {change.path: change.after for change in changes}
-
-    def is_needed(made: Path) -> bool:
-        return any(made.name.encode() in (text or b"") for path, text in staying.items() if path.parent == made.parent)
-
-    return [change for change in changes if change.after is not None or not is_needed(change.path)], edited
+    return [change for change in changes if change.after is not None or not _is_named(change.path, staying)], edited
 
 
 def forget(project: Project, keeping: Sequence[Path]) -> None:
     """Drop the undo data of all files but these."""
     names = {os.path.relpath(path, project.folder) for path in keeping}
     _write(project, Undo(files={name: file for name, file in _read(project).files.items() if name in names}))
+
+
+def _is_named(made: Path, contents: Contents) -> bool:
+    """A config that the user has edited may name a file that Stretto made, and then neither goes without the other."""
+    return any(made.name.encode() in (text or b"") for path, text in contents.items() if path.parent == made.parent)
 
 
 def _settled(undo: Undo) -> Undo:

@@ -8,7 +8,7 @@ from stretto.engine.project.config import Config
 from stretto.engine.project.settings import Options, Settings
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.vector.module import Limits
-from stretto.engine.workloads.tolerance import F32_TOLERANCE, F64_TOLERANCE, Tolerance
+from stretto.engine.workloads.tolerance import Tolerance
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Brief:
             deadline=deadline,
         )
 
-    def tolerance_for(self, kernels: Sequence[str]) -> Tolerance:
+    def tolerance_for(self, kernels: Sequence[str]) -> Tolerance | None:
         """`kernels` are those that round in another way than their loops."""
-        usual = F32_TOLERANCE if any(re.search(r"(\b|_)f32\b", each) for each in kernels) else F64_TOLERANCE
-        return Tolerance.of(self.tolerance or usual, self.absolute_tolerance)
+        has_f32 = any(re.search(r"(\b|_)f32\b", each) for each in kernels)
+        return Tolerance.of(self.tolerance, self.absolute_tolerance, has_f32=has_f32) if kernels else None

@@ -12,7 +12,7 @@ from stretto.engine.cargo.build import BuildError
 from stretto.engine.cargo.profile_plan import ProfilePlan
 from stretto.engine.project.changes import Change
 from stretto.engine.project.config import WorkloadConfig
-from stretto.engine.rewrite import account, rules
+from stretto.engine.rewrite import account
 from stretto.engine.rewrite.brief import Brief
 from stretto.engine.rewrite.draft import Choice
 from stretto.engine.rewrite.own_profile import loss_from_profile
@@ -87,8 +87,7 @@ class Rewriting:
 
         with self._step("Checking the Cargo profile", end), suppress(DivergedError):
             self.baseline = baseline = self._with_better_profile(baseline)
-        if relaxed := sources.relaxed_kernels(self._groups(sources)):
-            baseline.tolerance = self._brief.tolerance_for(relaxed)
+        baseline.tolerance = self._brief.tolerance_for(sources.relaxed_kernels(self._groups(sources)))
         trials, heat = Trials(baseline, sources, self._fixed), self.profile.functions if self.profile else {}
         search = Search(lambda choice: sources.sites(choice)[0], trials, compare, heat, sources.with_callees(heat))
         self._conclude("out_of_budget", "the budget ran out before any edit had been checked and timed. Raise --budget")
@@ -184,6 +183,13 @@ class Rewriting:
         """The search picked by timings that had luck in them, so its result is timed afresh."""
         trial = trials(choice)
         assert isinstance(trial, Passed)
+        if (needed := self._brief.tolerance_for(sources.relaxed_kernels(choice))) != baseline.tolerance:
+            baseline.tolerance = needed  # the edits that widened it are gone
+            try:
+                baseline.time(trial.build, list(baseline.behaviours))
+            except DivergedError as error:
+                self._conclude("no_gain", f"the best edits round differently than they may: {error}")
+                return
         round_seconds = baseline.seconds + 2 * trial.seconds
         left = self._deadline - time.monotonic() if self._deadline else float("inf")
         # A small gain needs more rounds to be seen.
@@ -195,15 +201,14 @@ class Rewriting:
         if (shortfall := timing.shortfall(total, each_workload)) is not None:
             self._conclude("no_gain", f"timed afresh, the best edits {shortfall}")
             return
-        is_relaxed = any(site.group.rule in rules.RELAXED for site in sources.sites(choice)[0])
-        if is_relaxed:
+        if needed is not None:
             self.record.largest_error, self.record.tolerance = baseline.largest_error(trial.build), baseline.tolerance
         originals = {file.path: file.declarations.source for file in sources.files.values()}
         self.changes = [Change(path, originals[path], after) for path, after in sources.contents(choice).items()]
         self.record.files = [
             name for name, file in sources.files.items() if any(file.path == change.path for change in self.changes)
         ]
-        sameness = "the same, within the tolerance," if is_relaxed else "the same"
+        sameness = "the same, within the tolerance," if needed else "the same"
         self._conclude(
             "rewritten", f"the result behaves {sameness} on every workload that could be compared, and is faster"
         )

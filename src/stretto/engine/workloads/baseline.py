@@ -28,7 +28,7 @@ class Baseline:
         self.warnings: list[str] = []
         self.tolerance: Tolerance | None = None
         """What other builds are held to. The program must equal itself exactly all the same."""
-        self._last_accepted: dict[Workload, Behaviour] = {}
+        self._last_accepted: dict[tuple[Workload, Tolerance | None], Behaviour] = {}
         with alone_on_host():
             for workload in rig.workloads:
                 self._examine(workload)
@@ -45,11 +45,11 @@ class Baseline:
         if run.stopped:
             return why_stopped(workload, run)
         # A build is run many times, and reading megabytes of numbers takes seconds.
-        if self.tolerance and run.behaviour == self._last_accepted.get(workload):
+        if run.behaviour == self._last_accepted.get((workload, self.tolerance)):
             return None
         difference = self.behaviours[workload].difference(run.behaviour, self.tolerance)
         if difference is None and run.behaviour != self.behaviours[workload]:
-            self._last_accepted[workload] = run.behaviour
+            self._last_accepted[workload, self.tolerance] = run.behaviour
         return difference
 
     def largest_error(self, build: Build) -> float:

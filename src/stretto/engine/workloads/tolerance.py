@@ -3,14 +3,15 @@
 import math
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from io import BytesIO
 from itertools import zip_longest
 
 _NUMBER = re.compile(rb"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
-# From here on an `f32` has no fraction, so Rust prints it as it would a count.
-_LARGEST_COUNT = 2**24
+# From here on a float has no fraction, so Rust prints it as it would a count.
+_WHOLE_F64, _WHOLE_F32 = 2**53, 2**24
 # Millions of roundings, far below what a wrong formula gives.
-F64_TOLERANCE, F32_TOLERANCE = 1e-9, 1e-4
+_OF_F64, _OF_F32 = 1e-9, 1e-4
 # Below this size the error that is allowed stops shrinking, since a sum that cancels keeps the error of its terms.
 _SMALL = 0.01
 
@@ -21,10 +22,17 @@ class Tolerance:
 
     relative: float
     absolute: float
+    has_f32: bool = False
 
     @classmethod
-    def of(cls, relative: float, absolute: float | None) -> "Tolerance":
-        return cls(relative, relative * _SMALL if absolute is None else absolute)
+    def of(cls, relative: float | None, absolute: float | None, *, has_f32: bool = False) -> "Tolerance":
+        relative = relative or (_OF_F32 if has_f32 else _OF_F64)
+        return cls(relative, relative * _SMALL if absolute is None else absolute, has_f32)
+
+    def joined(self, other: "Tolerance") -> "Tolerance":
+        return Tolerance(
+            max(self.relative, other.relative), max(self.absolute, other.absolute), self.has_f32 or other.has_f32
+        )
 
     def largest_error(self, expected: bytes, found: bytes) -> tuple[float, int]:
         """On the scale of `relative`, and its line. It is infinite where more than rounding differs."""
@@ -48,7 +56,11 @@ class Tolerance:
         first, second = float(old), float(new)
         size = max(abs(first), abs(second))
         are_whole = old.lstrip(b"-").isdigit() and new.lstrip(b"-").isdigit()
-        # Whole numbers that are too long for a float are no floats, and 0 may become -0.
-        if math.isinf(size) or (are_whole and size and (size < _LARGEST_COUNT or first == second)):
+        if math.isinf(size) or (are_whole and size and not (self._may_be_float(old) and self._may_be_float(new))):
             return math.inf
         return abs(first - second) / max(size, self.absolute / self.relative) if first != second else 0.0
+
+    def _may_be_float(self, whole: bytes) -> bool:
+        """A hash has more digits than Rust would print for a float."""
+        is_large = abs(float(whole)) >= (_WHOLE_F32 if self.has_f32 else _WHOLE_F64)
+        return is_large and Decimal(repr(float(whole))) == Decimal(whole.decode())

@@ -54,7 +54,7 @@ def _in_every_form(
     """They are all called in the same way."""
     exact = list(forms())
     definitions = {frozenset(rules): form.definition() for rules, form in exact}
-    with sums.fused(lifted.trace.loops) as is_fused:
+    with sums.fused(lifted.trace) as is_fused:
         for rules, form in forms() if is_fused else ():
             definitions[frozenset((*rules, FUSED))] = form.definition("require(has_fma())?;")
     return Written(exact[0][1].call, definitions, _pinned(lifted.trace, lifted.terms, lifted.inputs))

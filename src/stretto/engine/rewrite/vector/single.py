@@ -92,7 +92,7 @@ def lift_reduction(function: Function, site: Syntax, *, of_floats: bool = False)
         raise DeclinedError("it assigns a variable on the way")
     if _carries_floats(trace.loops[0]) != of_floats:
         raise NothingToGainError
-    if of_floats and not sums.are_plain(trace.loops[0]):
+    if of_floats and not sums.are_plain(trace.loops[0], trace.checks):
         raise DependenceError("it is no plain sum: it reads its running total, as a compensated sum does")
     return Single(trace, trace.loops[0], outputs, assigned=assigned)
 

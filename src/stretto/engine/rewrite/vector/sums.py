@@ -1,13 +1,15 @@
 """What `--float relaxed` may do to a sum. It does it only to a plain one, whose running total nothing else sees."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from stretto.engine.rewrite.vector import terms
 from stretto.engine.rewrite.vector.terms import Loop, Term
+from stretto.engine.rewrite.vector.trace import Trace
 
 
-def are_plain(loop: Loop) -> bool:
+def are_plain(loop: Loop, checks: Sequence[Term]) -> bool:
     """Whether all that the loop carries are such sums. A compensated one reads its total back, and is not."""
     currents = {each.current for each in loop.carried}
 
@@ -28,32 +30,39 @@ def are_plain(loop: Loop) -> bool:
     has_inner = any(
         term.op == "result" and term.home is loop for each in loop.carried for term in _parts(each.following)
     )
-    return not has_inner and all(adds_to(each.current, each.following) for each in loop.carried)
+    return (
+        not has_inner
+        and all(map(is_free, checks))
+        and all(adds_to(each.current, each.following) for each in loop.carried)
+    )
 
 
 @contextmanager
-def fused(loops: Sequence[Loop]) -> Iterator[bool]:
+def fused(trace: Trace) -> Iterator[bool]:
     """While it lasts, a product that is added to a plain sum is not rounded first. Gives whether there is any."""
-    steps = [(each, each.following) for loop in loops if are_plain(loop) for each in loop.carried]
+    steps = [(each, each.following) for loop in trace.loops if are_plain(loop, trace.checks) for each in loop.carried]
+    # A product that is used twice may be one whose rounding error the loop is keeping track of.
+    users = {term.key: term for term in terms.reached(each.following for loop in trace.loops for each in loop.carried)}
+    uses = Counter(operand.key for term in users.values() for operand in term.operands)
     try:
         for each, following in steps:
-            each.following = _fused(following, each.current) if each.current.kind.is_float else following
+            each.following = _fused(following, each.current, uses) if each.current.kind.is_float else following
         yield any(each.following is not following for each, following in steps)
     finally:
         for each, following in steps:
             each.following = following
 
 
-def _fused(term: Term, current: Term) -> Term:
+def _fused(term: Term, current: Term, uses: Counter[bytes]) -> Term:
     if term is current:
         return term
     if term.op == "select":
         condition, *sides = term.operands
-        chosen, otherwise = (_fused(side, current) for side in sides)
+        chosen, otherwise = (_fused(side, current, uses) for side in sides)
         return term if [chosen, otherwise] == sides else terms.select(condition, chosen, otherwise)
     total, added = term.operands if current in _parts(term.operands[0]) else term.operands[::-1]
-    so_far = _fused(total, current)
-    if added.op != "binary" or added.text != "*":
+    so_far = _fused(total, current, uses)
+    if added.op != "binary" or added.text != "*" or uses[added.key] > 1:
         return term if so_far is total else terms.binary(term.text, so_far, added)
     first, second = added.operands
     return terms.method(
