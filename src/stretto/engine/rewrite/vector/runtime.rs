@@ -15,6 +15,7 @@
 use std::array::from_fn;
 use std::convert::TryInto;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::thread;
 
@@ -26,6 +27,8 @@ const FEWEST_STEPS: usize = 500;
 const FEWEST_IN_ROW: usize = FEWEST_STEPS.isqrt();
 /// Starting a thread takes as long as a tenth of these.
 const OPERATIONS_PER_THREAD: usize = 1 << 22;
+/// About a tenth of a millisecond.
+const BRIEF_WAIT: usize = 5000;
 /// A tile of this many rows stays in registers.
 const ROWS: usize = 4;
 /// So many rows share what is packed for one block of lanes.
@@ -94,12 +97,18 @@ fn side_by_side<S>(
     if threads == 1 {
         return take_turns();
     }
+    let is_whole = AtomicBool::new(true);
+    let take_part = || is_whole.fetch_and(take_turns().is_some(), Ordering::Relaxed);
     thread::scope(|scope| {
-        let start = |_| thread::Builder::new().spawn_scoped(scope, take_turns).ok();
+        let start = |_| thread::Builder::new().spawn_scoped(scope, take_part).ok();
         let others: Vec<_> = (1..threads).filter_map(start).collect();
-        take_turns()?;
-        others.into_iter().try_for_each(|other| other.join().ok()?)
-    })
+        take_part();
+        // They are about to finish, and waking from sleep takes as long as a small share does.
+        for _ in (0..BRIEF_WAIT).take_while(|_| !others.iter().all(|other| other.is_finished())) {
+            std::hint::spin_loop();
+        }
+    });
+    require(is_whole.into_inner())
 }
 
 /// The outputs of one row, for one block of lanes.
