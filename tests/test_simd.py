@@ -156,6 +156,13 @@ def test_kernels_from_an_earlier_run_are_left_alone_and_new_ones_get_their_own_m
     assert output_of(built(tmp_path, twice), "40") == output_of(built(tmp_path, SPREADS), "40")
 
 
+def test_the_runtime_does_not_stand_in_the_way_of_a_later_run():
+    once = vectorized((FIXTURES / "rules/block_products/before.rs").read_text())
+    later = "fn peaks(a: &[Vec<f64>]) -> Vec<f64> { a.iter().map(|r| r.iter().fold(0.0, |m, x| m + x)).collect() }"
+    assert "Blocks::<" in once
+    assert "fn peaks_kernel" in vectorized(once + later)
+
+
 def test_a_kernel_is_kept_formatted_free_of_lints_and_reverted(tmp_path):
     config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_capacity", "vectorize_loops"]\n'
     source = SPREADS.replace("\n", "\r\n")

@@ -42,6 +42,8 @@ def _literal(scope, kind, size):
     if kind in _LITERALS:
         return scope.either(*_LITERALS[kind])
     items = [_literal(scope, item_of(kind), size) for _ in range(scope.either(2, 3, 8))]
+    if scope.chance(0.3):
+        return f"vec![{items[0]}].py_mul({scope.either('n', 'm - 4', '8')})"
     return f"vec![{', '.join(items)}]"
 
 

@@ -218,6 +218,12 @@ class _Maker:
         made = f"({self.counted(outer[:-1])}).map(|j: i32| {body}){ending}.collect::<Vec<{self.kind}>>()"
         if self.chance(0.15):
             made = f"(0..n).map(|j: i32| {body}).rev().collect::<Vec<{self.kind}>>()"
+        if self.chance(0.2):
+            made = f"std::array::from_fn(|j| {{ let j = j as i32; {body} }})"
+            kind, is_nested = f"[{self.kind}; 3]", len(outer) == 2
+            made = f"std::array::from_fn(|i| {{ let i = i as i32; {made} }})" if is_nested else made
+            kind, flattened = (f"[{kind}; 4]", "made.concat()") if is_nested else (kind, "made")
+            return f"let made: {kind} = {made}; {self.results}.extend({flattened});"
         if len(outer) == 2:
             made = f"({self.counted()}).map(|i: i32| {made}).collect::<Vec<_>>().concat()"
         return f"let made = {made}; {self.results}.extend(made);"

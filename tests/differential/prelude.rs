@@ -73,3 +73,15 @@ impl PySub for f64 {
         self - rhs
     }
 }
+
+pub trait PyMul<Rhs = Self> {
+    type Output;
+    fn py_mul(self, rhs: Rhs) -> Self::Output;
+}
+
+impl<T: Clone> PyMul<i32> for Vec<T> {
+    type Output = Vec<T>;
+    fn py_mul(self, rhs: i32) -> Vec<T> {
+        (0..rhs).flat_map(|_| self.iter().cloned()).collect()
+    }
+}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stretto.engine import progress
+from stretto.engine.budget import Budget
 from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tuned
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.errors import StrettoError, UsageError
@@ -38,11 +39,6 @@ if TYPE_CHECKING:
     from stretto.engine.tune.stage import Tuning
     from stretto.engine.workloads.rig import Rig
 
-# Of `--budget`. A kernel that is left out is estimated from the others, but a rewrite that is left out is lost.
-_BENCHMARK_SHARE = 0.2
-# What is spent by the time that tuning begins. Rewrites gain far more than settings do.
-_SHARE_BEFORE_TUNING = 0.6
-
 
 class Optimization:
     """One run on one project. Making it checks every input, and changes nothing."""
@@ -53,10 +49,7 @@ class Optimization:
         own = project.config.stretto
         self.settings = Settings.of(project.config.optimization, options)
         self._workloads = plan.from_flags(options.workloads, options.binary, own.workloads)
-        given = options.budget_seconds and options.budget_seconds * (_SHARE_BEFORE_TUNING if options.tune else 1)
-        self._budget_seconds = given or (own.rewrite.budget_seconds if options.rewrite else None)
-        """For all that comes before tuning."""
-        self._started = time.monotonic()
+        self._budget = Budget(options, own, time.monotonic())
         self._machine = read_profile(Path(options.machine)) if options.machine else MachineProfile()
         state.require_completed(project.state_file, "Transpilation")
         project.require_rust()
@@ -106,8 +99,7 @@ class Optimization:
         from stretto.engine.rewrite.brief import Brief
         from stretto.engine.rewrite.stage import Rewriting
 
-        deadline = self._started + self._budget_seconds if self._budget_seconds else None
-        brief = Brief.of(self.project.config, self.options, self.settings, deadline)
+        brief = Brief.of(self.project.config, self.options, self.settings, self._budget.rewriting_deadline)
         self._rewriting = rewriting = Rewriting(self._rig, self._plan, brief)
         self.report.rewrite = rewriting.record
         paths = {source.name: Path(source.path) for source in self.scan.sources.files}
@@ -124,10 +116,9 @@ class Optimization:
         if self.options.machine:
             return {}
         wanted = candidates.for_targets(self._scanned.targets) if self.settings.benchmark else []
-        limits = self.project.config.stretto.benchmark
-        if self._budget_seconds:
-            share = self._budget_seconds * (_BENCHMARK_SHARE if self.options.rewrite or self.options.tune else 1)
-            limits = limits.model_copy(update={"budget_seconds": min(limits.budget_seconds, share)})
+        limits = self.project.config.stretto.benchmark.model_copy(
+            update={"budget_seconds": self._budget.benchmark_seconds}
+        )
         devices: dict[Device, bool] = {"cpu": bool(wanted), "gpu": self.settings.enable_gpu}
         return {device: Order(wanted, limits) for device, is_needed in devices.items() if is_needed}
 
@@ -163,9 +154,7 @@ class Optimization:
         if self._plan is None:
             record.outcome, record.reason = "nothing_to_run", "there is no Cargo.toml, so nothing can be built"
         else:
-            config, given = self.project.config.stretto.tune, self.options.budget_seconds
-            own = time.monotonic() + config.budget_seconds if config.budget_seconds else None
-            brief = Brief(self._cpu_levels, config.pgo, self._started + given if given else own)
+            brief = Brief(self._cpu_levels, self.project.config.stretto.tune.pgo, self._budget.tuning_deadline())
             self._tuning = tuning = Tuning(self._rig, self._plan, brief, record)
             if self._rewriting is None:
                 tuning.examine(
@@ -239,8 +228,9 @@ class Optimization:
         if self.options.target_cpu is not None and not self.options.tune:
             raise UsageError("--target-cpu needs --tune, which keeps it only if the program is faster with it.")
         name = self.options.target_cpu or self.project.config.stretto.tune.target_cpu
-        is_wanted = self.options.tune and name and self._manifest
-        return Toolchain(self.project.rust_folder).levels_up_to(name) if name and is_wanted else []
+        if not (name and self.options.tune and self._manifest):
+            return []
+        return Toolchain(self.project.rust_folder).levels_up_to(name)
 
     @cached_property
     def _rig(self) -> "Rig":
@@ -269,7 +259,7 @@ class Optimization:
         return reduce(Tolerance.joined, found) if found else None
 
     def _hashes(self) -> dict[str, str]:
-        rewritten = {change.path: change.after for change in self._rewriting.changes} if self._rewriting else {}
+        rewritten = changes.contents_after(self._rewriting.changes) if self._rewriting else {}
         hashes = {}
         for name, digest in self._scanned.hashes.items():
             path = self.project.rust_folder / name

@@ -69,7 +69,7 @@ class Validation:
     def build(self) -> None:
         with progress.stage("Building both versions"):
             restored, edited = changes.reversal(self.project)
-            self._original = {change.path: change.after for change in restored}
+            self._original = changes.contents_after(restored)
             self.report.changed_files = [self.project.relative(path) for path in self._original]
             self.report.warnings += [
                 f"{self.project.relative(path)} was edited after Stretto changed it, so both versions have it as it is."

@@ -73,6 +73,10 @@ class Undo:
     files: dict[str, EditedFile] = field(default_factory=dict)
 
 
+def contents_after(changes: Sequence[Change]) -> Contents:
+    return {change.path: change.after for change in changes}
+
+
 def patch_of(changes: Sequence[Change], folder: Path) -> str:
     """For `git apply` in `folder` or, if a file lies outside it, in the nearest folder that holds them all."""
     root = os.path.commonpath([folder, *(change.path for change in changes)])
@@ -134,7 +138,7 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
             changes.append(Change(path, content, original))
         elif content != original:
             edited.append(path)
-    staying = {path: content_of(path) for path in edited} | {change.path: change.after for change in changes}
+    staying = {path: content_of(path) for path in edited} | dict(contents_after(changes))
     return [change for change in changes if change.after is not None or not _is_named(change.path, staying)], edited
 
 

@@ -28,6 +28,10 @@ class Options:
     tune: bool = False
     target_cpu: str | None = None
 
+    @property
+    def runs_code(self) -> bool:
+        return self.rewrite or self.tune
+
     def names_profile(self, config: Optimization) -> bool:
         return self.profile is not None or "profile" in config.model_fields_set
 

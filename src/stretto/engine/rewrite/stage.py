@@ -10,7 +10,7 @@ from stretto._version import __version__
 from stretto.engine import cancellation, progress
 from stretto.engine.cargo.build import BuildError
 from stretto.engine.cargo.profile_plan import ProfilePlan
-from stretto.engine.project.changes import Change
+from stretto.engine.project.changes import Change, contents_after
 from stretto.engine.project.config import WorkloadConfig
 from stretto.engine.rewrite import account
 from stretto.engine.rewrite.brief import Brief
@@ -217,7 +217,7 @@ class Rewriting:
         self.record.outcome, self.record.reason, self.record.verified = outcome, reason, outcome == "rewritten"
 
     def _fingerprint(self, sources: Sources, manifest: str, planned: str) -> str:
-        changed = {each.path: each.after for each in self.changes}
+        changed = contents_after(self.changes)
         settings = [
             __version__,
             repr(self._brief),

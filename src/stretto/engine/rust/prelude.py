@@ -7,6 +7,15 @@ _EXTREMUM = re.compile(
     rb"(?:pub)?fn\w+<T:std::cmp::PartialOrd>\(a:T,b:T\)->T\{ifa\.partial_cmp\(&b\)\.map_or\(true,\|c\|\{?"
     rb"c==std::cmp::Ordering::(Less|Greater)\|\|c==std::cmp::Ordering::Equal\}?\)\{a\}else\{b\}\}"
 )
+_CYCLE = rb"self\.iter\(\)\.cloned\(\)\.cycle\(\)\.take\(self\.len\(\)\*\1%b\)\.collect\(\)"
+_REPETITIONS = [
+    re.compile(rb"fnpy_mul\(self,(\w+):%b\)->Vec<T>\{%b\}" % each)
+    for each in (
+        (rb"i(?:32|64)", rb"if\1<=0\{Vec::new\(\)\}else\{%b\}" % (_CYCLE % b"asusize")),
+        (rb"usize", _CYCLE % b""),
+        (rb"(?:i32|i64|usize)", rb"\(0\.\.\1\)\.flat_map\(\|_\|self\.iter\(\)\.cloned\(\)\)\.collect\(\)"),
+    )
+]
 
 _TRAITS = frozenset(
     (
@@ -29,6 +38,11 @@ def is_kernel_module(name: str) -> bool:
 
 def is_runtime_function(name: str) -> bool:
     return name.startswith("depyler_")
+
+
+def repeats_list(function: bytes) -> bool:
+    """Whether this is the text of a `py_mul` that repeats its list, and gives an empty one for a negative count."""
+    return any(each.fullmatch(re.sub(rb"\s+", b"", function)) for each in _REPETITIONS)
 
 
 def extremum_of(function: bytes) -> str | None:

@@ -4,10 +4,8 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from tempfile import mkdtemp
 from typing import TYPE_CHECKING, cast
 
 from stretto.engine import cancellation, progress
@@ -15,16 +13,14 @@ from stretto.engine.cargo.build import BuildError
 from stretto.engine.cargo.jobs import Builder
 from stretto.engine.cargo.profile_plan import ProfilePlan, plan_tuned
 from stretto.engine.cargo.profiles import CARGO_DEFAULTS, ProfileKeys
-from stretto.engine.cargo.rustflags import FlagsBarredError, ProjectFlags
-from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.errors import StrettoError
 from stretto.engine.files import Contents
-from stretto.engine.project.changes import Change
+from stretto.engine.project.changes import Change, contents_after
 from stretto.engine.project.config import WorkloadConfig
-from stretto.engine.tune import account, guidance
+from stretto.engine.tune import account
 from stretto.engine.tune.candidates import Candidate, Space
 from stretto.engine.tune.entrants import Entrants
-from stretto.engine.tune.guidance import NoGuidanceError
+from stretto.engine.tune.flags import FlagChoices
 from stretto.engine.tune.records import Outcome, Tune
 from stretto.engine.tune.search import Search
 from stretto.engine.workloads import timing
@@ -54,7 +50,6 @@ class Brief:
 class Tuning:
     def __init__(self, rig: Rig, plan: ProfilePlan, brief: Brief, record: Tune) -> None:
         self._rig, self._plan, self._brief, self.record = rig, plan, brief, record
-        self._toolchain = Toolchain(rig.folder)
         self.keys: ProfileKeys | None = None
         """The winner's, if there is one."""
         self.changes: list[Change] = []
@@ -64,30 +59,22 @@ class Tuning:
         self.warnings: list[str] = []
         self._baseline: Baseline | None = None
         self._sources: Contents = {}
-        self._flags: ProjectFlags | None = None
 
     def examine(self, workloads: list[WorkloadConfig], *, insists_on_profile: bool) -> None:
         """Build and run the program as it is. Its own profile is the one to beat, unless the user named another."""
         with progress.stage("Running the program as it is"), self._within_budget():
-            for self.keeps_own_profile in (False,) if insists_on_profile else (True, False):
-                try:
-                    self._rig.plan(workloads, self._untuned)
-                    self._baseline = baseline = Baseline(self._rig, self._rig.build(self._untuned))
-                    self.warnings += baseline.warnings + baseline.idle_warnings
-                    break
-                except NothingToRunError as error:
-                    self._conclude("nothing_to_run", f"there is nothing to run: {error}")
-                    break
-                except BuildError as error:
-                    if not self.keeps_own_profile:  # the new one may repair it, as it does Batuta's
-                        self._conclude("does_not_build", "the project does not build")
-                        raise error.for_user() from error
-        self.keeps_own_profile &= self._baseline is not None and bool(self._baseline.timed)
+            try:
+                baseline = self._run_original(workloads, keeps_own_profile=not insists_on_profile)
+            except NothingToRunError as error:
+                self._conclude("nothing_to_run", f"there is nothing to run: {error}")
+                return
+            self._baseline = baseline
+            self.warnings += baseline.warnings + baseline.idle_warnings
 
     def follow(self, rewriting: "Rewriting") -> None:
         """Go on from a search for rewrites, with its runs of the original."""
         self._baseline, self.keeps_own_profile = rewriting.baseline, rewriting.keeps_own_profile
-        self._sources = {change.path: change.after for change in rewriting.changes}
+        self._sources = contents_after(rewriting.changes)
         if (outcome := rewriting.record.outcome) in ("nothing_to_run", "timed_out", "too_much_output"):
             self._conclude(cast(Outcome, outcome), rewriting.record.reason)
 
@@ -98,21 +85,21 @@ class Tuning:
         if baseline.why_not_timed is not None:
             self._conclude(*baseline.why_not_timed)
             return
-        self._flags = self._project_flags()
+        flags = FlagChoices(self._rig, self._brief.cpu_levels, self.warnings, allows_pgo=self._brief.allows_pgo)
         free_keys = tuple(key for key in CARGO_DEFAULTS if key not in self._plan.overridden)
-        space = Space(free_keys, self._brief.cpu_levels if self._flags else ())
-        start = self._starting_point(space)
-        self._rig.sandbox.edit({**self._untuned, **{change.path: change.after for change in self.changes}})
+        space = Space(free_keys, flags.cpu_levels)
+        keys = self._plan.present | ({} if self.keeps_own_profile else self._plan.keys)
+        start, self.changes = flags.as_found(space.candidate(keys))
+        self._rig.sandbox.edit({**self._untuned(self.keeps_own_profile), **contents_after(self.changes)})
         try:
             with self._within_budget():
-                self._search(Entrants(baseline, start, self._flags, builder), space)
+                self._search(Entrants(baseline, start, flags.config, builder), space, flags)
         except DivergedError as error:
             mend = "Seed what is random, or list what may vary under `ignore`"
             self._conclude("varying", f"the output varies: {error}. {mend}")
 
-    @property
-    def _untuned(self) -> Contents:
-        return {**self._sources, **({} if self.keeps_own_profile else {self._plan.manifest: self._plan.after.encode()})}
+    def _untuned(self, keeps_own_profile: bool) -> Contents:
+        return {**self._sources, **({} if keeps_own_profile else {self._plan.manifest: self._plan.after.encode()})}
 
     @contextmanager
     def _within_budget(self) -> Iterator[None]:
@@ -121,7 +108,20 @@ class Tuning:
             yield
         self.record.seconds += time.monotonic() - began
 
-    def _search(self, entrants: Entrants, space: Space) -> None:
+    def _run_original(self, workloads: list[WorkloadConfig], *, keeps_own_profile: bool) -> Baseline:
+        contents = self._untuned(keeps_own_profile)
+        try:
+            self._rig.plan(workloads, contents)
+            baseline = Baseline(self._rig, self._rig.build(contents))
+        except BuildError as error:
+            if keeps_own_profile:  # the new one may repair it, as it does Batuta's
+                return self._run_original(workloads, keeps_own_profile=False)
+            self._conclude("does_not_build", "the project does not build")
+            raise error.for_user() from error
+        self.keeps_own_profile = keeps_own_profile and bool(baseline.timed)
+        return baseline
+
+    def _search(self, entrants: Entrants, space: Space, flags: FlagChoices) -> None:
         began, deadline, start = time.monotonic(), self._brief.deadline, entrants.start
         with progress.stage("Building it from nothing"):
             entrants.enter([start], deadline or math.inf)
@@ -134,12 +134,11 @@ class Tuning:
         least = 2 * build_seconds + 4 * timing.FEWEST_ROUNDS * run_seconds
         search, chosen = Search(entrants, end - max(least, _CONFIRMING_SHARE * (end - began))), start
         try:
-            profdata = self._profdata()
-            guided = partial(self._guided, entrants, profdata) if profdata else None
+            guided = partial(flags.guided, entrants) if flags.profdata else None
             is_complete = search.run(space.presets(self._plan.present), space.neighbours, guided)
             if (winner := search.leaders[0]) != start:
                 with progress.stage("Timing the winner afresh"):
-                    chosen = winner if self._confirm(entrants, winner, end) else start
+                    chosen = winner if self._confirm(entrants, winner, flags, end) else start
             elif search.has_finished_a_race or is_complete:
                 self._conclude("no_gain", "no other settings were faster")
             if search.has_finished_a_race and not is_complete:
@@ -147,67 +146,13 @@ class Tuning:
         finally:
             self.record.candidates = account.candidates_of(entrants, search, chosen)
 
-    def _project_flags(self) -> ProjectFlags | None:
-        try:
-            flags = ProjectFlags(self._rig.folder, self._toolchain)
-            if all(map(self._rig.may_edit, flags.before)):
-                return flags
-            raise FlagsBarredError(f"{self._rig.folder / '.cargo'} leads outside the project")
-        except FlagsBarredError as reason:
-            wanted = ["The CPU level"] * bool(self._brief.cpu_levels) + ["PGO"] * self._brief.allows_pgo
-            self.warnings += [f"{each} was not tried, because {reason}." for each in wanted]
-            return None
-
-    def _starting_point(self, space: Space) -> Candidate:
-        """With the flags of an earlier run, unless this one does not allow them."""
-        keys = self._plan.present | ({} if self.keeps_own_profile else self._plan.keys)
-        if (flags := self._flags) is None:
-            return space.candidate(keys)
-        if flags.target_cpu in (None, *self._brief.cpu_levels) and (self._brief.allows_pgo or not flags.profile_data):
-            return space.candidate(keys, flags.target_cpu, flags.profile_data)
-        self.warnings.append("The flags of an earlier --tune are taken out, since this run does not allow them.")
-        self.changes = self._flag_changes(space.candidate(keys))
-        return space.candidate(keys)
-
-    def _flag_changes(self, candidate: Candidate) -> list[Change]:
-        if self._flags is None:
-            return []
-        data = candidate.profile_data.read_bytes() if candidate.profile_data else None
-        wanted, before = self._flags.contents(candidate.target_cpu, data), self._flags.before
-        return [Change(path, before[path], after) for path, after in wanted.items() if after != before[path]]
-
-    def _profdata(self) -> Path | None:
-        if self._flags is None or not self._brief.allows_pgo:
-            return None
-        try:
-            self._flags.require_room_for_guidance()
-            return guidance.find_profdata(self._toolchain)
-        except (FlagsBarredError, NoGuidanceError) as reason:
-            self.warnings.append(f"PGO was not tried, because {reason}.")
-            return None
-
-    def _guided(self, entrants: Entrants, profdata: Path, bases: list[Candidate], end: float) -> list[Candidate]:
-        guided, problems = [], []
-        for base, build in zip(bases, entrants.instrumented(bases, end), strict=True):
-            try:
-                if isinstance(build, str):
-                    raise NoGuidanceError(f"with counters, {build}")
-                data = guidance.train(entrants.baseline, build, profdata, Path(mkdtemp(dir=self._rig.scratch)))
-                guided.append(replace(base, profile_data=data))
-            except NoGuidanceError as reason:
-                problems.append(f"PGO was not tried, because {reason}.")
-        self.warnings += [] if guided else problems[:1]
-        return guided
-
-    def _confirm(self, entrants: Entrants, winner: Candidate, end: float) -> bool:
+    def _confirm(self, entrants: Entrants, winner: Candidate, flags: FlagChoices, end: float) -> bool:
         """It won by timings that had luck in them, and was built from variables, where the user will have files."""
         baseline = entrants.baseline
         try:
-            changes = self._flag_changes(winner)
+            changes = flags.changes_for(winner)
             manifest = {self._plan.manifest: plan_tuned(self._plan, winner.keys).after.encode()}
-            shipped = self._rig.build(
-                {**self._sources, **manifest, **{change.path: change.after for change in changes}}
-            )
+            shipped = self._rig.build({**self._sources, **manifest, **contents_after(changes)})
             baseline.time(shipped, [each for each in baseline.behaviours if each not in baseline.timed])
         except (BuildError, DivergedError, StrettoError) as error:
             problem = error.headline if isinstance(error, BuildError) else str(error).rstrip(".")

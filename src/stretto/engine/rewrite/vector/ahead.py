@@ -11,7 +11,7 @@ from stretto.engine.rewrite.vector.lifting import Lifter, counter_name
 from stretto.engine.rewrite.vector.terms import Loop, Term
 from stretto.engine.rewrite.vector.trace import Trace
 from stretto.engine.rewrite.vector.values import Changing, Unknown, Value
-from stretto.engine.rust.exact import effects, loops, tree, types, uses
+from stretto.engine.rust.exact import arrays, effects, loops, tree, types, uses
 from stretto.engine.rust.exact.counting import Counting, counting
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.scopes import Binding
@@ -44,6 +44,8 @@ class Around:
     source: Syntax
     pattern: Syntax
     counted: Counting | None = None
+    likely_length: str | None = None
+    """Of the array that the closure fills."""
 
     @property
     def body(self) -> Syntax:
@@ -108,7 +110,15 @@ def _around(function: Function, outer: Syntax) -> Around | None:
     if (counted := counting(function, outer)) is not None:
         return Around(outer, counted.end, outer["condition"]["left"], counted)
     end = call = outer.parent
-    if outer.kind != "closure_expression" or outer.is_move_closure or not call.calls("map", "for_each"):
+    if outer.kind != "closure_expression" or outer.is_move_closure or outer.role != "argument":
+        return None
+    if len(parameters := outer["parameters"].children) != 1:
+        return None
+    pattern = parameters[0].get("pattern") or parameters[0]
+    if function.type_of.standard_function(call) == arrays.FROM_FN:
+        length = arrays.likely_length(function, call)
+        return Around(outer, call["function"], pattern, likely_length=length) if length else None
+    if not call.calls("map", "for_each"):
         return None
     chain = [call]
     while end.calls(*_STEPS) and end.role == "receiver":
@@ -118,10 +128,7 @@ def _around(function: Function, outer: Syntax) -> Around | None:
         end.calls(*_STEPS) and (end.is_looped_over or function.is_standard_call(end.parent, "extend"))
     )
     is_standard = not any(function.type_of.may_be_shadowed(each.name) for each in chain)
-    parameters = outer["parameters"].children
-    if not is_used_up or not is_standard or len(parameters) != 1 or outer.role != "argument":
-        return None
-    return Around(outer, call["receiver"], parameters[0].get("pattern") or parameters[0])
+    return Around(outer, call["receiver"], pattern) if is_used_up and is_standard else None
 
 
 def _is_spent(binding: Binding, site: Syntax, around: Around) -> bool:
@@ -163,6 +170,9 @@ class _Slices:
         if start and around.counted:
             end = self.lifter.number(around.source)
             stream = streams.of_range(trace, start, end, is_inclusive=around.counted.is_inclusive)
+        elif around.likely_length is not None:
+            end = trace.inputs.take(around.likely_length, types.Type("usize"), "length")
+            stream = streams.of_range(trace, terms.count(0), end, is_inclusive=False)
         else:
             stream = streams.iterated(trace, self.lifter.value(around.source))
         if stream.keeps is not None or stream.runs_code:

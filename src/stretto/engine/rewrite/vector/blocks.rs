@@ -20,15 +20,18 @@ struct Lines<'a, T> {
 }
 
 impl Lines<'_, ()> {
-    /// Lines that fill in nothing only make their checks.
+    /// Lines that fill in nothing only make their checks. It goes by stretches, as the steps may be far too many.
     fn hold_throughout(self, plan: &Plan) -> Option<()> {
-        let (columns, steps) = (&mut vec![(); plan.columns], &mut vec![(); plan.steps]);
+        let columns = &mut vec![(); plan.columns];
         for row in 0..plan.rows {
             (self.start)(row, 0, columns)?;
-            (self.left)(row, 0, steps)?;
             (self.finish)(row, 0, columns)?;
         }
-        (0..plan.steps).try_for_each(|step| (self.right)(step, 0, columns))
+        (0..plan.steps).step_by(DEPTH).try_for_each(|first| {
+            let steps = &mut [(); DEPTH][..DEPTH.min(plan.steps - first)];
+            (first..first + steps.len()).try_for_each(|step| (self.right)(step, 0, columns))?;
+            (0..plan.rows).try_for_each(|row| (self.left)(row, first, steps))
+        })
     }
 }
 
@@ -47,6 +50,7 @@ impl<T: Copy + Send> Spare<T> {
             spares.remove(place).downcast().ok()
         });
         let mut list: Vec<T> = kept.map_or(Vec::new(), |list| *list);
+        list.reserve_exact(length.saturating_sub(list.len()));
         list.resize(length, filler);
         Self(list)
     }
@@ -54,7 +58,7 @@ impl<T: Copy + Send> Spare<T> {
 
 impl<T: Send> Drop for Spare<T> {
     fn drop(&mut self) {
-        let bytes = self.0.capacity() * std::mem::size_of::<T>();
+        let bytes = std::mem::size_of_val(&self.0[..]);
         if let (1..=MOST_SPARE_BYTES, Ok(mut spares)) = (bytes, SPARES.lock()) {
             if spares.len() < MOST_SPARES {
                 spares.push(Box::new(std::mem::take(&mut self.0)));
@@ -114,14 +118,14 @@ impl<
         let height = outputs.len().div_ceil(parts).next_multiple_of(H);
         side_by_side(threads, outputs.chunks_mut(height), |number, outputs| {
             if has_avx512() {
-                self.fill::<WIDE>(top + number * height, outputs)
+                self.fill_band::<WIDE>(top + number * height, outputs)
             } else {
-                self.fill::<L>(top + number * height, outputs)
+                self.fill_band::<L>(top + number * height, outputs)
             }
         })
     }
 
-    fn fill<const N: usize>(&self, top: usize, outputs: &mut [&mut [T]]) -> Option<()> {
+    fn fill_band<const N: usize>(&self, top: usize, outputs: &mut [&mut [T]]) -> Option<()> {
         let (columns, steps, zero) = (self.plan.columns, self.plan.steps, T::default());
         let (depth, width) = (
             steps.div_ceil(steps.div_ceil(DEPTH)),
@@ -150,7 +154,7 @@ impl<
                 }
                 for (left, tile) in left.0.iter().zip(outputs.chunks_mut(H)) {
                     let panels = panels.chunks(depth + 1).map(|panel| &panel[..count]);
-                    self.fold(left, (edge..).step_by(N).zip(panels), tile);
+                    self.advance_tiles(left, (edge..).step_by(N).zip(panels), tile);
                 }
             }
         }
@@ -161,7 +165,7 @@ impl<
 
     /// Takes a row of tiles one step further for each entry of their panels, which come with their first columns.
     #[inline(never)]
-    fn fold<'p, const N: usize>(
+    fn advance_tiles<'p, const N: usize>(
         &self,
         left: &[[T; DEPTH]; H],
         panels: impl Iterator<Item = (usize, &'p [Aligned<[T; N]>])>,

@@ -82,6 +82,7 @@ def _blocked(function: Function, product: Product) -> Form:
     if kernel.targets:
         work = [
             f"let blocks = {planned};",
+            f"require(rows <= {signature.shared[terms.root_of(kernel.targets[0])]}.len())?;",
             f"let checks = {writer.lines(fills=False)};",
             "checks.hold_throughout(&blocks.plan)?;",
             *_output_rows(product, writer.printer, signature.parameters),

@@ -201,6 +201,7 @@ class _Erasing(Trace):
 
     @contextmanager
     def undone(self, *, only_on_failure: bool = False) -> Iterator[None]:
+        assert not only_on_failure
         accesses, measured = {column: list(found) for column, found in self.accesses.items()}, set(self.measured)
         with super().undone():
             yield

@@ -114,7 +114,9 @@ class Tiles:
                 found = f"from_fn::<_, {axis.upper()}S, _>(|{axis}| {found})"
             if is_hoisted:
                 panel, trips = self._names.fresh(f"{terms.root_name(term)}_panel"), self.printer().text(home.trips)
-                self._job.lines.append(f"let {panel} = &gathered({trips}, |{counter}| {found})?[..{trips}];")
+                self._job.lines.append(
+                    f"let {panel} = &gathered({trips}, #[inline(always)] |{counter}| {found})?[..{trips}];"
+                )
                 found = f"{panel}[{counter}]"
             scope.lines.append(f"let {(name := self._names.fresh(terms.name_for(term)))} = {found};")
             return name + _subscripts(axes)

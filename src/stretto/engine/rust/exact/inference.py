@@ -146,6 +146,8 @@ class Inference:
 
     def _closure_parameter(self, closure: Syntax, pattern: Syntax) -> Type:
         call = closure.parent
+        if self.standard_function(call) == "array::from_fn":
+            return Type("usize")
         if call.kind != "method_call" or closure.role != "argument" or self.standard_method(call) is None:
             return UNKNOWN
         receiver = self(call["receiver"]).referent
