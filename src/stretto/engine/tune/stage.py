@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from stretto.engine.rewrite.stage import Rewriting
 
 # Without a budget it takes this long, or the time of this many runs or builds if that is longer.
-_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 60, 100, 20
+_USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 75, 100, 25
 _CONFIRMING_SHARE = 0.3
 # Settings gain a few percent, which takes many more rounds to see than a rewrite's gain does.
 _MOST_ROUNDS = 150
@@ -132,11 +132,13 @@ class Tuning:
         build_seconds, run_seconds = entrants.seconds_per_build, entrants.time(start) or 0
         end = deadline or began + max(_USUAL_SECONDS, _USUAL_RUNS * run_seconds, _USUAL_BUILDS * build_seconds)
         least = 2 * build_seconds + 4 * timing.FEWEST_ROUNDS * run_seconds
-        search, chosen = Search(entrants, end - max(least, _CONFIRMING_SHARE * (end - began))), start
+        reserve = max(least, _CONFIRMING_SHARE * (end - began))
+        search, chosen = Search(entrants, end - reserve, is_firm=deadline is not None), start
         try:
             guided = partial(flags.guided, entrants) if flags.profdata else None
             is_complete = search.run(space.presets(self._plan.present), space.neighbours, guided)
             if (winner := search.leaders[0]) != start:
+                end = deadline or max(end, time.monotonic() + reserve)
                 with progress.stage("Timing the winner afresh"):
                     chosen = winner if self._confirm(entrants, winner, flags, end) else start
             elif search.has_finished_a_race or is_complete:
