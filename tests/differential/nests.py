@@ -287,6 +287,8 @@ class _Maker:
         )
         last = self.either("", f"{target} *= {self.term(('i', 'j'), depth=0)};", f"assert!({target} != {self.zero});")
         after = self.use_of_t(("i", "j")) if target == "t" else last
+        if target == "t" and self.chance(0.4):
+            before, after = f"let mut t: {self.kind} = {self.zero};", f"{self.results}.push(t);"
         inner = self.loop("j", ranges["j"], f"{before} {self.loop('k', ranges['k'], body)} {after}")
         return f"let mut n2 = 0; {self.loop('i', ranges['i'], inner)}"
 

@@ -71,6 +71,26 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
             around = around[:1]
 
 
+def _only_pushed_onto(function: Function, loop: Syntax, site: Syntax, assigned: list[Binding]) -> Syntax | None:
+    """The list, if the loop is over a range and does nothing but push the site's result onto it."""
+    if loop.kind != "for_expression" or loop["value"].kind != "range_expression" or loop["value"].has_parentheses:
+        return None
+    *earlier, push = tree.statements(loop["body"])
+    if not function.is_standard_call(push, "push") or len(push.arguments) != 1:
+        return None
+    (value,), pushed = push.arguments, push["receiver"]
+    total, owner = function.binding(value), function.binding(pushed)
+    if owner is None or loop.holds(owner.node) or function.type_of(pushed).referent.name != "Vec":
+        return None
+    if not earlier:
+        return pushed if value is site else None
+    if total is None or total.value is None or total.value.parent is not earlier[0]:
+        return None
+    is_named = total.value is site and len(earlier) == 1
+    is_summed = total.value.kind in ("float_literal", "integer_literal") and earlier[1:] == [site]
+    return pushed if is_named or (is_summed and assigned == [total]) else None
+
+
 def _rewritten(
     function: Function, site: Syntax, around: list[Around], kernel: Kernel, assigned: list[Binding]
 ) -> list[Replacement]:
@@ -87,6 +107,11 @@ def _rewritten(
         else:
             starts.append(edits.before(each.body, f"{{ {opening} "))
             ends.insert(0, edits.after(each.body, " }"))
+    is_blocked = frozenset([emission.BLOCKED]) in written.definitions
+    if is_blocked and (pushed := _only_pushed_onto(function, around[0].node, site, assigned)) is not None:
+        lent = pushed.text if function.type_of(pushed).is_reference else f"&mut {pushed.text}"
+        starts.append(edits.before(around[0].source, f"{path}::push_ready("))
+        ends.insert(0, edits.after(around[0].source, f", &mut {source}, {lent})"))
     if tree.statements_after(statement):  # or its loans would last to the end of the block
         ends.append(edits.after(statement, f"\n{function.indent_at(statement)}std::mem::drop({source});"))
     return [

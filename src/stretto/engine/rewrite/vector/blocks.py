@@ -104,9 +104,20 @@ class Blocks:
         fields = []
         for name, (across, along, value) in shapes.items():
             needed = [] if fills else [term for term in terms.reached([value]) if term.op in terms.FALLIBLE]
-            closure = self._line(across, along, value if fills else None, wanted[name] + needed, is_in_place=not checks)
-            fields.append(f"{name}: Box::new({closure}),\n")
+            heading, *body = self._line(
+                across, along, value if fills else None, wanted[name] + needed, is_in_place=not checks
+            )
+            opening = self._claim_pages() if name == "start" and not checks else []
+            fields.append("\n".join([f"{name}: Box::new({heading} {{", *opening, *body, "Some(())", "}),\n"]))
         return f"Lines {{\n{''.join(fields)}}}"
+
+    def _claim_pages(self) -> list[str]:
+        """On x86 an `or` into memory is one instruction, which faults as a write."""
+        kind = self._product.carried.current.kind.name
+        if kind not in ("f32", "f64"):
+            return []
+        unchanged = f"{kind}::from_bits(value.to_bits() | u{kind[1:]}::from(bits))"
+        return [f"claim_pages({self._values}, |value, bits| {unchanged});"]
 
     def _unchanging(self, term: Term) -> str | None:
         if term.op in terms.FALLIBLE and term.key not in self._fixed:
@@ -122,8 +133,8 @@ class Blocks:
         parameters = ", ".join(f"{name}: {carried.current.kind.name}" for name in names.values())
         return f"#[inline(always)] move |{parameters}| {{ {' '.join(lets)} {value} }}"
 
-    def _line(self, across: Loop, along: Loop, value: Term | None, checks: list[Term], *, is_in_place: bool) -> str:
-        """A closure that puts the value at each place of a stretch of one line, and makes the checks there."""
+    def _line(self, across: Loop, along: Loop, value: Term | None, checks: list[Term], *, is_in_place: bool) -> list[str]:
+        """The heading and statements of a closure that puts the value at each place of a stretch, and checks there."""
         first, values, place = self._first, self._values, self._place
         before: list[str] = []
         inside: list[str] = []
@@ -158,4 +169,4 @@ class Blocks:
         loop = [f"for {place} in 0..{values}.len() {{", *inside, "}"] if inside else []
         kind = value.kind.name if value else "()"
         heading = f"move |{self._counters[across]}: usize, {first}: usize, {values}: &mut [{kind}]|"
-        return "\n".join([f"{heading} {{", *before, *loop, "Some(())", "}"])
+        return [heading, *before, *loop]

@@ -196,6 +196,18 @@ impl<
     }
 }
 
+/// Has each page written before it is read. A fresh one would fault twice, and the second time stop every thread.
+#[inline(always)]
+fn claim_pages<T: Copy>(values: &mut [T], with_bits: impl Fn(T, u8) -> T) {
+    let (no_bits, in_page) = (std::hint::black_box(0), 4096 / std::mem::size_of::<T>());
+    for place in (0..values.len())
+        .step_by(in_page)
+        .chain(values.len().checked_sub(1))
+    {
+        values[place] = with_bits(values[place], no_bits);
+    }
+}
+
 /// Past the last row or column, a tile computes on zeros or leftovers, and `store` drops the results.
 #[inline(always)]
 fn load<T: Number, const N: usize>(row: Option<&&mut [T]>, column: usize) -> [T; N] {
@@ -278,5 +290,11 @@ impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Outputs for Bands<T
     #[inline]
     fn take_value(&mut self) -> Option<T> {
         self.values.0.get(self.unread.next()?).copied()
+    }
+
+    fn take_run(&mut self, most: usize) -> &[T] {
+        let first = self.unread.start;
+        self.unread.start += most.min(self.unread.len());
+        &self.values.0[first..self.unread.start]
     }
 }

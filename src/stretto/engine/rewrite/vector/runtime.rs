@@ -259,6 +259,10 @@ pub(super) trait Outputs {
     type Value;
     fn begin_row(&mut self) -> Option<()>;
     fn take_value(&mut self) -> Option<Self::Value>;
+    /// The next values of this row, as far as they lie side by side.
+    fn take_run(&mut self, most: usize) -> &[Self::Value] {
+        &[]
+    }
 }
 
 #[inline]
@@ -271,6 +275,23 @@ pub(super) fn next_row(outputs: &mut Option<impl Outputs>) {
 #[inline]
 pub(super) fn next_value<O: Outputs>(outputs: &mut Option<O>) -> Option<O::Value> {
     outputs.as_mut()?.take_value()
+}
+
+/// For a loop that only pushes its outputs. It pushes those that are ready, and gives the rest of the range.
+#[inline]
+pub(super) fn push_ready<R: Iterator, T: Copy>(
+    mut range: R,
+    outputs: &mut Option<impl Outputs<Value = T>>,
+    list: &mut Vec<T>,
+) -> R {
+    if let Some(outputs) = outputs {
+        let ready = outputs.take_run(range.size_hint().0);
+        list.extend_from_slice(ready);
+        if let Some(last) = ready.len().checked_sub(1) {
+            range.nth(last);
+        }
+    }
+    range
 }
 
 struct Ahead<T, F, const L: usize> {
