@@ -125,6 +125,14 @@ def test_it_catches_rows_that_overlap_in_a_flat_list(monkeypatch):
     assert_caught("vectorize_updates", "products", WRAPPING_SEEDS)
 
 
+def test_it_catches_outputs_that_are_pushed_twice(monkeypatch):
+    whole = campaign._scaled_down
+    monkeypatch.setattr(
+        campaign, "_scaled_down", lambda text, **given: whole(text, **given).replace("range.nth(last);", "")
+    )
+    assert_caught("vectorize_reductions", "products", WRAPPING_SEEDS, also=["block_products"])
+
+
 def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
     monkeypatch.setattr(in_place, "_is_one_element", lambda _: True)
     assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)

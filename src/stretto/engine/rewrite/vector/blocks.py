@@ -133,7 +133,9 @@ class Blocks:
         parameters = ", ".join(f"{name}: {carried.current.kind.name}" for name in names.values())
         return f"#[inline(always)] move |{parameters}| {{ {' '.join(lets)} {value} }}"
 
-    def _line(self, across: Loop, along: Loop, value: Term | None, checks: list[Term], *, is_in_place: bool) -> list[str]:
+    def _line(
+        self, across: Loop, along: Loop, value: Term | None, checks: list[Term], *, is_in_place: bool
+    ) -> list[str]:
         """The heading and statements of a closure that puts the value at each place of a stretch, and checks there."""
         first, values, place = self._first, self._values, self._place
         before: list[str] = []

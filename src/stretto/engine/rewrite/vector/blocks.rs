@@ -2,7 +2,7 @@
 const DEPTH: usize = 256;
 const PANELS: usize = 16;
 /// Each thread packs the panels anew for this many rows.
-const BAND_ROWS: usize = 528;
+const BAND_ROWS: usize = 1056;
 const MOST_IN_BAND: usize = 1 << 22;
 /// These two bound the memory that is kept between calls.
 const MOST_SPARES: usize = 32;
@@ -254,7 +254,7 @@ fn rows_among<T>(
         .collect()
 }
 
-/// Outputs that are computed some hundreds of rows at a time, ahead of the loops that use them.
+/// Outputs that are computed a thousand rows or so at a time, ahead of the loops that use them.
 struct Bands<T: Number, F> {
     rows: usize,
     columns: usize,
