@@ -26,6 +26,8 @@ docs: $(READY)
 benchmarks: $(READY)
 	$(BIN)/python benchmarks/scan_speed.py
 	$(BIN)/python benchmarks/flow_overhead.py
+	$(BIN)/python benchmarks/fleet.py
+	$(BIN)/python benchmarks/fleet.py --kill-worker
 	$(BIN)/python benchmarks/regret.py
 	$(BIN)/python benchmarks/matmul.py
 	$(BIN)/python benchmarks/rewrite_speed.py benchmarks/spellings/*.rs

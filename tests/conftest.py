@@ -3,7 +3,8 @@ import shutil
 import signal
 
 import pytest
-from support import EXAMPLE
+from services import line_with, running
+from support import EXAMPLE, STRETTO
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,6 +23,13 @@ def private_home(tmp_path_factory):
 def interruptible():
     """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="module")
+def ui():
+    with running(*STRETTO, "ui", "--port", "0") as child:
+        yield line_with(child, r"http://127\.0\.0\.1:\d+")
+    assert child.returncode == 0
 
 
 @pytest.fixture

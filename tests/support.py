@@ -29,6 +29,43 @@ COUNTING = """fn main() {
 BY_RULE = ("--direct", "--no-benchmark")
 
 
+# A transpiler for the tests: the docstring of a Python file is its Rust.
+TRANSPILER = """import ast, pathlib, sys
+sys.excepthook = lambda kind, error, _: print(kind.__name__, error, file=sys.stderr)
+source, output = map(pathlib.Path, sys.argv[1:])
+(output / source.with_suffix(".rs").name).write_text(ast.get_docstring(ast.parse(source.read_text())) + "\\n")
+"""
+TRANSPILING = f"""[stretto.transpile]
+command = [{json.dumps(sys.executable)}, "tools/transpile.py", "{{source}}", "{{output}}"]
+sources = "source/*.py"
+"""
+
+
+def printing(text):
+    return f'fn main() {{ println!("{text}"); }}\n'
+
+
+def sleeping(milliseconds):
+    return f"fn main() {{ std::thread::sleep(std::time::Duration::from_millis({milliseconds})); }}\n"
+
+
+def crate(folder, source=None, manifest=PACKAGE):
+    return write(folder, {"Cargo.toml": manifest, "src/main.rs": source or printing(1)})
+
+
+def as_python(rust, python="print(1)"):
+    return f"{rust!r}\n{python}\n"
+
+
+def python_project(folder, rust=None, config=""):
+    files = {"batuta.toml": TRANSPILING + config, "tools/transpile.py": TRANSPILER}
+    return write(folder, files | {"source/app.py": as_python(rust or printing(1))})
+
+
+def outcomes(report):
+    return [each["status"] for each in report["phases"]]
+
+
 def stretto(*arguments, status=0, env=None):
     done = subprocess.run(
         [*STRETTO, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), timeout=300

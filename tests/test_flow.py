@@ -1,26 +1,18 @@
 """The flow, on real Prefect servers and Dask clusters."""
 
-import html
 import json
-import os
 import re
-import shutil
 import signal
 import socket
-import subprocess
-import sys
-import time
 import uuid
-from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 import pytest
+from services import browsed, cluster, history, listed, needs_browser, running, texts_of, wait_for
 from support import (
     COUNTING,
     FAST_PACKAGE,
     FIXTURES,
-    ROOT,
     STRETTO,
     UNOPTIMIZED_PACKAGE,
     phases,
@@ -32,71 +24,6 @@ from support import (
 )
 
 from stretto.engine.measure.host import alone_on_host
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
-    return result
-
-
-@contextmanager
-def running(*command, env=None):
-    words, environment = list(map(str, command)), os.environ | (env or {})
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment) as child:
-        try:
-            yield child
-        finally:
-            child.terminate()
-            try:
-                child.wait(20)
-            finally:
-                child.kill()
-
-
-def line_with(child, pattern):
-    for line in child.stdout:
-        if match := re.search(pattern, line):
-            return match[0]
-    pytest.fail(f"the process ended before it printed {pattern}")
-
-
-@pytest.fixture(scope="module")
-def ui():
-    with running(*STRETTO, "ui", "--port", "0") as child:
-        yield line_with(child, r"http://127\.0\.0\.1:\d+")
-    assert child.returncode == 0
-
-
-def listed(origin, kind, **filters):
-    return httpx.post(f"{origin}/api/{kind}/filter", json=filters, trust_env=False).raise_for_status().json()
-
-
-def history(origin, name):
-    """The state of the project's flow run, its tasks' states by name, and its artifacts."""
-    (run,) = listed(origin, "flow_runs", flow_runs={"name": {"any_": [name]}})
-    this_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
-    tasks = [(task["name"].rsplit("-", 1)[0], task["state_type"]) for task in listed(origin, "task_runs", **this_run)]
-    return run["state_type"], sorted(tasks), listed(origin, "artifacts", **this_run)
-
-
-@contextmanager
-def cluster(folder, kind):
-    """A scheduler and a worker, started apart from Stretto, with their own home."""
-    dask, loopback = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-    environment = {
-        "STRETTO_HOME": str(folder / "worker-home"),
-        "DO_NOT_TRACK": "1",
-        "DASK_LOGGING__DISTRIBUTED": "info",
-    }
-    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
-    with running(*dask, "scheduler", *loopback, "--port", "0", "--no-dashboard", env=environment) as scheduler:
-        address = line_with(scheduler, r"tcp://127\.0\.0\.1:\d+")
-        with running(ROOT / "infra/worker.sh", kind, address, "--no-nanny", env=environment | path) as worker:
-            line_with(worker, "Registered to")
-            yield address, worker
 
 
 def phase(project):
@@ -118,7 +45,14 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
     stages = ("apply-changes", "benchmark", "emit-artifacts", "route", "scan")
     assert any("afresh" in log["message"] for log in listed(origin, "logs"))
     assert (state, tasks) == ("COMPLETED", [(stage, "COMPLETED") for stage in stages])
-    assert sorted(each["key"].rsplit("-")[-1] for each in artifacts) == ["diff", "handoff", "report", "targets"]
+    assert sorted(each["key"].rsplit("-")[-1] for each in artifacts) == [
+        "diff",
+        "f64",
+        "f64",
+        "handoff",
+        "report",
+        "targets",
+    ]
 
 
 def test_the_ui_is_served_to_its_own_origin_only(ui):
@@ -201,21 +135,15 @@ def test_an_unreachable_service_is_named(project, service):
     assert phase(project) is None
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no `chromium` on PATH")
+@needs_browser
 def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
     project = project.rename(project.with_name("browsed"))
     (project / "rust-output/src/main.rs").rename(project / "rust-output/src/<b>|*x*.rs")
     stretto("optimize", project, "--no-benchmark", env={"PREFECT_API_URL": f"{ui}/api"})
     (page,) = [each for each in history(ui, "browsed")[2] if each["key"].endswith("-report")]
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-    command = ["chromium", "--headless", "--disable-gpu", *quiet, f"--user-data-dir={tmp_path / 'browser'}"]
-    command += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--virtual-time-budget=20000", "--dump-dom"]
-    command += ["--no-sandbox"] if os.geteuid() == 0 else []
     for version in ("", "/v2"):
-        url = f"{ui}{version}/artifacts/artifact/{page['id']}"
-        document = subprocess.run([*command, url], capture_output=True, text=True, timeout=120, check=True).stdout
-        cells = [html.unescape(re.sub(r"<[^>]*>", "", cell)) for cell in re.findall(r"<td.*?</td>", document, re.S)]
-        assert cells[:2] == ["src/<b>|*x*.rs:67", "compose"], version
+        document = browsed(f"{ui}{version}/artifacts/artifact/{page['id']}", tmp_path / "browser")
+        assert texts_of("td", document)[:2] == ["src/<b>|*x*.rs:67", "compose"], version
 
 
 def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stretto._version import __version__
 from stretto.engine.cargo.profiles import PROFILES
+from stretto.engine.fleet.urls import redacted
 
 
 def _count(text: str) -> int:
@@ -29,10 +30,18 @@ def _port(text: str) -> int:
 
 
 def _seconds(text: str) -> float:
-    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(s|m|min|h|)", text.strip().lower())
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(s|m|min|h|d|)", text.strip().lower())
     if found is None or not 0 < float(found[1]) < 1e9:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time above 0, such as 90, 90s, 5m or 1h")
-    return float(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1)
+    return float(found[1]) * {"m": 60, "min": 60, "h": 3600, "d": 86400}.get(found[2], 1)
+
+
+def _size(text: str) -> int:
+    """In MiB."""
+    found = re.fullmatch(r"([0-9]{1,9}) ?(?:([mg])(?:i?b)?)?", text.strip().lower())
+    if found is None or not int(found[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size above 0, such as 512M or 2G")
+    return int(found[1]) * (1024 if found[2] == "g" else 1)
 
 
 def _share(text: str) -> float:
@@ -50,7 +59,15 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
             joined[-1] += f"={word}"
         else:
             joined.append(word)
-    return build_parser().parse_args(joined)
+    parser = build_parser()
+    arguments, rest = parser.parse_known_args(joined)
+    # It also stops taking projects at the first flag, and would repeat the others, credentials and all, in its error.
+    if hasattr(arguments, "projects"):
+        arguments.projects += [word for word in rest if not word.startswith("-")]
+        rest = [word for word in rest if word.startswith("-")]
+    if rest:
+        parser.error(f"unrecognized arguments: {redacted(' '.join(rest))}")
+    return arguments
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -71,7 +88,27 @@ def build_parser() -> argparse.ArgumentParser:
         added.add_argument("-v", "--verbose", action="store_true", default=argparse.SUPPRESS, help=explanation)
         return added
 
-    _add_optimize(command("optimize", "Run Phase 3: scan, benchmark, route, rewrite, tune, set the Cargo profile."))
+    optimize = command("optimize", "Run Phase 3: scan, benchmark, route, rewrite, tune, set the Cargo profile.")
+    _add_project(optimize)
+    _add_optimize(optimize)
+    _add_place(optimize)
+
+    run = command("run", "Run Phases 2, 3 and 4, from the first whose inputs have changed.")
+    _add_project(run)
+    _add_pipeline(run)
+    _add_place(run)
+
+    batch = command("batch", "Do what `run` does on many folders and git URLs.")
+    _add_fleet(batch)
+    _add_place(batch)
+
+    serve = command("serve", "Do what `run` or `batch` does on a schedule, until Ctrl-C.")
+    _add_fleet(serve)
+    _add_schedule(serve)
+
+    status = command("status", "Show the phases of a project. Changes nothing.")
+    _add_project(status)
+    status.add_argument("--json", action="store_true", help="print the report as JSON")
 
     validate = command("validate", "Run Phase 4: build the project before and after Phase 3, and compare the two.")
     _add_project(validate)
@@ -126,8 +163,37 @@ def _add_workloads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bin", dest="binary", metavar="NAME", help="the binary to run, if there are several")
 
 
+def _add_pipeline(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--transpiler", metavar="NAME", help="depyler, py2many, none, or a command (default: the config's, or none)")
+    add("--force", action="store_true", help="run every phase, even if nothing has changed")
+    _add_optimize(parser)
+
+
+def _add_fleet(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("projects", nargs="*", metavar="PROJECT", help="a folder, or a git URL with an optional #REF")
+    add("--from", dest="fleet", type=Path, metavar="FILE", help="a fleet file, or a folder or URL on each line")
+    add("--jobs", type=_positive, metavar="N", help="how many repositories to work on at once")
+    add("--out", type=Path, metavar="FOLDER", help="for the reports and patches (default: in Stretto's own folder)")
+    add("--branch", metavar="NAME", help="also commit a git URL's result to this branch of Stretto's clone")
+    add("--timeout", dest="timeout_seconds", type=_seconds, metavar="TIME", help="for one repository (default: 1h)")
+    add("--max-size", dest="max_size_mib", type=_size, metavar="SIZE", help="of one's files (default: 256M)")
+    add("--max-memory", dest="max_memory_mib", type=_size, metavar="SIZE", help="for one (default: half the worker's)")
+    _add_pipeline(parser)
+
+
+def _add_schedule(parser: argparse.ArgumentParser) -> None:
+    add, when = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    when("--cron", metavar="'FIELDS'", help="such as '0 2 * * *' for two o'clock every night")
+    when("--interval", type=_seconds, metavar="TIME", help="such as 30m or 24h")
+    add("--timezone", metavar="ZONE", help="such as Europe/Berlin (default: UTC)")
+    add("--name", help="of the deployment (default: from the project or the fleet file)")
+    add("--port", type=_port, default=4200, help="for Stretto's own server, on 127.0.0.1 (default: 4200)")
+    add("--scheduler", metavar="ADDRESS", help="use this Dask scheduler, and start no cluster")
+
+
 def _add_optimize(parser: argparse.ArgumentParser) -> None:
-    _add_project(parser)
     add = parser.add_argument
     add("--rewrite", action="store_true", help="build and run the code, and keep the edits that are equal and faster")
     add(
@@ -141,7 +207,13 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
     add("--tune", action="store_true", help="build and run the code, and keep the fastest build settings")
     add("--target-cpu", metavar="NAME", help="let --tune build for this processor alone, such as native")
     _add_workloads(parser)
-    add("--budget", type=_seconds, metavar="TIME", help="stop trying things after this long, such as 90s or 5m")
+    add(
+        "--budget",
+        dest="budget_seconds",
+        type=_seconds,
+        metavar="TIME",
+        help="stop trying things after, say, 90s or 5m",
+    )
     add("--threads", type=_positive, metavar="N", help="the most threads that a rewritten kernel may use")
     add(
         "--profile",
@@ -173,7 +245,10 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
     add("--no-benchmark", dest="benchmark", action="store_false", help="route by the published rules alone")
     add("--machine", type=Path, metavar="FILE", help="route for a profile written by `stretto calibrate`")
     add("--dry-run", action="store_true", help="show the diff, and write nothing to the project")
-    add("--json", action="store_true", help="print the report on stdout, and all else on stderr")
+
+
+def _add_place(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the report on stdout, and all else on stderr")
     place = parser.add_mutually_exclusive_group().add_argument
     place("--direct", action="store_true", help="run in this process, with no Prefect or Dask")
     place("--scheduler", metavar="ADDRESS", help="use this Dask scheduler, and start no cluster")

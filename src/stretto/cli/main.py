@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from stretto.cli.arguments import parse
 from stretto.engine.errors import StrettoError
@@ -46,15 +47,14 @@ def _set_log_levels(is_verbose: bool) -> None:
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "warning" if is_verbose else "critical")
 
 
-def _report_failure(arguments: Namespace, message: str, report: object = None) -> None:
+def _report_failure(arguments: Namespace, message: str, report: Any = None) -> None:
     from stretto.cli import terminal
 
     terminal.show_error(message)
     if arguments.json:
-        from stretto.engine.report.records import Report, ScanReport, ValidationReport
+        from stretto.engine.report.records import FORMATS
 
-        if not isinstance(report, Report | ValidationReport):
-            report = {"scan": ScanReport(), "validate": ValidationReport()}.get(arguments.command, Report())
-        assert isinstance(report, Report | ScanReport | ValidationReport)
+        kind = FORMATS[{"optimize": "report", "validate": "validation"}.get(arguments.command, arguments.command)]
+        report = report if isinstance(report, kind) else kind()
         report.status, report.error = "failed", message.encode(errors="replace").decode()
         terminal.print_json(report)

@@ -7,33 +7,14 @@ from contextlib import redirect_stdout
 
 from rich.console import Console
 
-from stretto.cli import rewrites, tables, terminal, tuning
+from stretto.cli import flags, rewrites, tables, terminal, tuning
 from stretto.engine.optimization import Optimization, run_directly
-from stretto.engine.project.settings import Options
 from stretto.engine.report.records import Report
 
 
 def run(arguments: Namespace) -> None:
-    options = Options(
-        profile=arguments.profile,
-        enable_simd=arguments.enable_simd,
-        enable_gpu=arguments.enable_gpu,
-        gpu_threshold=arguments.gpu_threshold,
-        benchmark=arguments.benchmark,
-        machine=str(arguments.machine.absolute()) if arguments.machine else None,
-        dry_run=arguments.dry_run,
-        rewrite=arguments.rewrite,
-        workloads=tuple(arguments.workloads),
-        binary=arguments.binary,
-        budget_seconds=arguments.budget,
-        threads=arguments.threads,
-        floats=arguments.floats,
-        tolerance=arguments.tolerance,
-        tune=arguments.tune,
-        target_cpu=arguments.target_cpu,
-    )
     # Bad input is refused here, before any service has taken seconds to start.
-    checked = Optimization(arguments.project, options)
+    checked = Optimization(arguments.project, flags.options(arguments))
     with redirect_stdout(sys.stderr), terminal.showing_progress():
         if arguments.direct:
             report = run_directly(checked)
@@ -47,7 +28,7 @@ def run(arguments: Namespace) -> None:
         terminal.print_json(report)
 
 
-def _show(console: Console, report: Report, arguments: Namespace) -> None:
+def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
     if (settings := report.settings) is not None:
         simd, gpu = ("enabled" if is_on else "disabled" for is_on in (settings.enable_simd, settings.enable_gpu))
         name = report.profile.name if report.profile else "unchanged"
@@ -56,10 +37,10 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
     devices = [f"{cpu.model} ({cpu.instruction_set or 'NumPy'})" if cpu else "", card.name if card else ""]
     if any(devices):
         console.print(terminal.plain(f"Planned for {' and '.join(filter(None, devices))}", "dim"))
-    tables.show_targets(console, report.targets, report.files_scanned, arguments.verbose)
+    tables.show_targets(console, report.targets, report.files_scanned, is_verbose)
     console.print()
     if report.rewrite is not None:
-        rewrites.show_rewrite(console, report.rewrite, report.dry_run, arguments.verbose)
+        rewrites.show_rewrite(console, report.rewrite, report.dry_run, is_verbose)
     if report.tune is not None:
         tuning.show_tune(console, report.tune, report.dry_run)
     if (profile := report.profile) is not None:
@@ -70,6 +51,10 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
                 f"{'Would apply' if report.dry_run else 'Applied'} the {profile.name} profile to {profile.manifest}."
             )
         console.print(terminal.plain(outcome), soft_wrap=True)
+
+
+def _show(console: Console, report: Report, arguments: Namespace) -> None:
+    show_findings(console, report, arguments.verbose)
     if not report.dry_run:
         console.print(
             terminal.plain(f"The report and the hand-off for Phase 4 are in {report.project}/.stretto"),

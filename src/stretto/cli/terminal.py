@@ -63,18 +63,11 @@ def print_json(report: "Record") -> None:
 
 
 @contextmanager
-def showing_progress() -> Iterator[None]:
+def showing_progress(errors: Console | None = None) -> Iterator[None]:
     """Live bars in a terminal. A log gets one line for each stage."""
-    errors = console(stderr=True)
+    errors = errors or console(stderr=True)
     if not errors.is_terminal:
-        announced: set[str] = set()
-
-        def announce(stage: str, done: int, total: int) -> None:
-            if stage not in announced and done < total:
-                announced.add(stage)
-                errors.print(f"{stage}...")
-
-        with progress.listening(announce):
+        with progress.listening(progress.announcing(lambda stage: errors.print(f"{stage}..."))):
             yield
         return
 

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
 
+from rich.console import Console
 from rich.text import Text
 
 from stretto.cli import terminal
@@ -35,8 +36,7 @@ def run(arguments: Namespace) -> None:
         terminal.print_json(report)
 
 
-def _show(report: ValidationReport, arguments: Namespace) -> None:
-    console = terminal.console(stderr=arguments.json)
+def show_checks(console: Console, report: ValidationReport) -> None:
     for check in report.checks:
         status = (f"{check.status.replace('_', ' '):8}", _STYLES[check.status])
         console.print(
@@ -44,6 +44,10 @@ def _show(report: ValidationReport, arguments: Namespace) -> None:
         )
     for each in report.speedups if len(report.speedups) > 1 else ():
         console.print(plain(f"{each.workload}: {wording.speedup(each.speedup)}"), soft_wrap=True)
+
+
+def _show(report: ValidationReport, arguments: Namespace) -> None:
+    show_checks(console := terminal.console(stderr=arguments.json), report)
     if report.speedup is not None:
         console.print(plain(wording.speedup(report.speedup), "bold"), soft_wrap=True)
     if report.verdict == "passed":

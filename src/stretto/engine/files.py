@@ -1,5 +1,6 @@
 """Reading users' text files with clear errors, and replacing files without ever leaving half of one."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -19,6 +20,11 @@ def content_of(path: Path) -> bytes | None:
         return path.read_bytes()
     except OSError:
         return None
+
+
+def digest(content: bytes | None) -> str:
+    """Empty for a file that is not there."""
+    return "" if content is None else hashlib.sha256(content).hexdigest()
 
 
 def is_script(content: bytes) -> bool:

@@ -1,6 +1,9 @@
 """Stretto's own folders. `STRETTO_HOME` moves them all."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -17,8 +20,26 @@ def cache_folder(name: str) -> Path:
     return _made(platformdirs.user_cache_path("stretto"), name)
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Not in the system's folder for temporary files, which may be small or forbid running programs."""
+    # A batch gives each repository's process a place in its own, so that nothing stays behind if that is killed.
+    parent = os.environ.get("STRETTO_WORK") or cache_folder("work")
+    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as scratch:
+        yield Path(scratch).resolve()
+
+
+def is_own_folder(folder: Path) -> bool:
+    """A CI job often keeps them inside its checkout."""
+    return folder in (_placed(platformdirs.user_data_path("stretto")), _placed(platformdirs.user_cache_path("stretto")))
+
+
+def _placed(default: Path) -> Path:
+    return Path(os.environ.get("STRETTO_HOME") or default).resolve()
+
+
 def _made(default: Path, name: str) -> Path:
-    folder = Path(os.environ.get("STRETTO_HOME") or default).absolute() / name
+    folder = _placed(default) / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -12,7 +12,7 @@ from stretto.engine import progress
 from stretto.engine.budget import Budget
 from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tuned
 from stretto.engine.cargo.toolchain import Toolchain
-from stretto.engine.errors import StrettoError, UsageError
+from stretto.engine.errors import StrettoError
 from stretto.engine.files import printable
 from stretto.engine.measure import candidates
 from stretto.engine.measure.benchmark import Measured, Order, benchmark
@@ -23,8 +23,10 @@ from stretto.engine.project.changes import Change
 from stretto.engine.project.hints import apply_hints
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import Options, Settings
+from stretto.engine.report import pages
 from stretto.engine.report.records import AppliedProfile, Decision, Handoff, Machine, Report, to_json
 from stretto.engine.rewrite.records import Rewrite
+from stretto.engine.routing import curves
 from stretto.engine.routing.router import route
 from stretto.engine.scan.scanner import Scan, ScanResult
 from stretto.engine.scan.summaries import FileSummary
@@ -58,7 +60,7 @@ class Optimization:
         self._cpu_levels = self._find_cpu_levels()
         self.scan = Scan(project.rust_folder)
         if self._manifest is None and not self.scan.sources.files:
-            raise StrettoError(f"{project.rust_folder}: holds no Rust. Run Phase 2 first (`batuta transpile`).")
+            raise StrettoError(f"{project.rust_folder}: holds no Rust. Run Phase 2 first (`stretto run`).")
         self._scanned = ScanResult([], [], 0)
         self._rewriting: Rewriting | None = None
         self._tuning: Tuning | None = None
@@ -133,6 +135,8 @@ class Optimization:
             )
         self.report.machine = Machine(machine.cpu, machine.gpu)
         self.report.targets = route(self._scanned.targets, self.settings, machine)
+        if self.settings.benchmark:
+            self.report.curves = curves.of_kinds(candidates.charted_kinds(self._scanned.targets), machine)
         if self._rewriting is not None and self._rewriting.profile is not None:
             observed.add_times(self.report.targets, self._rewriting.profile)
 
@@ -202,6 +206,7 @@ class Optimization:
         write("profile.diff", report.profile.diff.encode() if report.profile else b"")
         write("changes.diff", report.patch.encode())
         write("report.json", to_json(report))
+        write(pages.RUN_PAGE, pages.run_page(report))
         decisions = [
             Decision(each.file, each.line, each.column, each.function, each.pattern, each.selected, each.basis)
             for each in report.targets
@@ -225,8 +230,7 @@ class Optimization:
         return plan_profile(self._manifest, self.settings.profile, keeps_tuned=self.options.profile is None)
 
     def _find_cpu_levels(self) -> list[str]:
-        if self.options.target_cpu is not None and not self.options.tune:
-            raise UsageError("--target-cpu needs --tune, which keeps it only if the program is faster with it.")
+        self.options.require_consistent()
         name = self.options.target_cpu or self.project.config.stretto.tune.target_cpu
         if not (name and self.options.tune and self._manifest):
             return []

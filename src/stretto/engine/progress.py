@@ -14,6 +14,18 @@ def current() -> Listener:
     return _listener.get(lambda stage, done, total: None)
 
 
+def announcing(announce: Callable[[str], object]) -> Listener:
+    """For a log, which gets one line for each stage."""
+    announced: set[str] = set()
+
+    def listener(stage: str, done: int, total: int) -> None:
+        if stage not in announced and done < total:
+            announced.add(stage)
+            announce(stage)
+
+    return listener
+
+
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
     token = _listener.set(listener)

@@ -11,10 +11,11 @@ from stretto.engine.files import Contents, printable
 from stretto.engine.project import changes, holding, state
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import ValidationOptions
-from stretto.engine.report import wording
+from stretto.engine.report import verdicts, wording
 from stretto.engine.report.records import ValidationReport, to_json
 from stretto.engine.validate.cargo_tests import check_tests
 from stretto.engine.validate.handoff import read_handoff, require_fresh
+from stretto.engine.validate.history import History
 from stretto.engine.validate.python_program import check_python
 from stretto.engine.validate.records import Check, WorkloadSpeedup
 from stretto.engine.workloads import plan, timing
@@ -139,6 +140,22 @@ class Validation:
             if speedup.verdict == "slower"
         ]
 
+    def compare_with_last(self) -> None:
+        """In a pipeline. A build that has passed every check then takes the last one's place."""
+        baseline, report = self._baseline, self.report
+        if (
+            self.options.history is None
+            or baseline is None
+            or any(self._stands_against(each) for each in report.checks)
+        ):
+            return
+        history = History(self.options.history, baseline, self._builds["optimized"])
+        with progress.stage("Timing it against the last run"):
+            report.against_last = history.compared()
+        history.keep()
+        if report.against_last is not None and report.against_last.is_slower:
+            report.warnings.append(verdicts.against_last(report.against_last))
+
     def emit(self) -> None:
         report = self.report
         if not any(check.kind == "python" for check in report.checks):
@@ -146,7 +163,7 @@ class Validation:
             cause = "no workload runs a binary directly" if is_configured else "[stretto.validation] names no `python`"
             self._add(Check("python", "the Rust", "not_run", cause))
         failed = [check for check in report.checks if check.status == "failed"]
-        missing = [check for check in report.checks if check.status == "not_run" and self._is_required(check)]
+        missing = [check for check in report.checks if check.status == "not_run" and self._stands_against(check)]
         report.verdict = "failed" if failed else "incomplete" if missing else "passed"
         if problems := failed or missing:
             outcome = "failed" if failed else "is incomplete"
@@ -165,11 +182,11 @@ class Validation:
             detail += f", {wording.within(report.tolerance, error)}"
         return Check("behaviour", workload.name, "passed", detail)
 
-    def _is_required(self, check: Check) -> bool:
+    def _stands_against(self, check: Check) -> bool:
         """Many crates have no tests, or broken ones, and few have their Python at hand."""
-        return check.kind == "behaviour" or (
-            check.kind == "python" and self.project.config.stretto.validation.python is not None
-        )
+        has_python = self.project.config.stretto.validation.python is not None
+        is_required = check.kind == "behaviour" or (check.kind == "python" and has_python)
+        return check.status == "failed" or (check.status == "not_run" and is_required)
 
     def _build_original(self) -> None:
         check = self._built("original", self._original)
@@ -202,6 +219,7 @@ def run_directly(run: Validation) -> ValidationReport:
         run.test()
         run.compare()
         run.measure()
+        run.compare_with_last()
         run.emit()
         run.require_passed()
     return run.report

@@ -1,11 +1,15 @@
 """The Dask cluster that Stretto starts when it is given none."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from distributed import Nanny, Scheduler, SpecCluster, Worker
 
 from stretto.engine.measure.benchmark import has_cupy
+from stretto.flows import connections
+from stretto.flows.sizes import ClusterSize
 
 # Left to itself, Dask binds every interface and probes a public address to learn its own.
 _LOOPBACK = {
@@ -14,6 +18,17 @@ _LOOPBACK = {
     "dashboard": False,
     "dashboard_address": "127.0.0.1:0",
 }
+
+
+@contextmanager
+def cluster_at(scheduler: str | None, size: ClusterSize) -> Iterator[str]:
+    """The address of the user's scheduler, or of a cluster that lasts for the block."""
+    if scheduler is not None:
+        connections.require_scheduler(scheduler, needs_local_workers=False)
+        yield scheduler
+        return
+    with local_cluster(size.processes, gpu=size.gpu, threads=size.threads) as cluster:
+        yield cluster.scheduler_address
 
 
 def local_cluster(processes: int = 0, *, gpu: bool = True, threads: int = 1) -> SpecCluster:

@@ -91,6 +91,15 @@ def require_scheduler(address: str, *, needs_local_workers: bool) -> None:
         )
 
 
+def cpu_slots(address: str) -> int:
+    """How many repositories the cluster can work on at once."""
+    with suppress(OSError), Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:  # type: ignore[no-untyped-call]
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        slots = sum(int(min(worker["resources"].get("CPU", 0), worker["nthreads"])) for worker in workers)
+        return slots or len(workers)
+    return 0
+
+
 def _is_this_machine(host: str) -> bool:
     with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
         probe.bind((host, 0))

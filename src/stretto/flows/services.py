@@ -7,41 +7,50 @@ from typing import TYPE_CHECKING
 
 from stretto.engine import collector, progress
 from stretto.flows.server import EmbeddedServer, embedded_server
+from stretto.flows.sizes import ClusterSize
 
 if TYPE_CHECKING:
     from prefect_dask.task_runners import DaskTaskRunner
 
 
 @contextmanager
-def services(
-    scheduler: str | None, *, processes: int = 0, gpu: bool = False, threads: int = 1
-) -> Iterator["DaskTaskRunner"]:
+def services(scheduler: str | None, size: ClusterSize) -> Iterator["DaskTaskRunner"]:
     with ExitStack() as stack:
         with progress.stage("Starting Prefect and Dask"):
             server = _own_server(stack)
             with collector.paused_for_imports():
                 from stretto.flows import connections
-                from stretto.flows.cluster import local_cluster
+                from stretto.flows.cluster import cluster_at
 
-            if scheduler is not None:
-                connections.require_scheduler(scheduler, needs_local_workers=server is not None)
             # Before the cluster is made, or each worker process would start a server of its own.
-            _connect(stack, server)
-            if scheduler is None:
-                scheduler = stack.enter_context(local_cluster(processes, gpu=gpu, threads=threads)).scheduler_address
+            _connect(stack, server, scheduler)
+            address = scheduler or stack.enter_context(cluster_at(None, size))
             _wait_for(stack, server)
-        yield connections.task_runner(scheduler)
+        yield connections.task_runner(address)
 
 
 @contextmanager
-def server_only() -> Iterator[None]:
-    """For a flow that has no work for Dask."""
+def server_only(scheduler: str | None = None) -> Iterator[None]:
+    """For a flow that has no work for Dask, or sees to its own cluster. A scheduler is only checked."""
     with ExitStack() as stack:
         with progress.stage("Starting Prefect"):
             server = _own_server(stack)
-            _connect(stack, server)
+            _connect(stack, server, scheduler)
             _wait_for(stack, server)
         yield
+
+
+@contextmanager
+def lasting_server(port: int, scheduler: str | None) -> Iterator[str | None]:
+    """One that has the UI and runs schedules. Gives its address, unless it is the user's."""
+    from stretto.flows import connections
+
+    with ExitStack() as stack:
+        is_own = connections.configured_api_url() is None
+        server = stack.enter_context(embedded_server(port, ui=True)) if is_own else None
+        _connect(stack, server, scheduler)
+        _wait_for(stack, server)
+        yield server.origin if server else None
 
 
 def _own_server(stack: ExitStack) -> EmbeddedServer | None:
@@ -58,9 +67,11 @@ def _own_server(stack: ExitStack) -> EmbeddedServer | None:
     return None
 
 
-def _connect(stack: ExitStack, server: EmbeddedServer | None) -> None:
+def _connect(stack: ExitStack, server: EmbeddedServer | None, scheduler: str | None) -> None:
     from stretto.flows import connections
 
+    if scheduler is not None:
+        connections.require_scheduler(scheduler, needs_local_workers=server is not None)
     if server is not None:
         server.serve()
         stack.enter_context(connections.using_api(server.api_url))

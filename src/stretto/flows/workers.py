@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from dask.base import annotate
 from distributed import KilledWorker
+from distributed.client import FutureCancelledError
 from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
 from prefect_dask.task_runners import DaskTaskRunner
@@ -15,17 +16,25 @@ from stretto.engine import cancellation, progress
 from stretto.engine.cargo import jobs
 from stretto.engine.cargo.jobs import BuildJob, Built
 from stretto.engine.errors import StrettoError
+from stretto.engine.fleet.isolation import Outcome
+from stretto.engine.fleet.parcels import Parcel
+from stretto.engine.fleet.repositories import Limits
 from stretto.engine.measure.benchmark import Measured, Order, no_gpu
 from stretto.engine.measure.jobs import Device
 from stretto.engine.scan.scanner import Scan
 from stretto.engine.scan.summaries import FileSummary
 from stretto.tasks.benchmark import benchmark_device
 from stretto.tasks.build import build_candidate
+from stretto.tasks.repository import run_phases
 from stretto.tasks.scan import scan_shard
 
 Result = TypeVar("Result")
 # Long enough for a nanny to restart a worker that died.
 _ABSENCE_SECONDS = 10
+
+
+class ClusterLostError(StrettoError):
+    """No worker is left that could run the task."""
 
 
 class Workers:
@@ -35,14 +44,21 @@ class Workers:
         context = FlowRunContext.get()
         if context is None or not isinstance(context.task_runner, DaskTaskRunner):
             raise StrettoError("Stretto's flows need a DaskTaskRunner.")
-        self._client: Any = context.task_runner.client
+        self._address = context.task_runner.address
+        try:
+            self._client: Any = context.task_runner.client
+        except OSError as error:
+            raise self._scheduler_lost() from error
         self.warnings: list[str] = []
 
     def have(self, resource: str | None) -> bool:
         return bool(self._having(resource))
 
     def _having(self, resource: str | None) -> list[str]:
-        workers = self._client.scheduler_info(n_workers=-1)["workers"].items()
+        try:
+            workers = self._client.scheduler_info(n_workers=-1)["workers"].items()
+        except (OSError, KeyError) as error:
+            raise self._scheduler_lost() from error
         return [address for address, own in workers if resource is None or own["resources"].get(resource, 0) >= 1]
 
     def scan(self, scan: Scan) -> Iterator[list[FileSummary]]:
@@ -89,6 +105,17 @@ class Workers:
             submitted = [build_candidate.submit(job) for job in wanted]
         return [self._result(future, "CPU", among) for future in submitted]
 
+    def run_phases(self, parcel: Parcel, origin: str, limits: Limits, *, wants_gpu: bool) -> Outcome:
+        resource = next((each for each in ["GPU"] * wants_gpu + ["CPU"] if self.have(each)), None)
+        with annotate(resources={resource: 1} if resource else {}):
+            future = run_phases.submit(parcel, origin, limits)
+        return self._result(future, resource)
+
+    def _scheduler_lost(self) -> ClusterLostError:
+        return ClusterLostError(
+            f"The Dask scheduler at {self._address} has stopped answering. Start it, and run again."
+        )
+
     def _result(self, future: PrefectFuture[Result], resource: str | None, among: list[str] | None = None) -> Result:
         """Always `result`, never `wait`, which says nothing when a task has killed its worker."""
         last_seen = time.monotonic()
@@ -97,6 +124,8 @@ class Workers:
                 return future.result(timeout=1)
             except KilledWorker as error:
                 raise StrettoError(f"A task took down its Dask worker, perhaps for lack of memory: {error}") from error
+            except FutureCancelledError as error:
+                raise self._scheduler_lost() from error
             except TimeoutError as error:
                 if error.__cause__ is None:  # the task's own failure, and not our poll running out
                     raise
@@ -105,7 +134,7 @@ class Workers:
                     last_seen = time.monotonic()
                 elif time.monotonic() - last_seen > _ABSENCE_SECONDS:
                     kind = f"{resource} worker" if resource else "worker"
-                    raise StrettoError(
+                    raise ClusterLostError(
                         f"The Dask cluster at {self._client.scheduler.address} has had no {kind} for "
                         f"{_ABSENCE_SECONDS} s. Start one, and run again."
                     ) from None

@@ -1,12 +1,11 @@
 """The stages that need the project's folder. They run in the flow's own process, not on a worker."""
 
-from prefect import get_run_logger, task
-from prefect.artifacts import create_markdown_artifact, create_table_artifact
+from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from stretto.engine.measure.benchmark import Measured
 from stretto.engine.optimization import Optimization
-from stretto.engine.report import artifacts
+from stretto.tasks import publishing
 
 
 class Measurements:
@@ -39,10 +38,5 @@ def apply(run: Optimization) -> None:
 @task(name="emit-artifacts", cache_policy=NO_CACHE, persist_result=False)
 def emit(run: Optimization) -> None:
     run.emit()
-    report = run.report
-    for warning in report.warnings[: artifacts.MAX_WARNINGS]:
-        get_run_logger().warning("%s", warning)
-    for name, markdown in artifacts.pages(report, run.handoff).items():
-        create_markdown_artifact(markdown, key=artifacts.key(report, name))
-    if report.targets:
-        create_table_artifact(artifacts.target_rows(report), key=artifacts.key(report, "targets"))
+    publishing.warnings(run.report.warnings)
+    publishing.optimization(run.report, run.handoff)

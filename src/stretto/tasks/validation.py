@@ -1,11 +1,12 @@
 """The stages of Phase 4. They need the project's folder, so they run in the flow's own process."""
 
-from prefect import get_run_logger, task
+from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from stretto.engine.report import artifacts
 from stretto.engine.validation import Validation
+from stretto.tasks import publishing
 
 
 @task(name="build-both", cache_policy=NO_CACHE, persist_result=False)
@@ -28,9 +29,13 @@ def measure(run: Validation) -> None:
     run.measure()
 
 
+@task(name="compare-with-last-run", cache_policy=NO_CACHE, persist_result=False)
+def compare_with_last(run: Validation) -> None:
+    run.compare_with_last()
+
+
 @task(name="emit-validation", cache_policy=NO_CACHE, persist_result=False)
 def emit(run: Validation) -> None:
     run.emit()
-    for warning in run.report.warnings[: artifacts.MAX_WARNINGS]:
-        get_run_logger().warning("%s", warning)
-    create_markdown_artifact(artifacts.validation_page(run.report), key=artifacts.key(run.report, "validation"))
+    publishing.warnings(run.report.warnings)
+    create_markdown_artifact(artifacts.validation_page(run.report), key=artifacts.key(run.report.project, "validation"))

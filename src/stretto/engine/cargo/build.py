@@ -9,6 +9,7 @@ from typing import Any
 
 from stretto.engine import processes
 from stretto.engine.errors import StrettoError
+from stretto.engine.measure.host import turn_to_build
 from stretto.engine.processes import Command, Finished
 
 LIBRARY_KINDS = frozenset(("lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro"))
@@ -57,8 +58,8 @@ class BuildError(Exception):
         lines = self.message.splitlines() or ["no message"]
         return next((line for line in lines if line.startswith("error")), lines[-1])
 
-    def for_user(self) -> StrettoError:
-        return StrettoError(f"The project does not build, so nothing was changed. Cargo says:\n{self.message}")
+    def for_user(self, subject: str = "The project") -> StrettoError:
+        return StrettoError(f"{subject} does not build, so nothing was changed. Cargo says:\n{self.message}")
 
 
 class Cargo:
@@ -134,9 +135,10 @@ class Cargo:
     ) -> Finished:
         variables = {**os.environ, **self._environment, "CARGO_TERM_COLOR": "never", **(environment or {})}
         try:
-            return processes.run(
-                Command([program, *arguments], self._folder, variables, timeout_seconds, _MAX_OUTPUT_BYTES)
-            )
+            with turn_to_build():
+                return processes.run(
+                    Command([program, *arguments], self._folder, variables, timeout_seconds, _MAX_OUTPUT_BYTES)
+                )
         except OSError as error:
             raise StrettoError(
                 f"Cannot run `{program}`: {error.strerror}. Install Rust, and put it on PATH."

@@ -23,6 +23,10 @@ class Toolchain:
         return self._facts["host"]
 
     @cached_property
+    def version(self) -> str:
+        return f"{self._facts.get('release')} {self._facts.get('commit-hash')}"
+
+    @cached_property
     def llvm_major(self) -> str:
         return self._facts.get("LLVM version", "unknown").partition(".")[0]
 

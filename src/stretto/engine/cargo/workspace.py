@@ -42,6 +42,21 @@ def find_workspace(manifest_path: Path) -> Workspace:
     return Workspace(root, members, [warning])
 
 
+def folders_built_from(manifest_path: Path) -> list[Path]:
+    """The workspace's folder, and those of the path dependencies and their workspaces, wherever they lie."""
+    found: list[Path] = []
+    pending = [manifest_path.parent]
+    while pending:
+        folder = _normal(pending.pop())
+        if folder not in found and (folder / "Cargo.toml").is_file():
+            workspace = find_workspace(folder / "Cargo.toml")
+            found += [folder, *(member.path.parent for member in workspace.members)]
+            pending += [path for member in workspace.members for path in _path_dependencies(member)]
+            patches = _values(workspace.root.get("patch"))
+            pending += [path for table in patches for path in _paths_in(workspace.root, table)]
+    return found
+
+
 def _read_manifest(path: Path) -> Document:
     manifest = read_toml(path)
     for keys in (("package",), ("workspace",), ("profile",), ("profile", "release")):
@@ -107,9 +122,13 @@ def _members(root: Document) -> list[Document]:
 def _path_dependencies(manifest: Document) -> Iterator[Path]:
     for scope in (manifest.data, manifest.get("workspace"), *_values(manifest.get("target"))):
         for table in _DEPENDENCY_TABLES if isinstance(scope, dict) else ():
-            for dependency in _values(scope.get(table)):
-                if isinstance(dependency, dict) and isinstance(dependency.get("path"), str):
-                    yield manifest.path.parent / dependency["path"]
+            yield from _paths_in(manifest, scope.get(table))
+
+
+def _paths_in(manifest: Document, table: object) -> Iterator[Path]:
+    for dependency in _values(table):
+        if isinstance(dependency, dict) and isinstance(dependency.get("path"), str):
+            yield manifest.path.parent / dependency["path"]
 
 
 def _values(table: object) -> list[Any]:

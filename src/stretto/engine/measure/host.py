@@ -5,9 +5,11 @@ import hashlib
 import os
 import platform
 import re
+import socket
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
 
@@ -21,6 +23,8 @@ from stretto.engine.measure.timings import Cpu
 # Settings that change which BLAS kernels run.
 _TUNING_VARIABLES = ("OPENBLAS_CORETYPE", "NPY_DISABLE_CPU_FEATURES")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_POLL_SECONDS = 0.02
+_is_shared, _has_lock = ContextVar("is_shared", default=False), ContextVar("has_lock", default=False)
 
 
 def fingerprint(*facts: object) -> str:
@@ -29,25 +33,36 @@ def fingerprint(*facts: object) -> str:
 
 def describe_cpu(kernels: Kernels | None) -> Cpu:
     """Without its instruction set, which the kernels report when they run."""
-    described = ""
-    with suppress(OSError):
-        described = Path("/proc/cpuinfo").read_text(errors="replace").split("\n\n")[0]
-    facts = dict(
-        re.findall(r"^(model name|model|cpu family|flags|Features|CPU part)\s*: (.*)$", described, re.MULTILINE)
-    )
+    facts = _cpu_facts()
     model = facts.get("model name") or platform.processor() or platform.machine()
     memory, cores = psutil.virtual_memory().total, usable_cores()
     rustc, numpy = kernels.rustc if kernels else None, metadata.version("numpy")
     tuning = [os.environ.get(name) for name in _TUNING_VARIABLES]
     # The kernel reports a little more or less memory after each boot.
-    identity = fingerprint(model, facts, cores, round(memory / 2**30), rustc, numpy, tuning)
-    return Cpu(identity, model, cores, memory, None, rustc, numpy)
+    own = fingerprint(model, facts, cores, round(memory / 2**30), rustc, numpy, tuning)
+    return Cpu(own, model, cores, memory, None, rustc, numpy)
+
+
+def _cpu_facts() -> dict[str, str]:
+    described = ""
+    with suppress(OSError):
+        described = Path("/proc/cpuinfo").read_text(errors="replace").split("\n\n")[0]
+    return dict(re.findall(r"^(model name|model|cpu family|flags|Features|CPU part)\s*: (.*)$", described, re.M))
 
 
 def timing_environment() -> dict[str, str]:
     """Dask's nannies limit BLAS to one thread. Its idle threads must also sleep, not spin, while Rust is timed."""
     threads = dict.fromkeys(_THREAD_VARIABLES, str(usable_cores()))
     return {**os.environ, **threads, "OPENBLAS_THREAD_TIMEOUT": "20"}
+
+
+def name() -> str:
+    return socket.gethostname()
+
+
+def identity() -> str:
+    """Of this machine, whatever is installed on it."""
+    return hashlib.sha256(repr((name(), platform.machine(), _cpu_facts())).encode()).hexdigest()[:16]
 
 
 def alone_on_host() -> AbstractContextManager[None]:
@@ -60,10 +75,32 @@ def while_nothing_is_timed() -> AbstractContextManager[None]:
     return _timing_lock(fcntl.LOCK_SH)
 
 
+def share_host() -> None:
+    """From now on, every build keeps out of the way of timings. For a run that is one of several."""
+    _is_shared.set(True)
+
+
+def turn_to_build() -> AbstractContextManager[None]:
+    return while_nothing_is_timed() if _is_shared.get() else nullcontext()
+
+
 @contextmanager
 def _timing_lock(kind: int) -> Iterator[None]:
+    if _has_lock.get():
+        yield
+        return
+    with ExitStack() as stack:
+        # Whoever waits to be alone keeps the gate shut, or builds that overlap would keep them out for ever.
+        with _folder_lock("/tmp/stretto-timing.gate", fcntl.LOCK_EX):
+            stack.enter_context(_folder_lock("/tmp/stretto-timing.lock", kind))
+        stack.callback(_has_lock.reset, _has_lock.set(True))
+        yield
+
+
+@contextmanager
+def _folder_lock(path: str, kind: int) -> Iterator[None]:
     """The lock is on a folder that every user can open. A lock file would belong to whoever came first."""
-    folder = Path("/tmp/stretto-timing.lock")
+    folder = Path(path)
     with suppress(FileExistsError):
         folder.mkdir()
         folder.chmod(0o755)
@@ -71,7 +108,7 @@ def _timing_lock(kind: int) -> Iterator[None]:
     try:
         while not _takes_lock(descriptor, kind):
             cancellation.check()
-            time.sleep(cancellation.POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
         yield
     finally:
         os.close(descriptor)

@@ -4,7 +4,6 @@
 """
 
 import base64
-import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,11 +14,13 @@ from typing import Literal
 from stretto._version import __version__
 from stretto.engine.diffs import patch
 from stretto.engine.errors import StrettoError, located
-from stretto.engine.files import Contents, content_of, is_text, printable, put
+from stretto.engine.files import Contents, content_of, digest, is_text, printable, put
 from stretto.engine.project.layout import Project
 from stretto.engine.stored import dump_record, read_record
 
 UNDO_NAME = "undo.json"
+# In the same format, for what is not to be undone. It is there only while its files are being written.
+_JOURNAL_NAME = "journal.json"
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class EditedFile:
             None if content is None else (content if is_plain else base64.b64encode(content)).decode()
             for content in (original, change.after)
         )
-        pending = Pending(_digest(change.before), last)
-        return cls(first, _digest(change.after), pending, "utf-8" if is_plain else "base64")
+        pending = Pending(digest(change.before), last)
+        return cls(first, digest(change.after), pending, "utf-8" if is_plain else "base64")
 
     def __post_init__(self) -> None:
         for text in (self.original, self.pending.text if self.pending else None):
@@ -85,45 +86,45 @@ def patch_of(changes: Sequence[Change], folder: Path) -> str:
     )
 
 
+def edited_meanwhile(path: Path) -> StrettoError:
+    mend = "Nothing was applied. Run again."
+    return StrettoError(located(path, None, "it was edited while Stretto was working", mend))
+
+
 def apply(project: Project, changes: Sequence[Change]) -> None:
     """All of them or none. The caller holds the project."""
-    for change in changes:
-        if content_of(change.path) != change.before:
-            mend = "Nothing was applied. Run again."
-            raise StrettoError(located(change.path, None, "it was edited while Stretto was working", mend))
+    _require_untouched(changes)
     earlier = _read(project)
     undo = Undo(files=dict(earlier.files))
     for change in changes:
         name = os.path.relpath(change.path, project.folder)
         last = undo.files.get(name)
         # If the user has edited our version since, going back beyond their edit would lose it.
-        original = last.decoded(last.original) if last and last.sha256 == _digest(change.before) else change.before
+        original = last.decoded(last.original) if last and last.sha256 == digest(change.before) else change.before
         undo.files[name] = EditedFile.of(original, change)
     for change in (change for change in changes if change.after is None):
         name = os.path.relpath(change.path, project.folder)
         originals = {project.folder / other: file.decoded(file.original) for other, file in undo.files.items()}
         if undo.files[name].original is None and _is_named(project.folder / name, originals):
             undo.files[name] = EditedFile.of(change.before, change)
-    _write(project, undo)
-    try:
-        for change in changes:
-            put(change.path, change.after)
-    except BaseException:
-        with suppress(StrettoError):  # if this fails too, the next command finishes what was begun
-            for change in changes:
-                if content_of(change.path) == change.after:
-                    put(change.path, change.before)
-            _write(project, earlier)
-        raise
+    _carry_out(project, changes, UNDO_NAME, earlier, undo)
     _write(project, _settled(undo))
+
+
+def apply_for_good(project: Project, changes: Sequence[Change]) -> None:
+    """All of them or none, and with no undo data. The caller holds the project."""
+    _require_untouched(changes)
+    files = {os.path.relpath(change.path, project.folder): EditedFile.of(None, change) for change in changes}
+    _carry_out(project, changes, _JOURNAL_NAME, Undo(), Undo(files=files))
+    _write(project, Undo(), _JOURNAL_NAME)
 
 
 def finish_pending(project: Project) -> None:
     """Write what a run that was killed had left to write."""
+    _finish(project, _read(project, _JOURNAL_NAME))
+    _write(project, Undo(), _JOURNAL_NAME)
     undo = _read(project)
-    for name, file in undo.files.items():
-        if file.pending and _digest(content_of(project.folder / name)) == file.pending.replaces_sha256:
-            put(project.folder / name, file.decoded(file.pending.text))
+    _finish(project, undo)
     if any(file.pending for file in undo.files.values()):
         _write(project, _settled(undo))
 
@@ -134,7 +135,7 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
     for name, file in _read(project).files.items():
         path, original = Path(os.path.normpath(project.folder / name)), file.decoded(file.original)
         content = content_of(path)
-        if content != original and _digest(content) == file.sha256:
+        if content != original and digest(content) == file.sha256:
             changes.append(Change(path, content, original))
         elif content != original:
             edited.append(path)
@@ -142,10 +143,42 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
     return [change for change in changes if change.after is not None or not _is_named(change.path, staying)], edited
 
 
+def removed_again(project: Project) -> set[str]:
+    """The files that Stretto made, and later took away."""
+    files = _read(project).files.items()
+    return {name for name, file in files if not file.sha256 and not (project.folder / name).exists()}
+
+
 def forget(project: Project, keeping: Sequence[Path]) -> None:
     """Drop the undo data of all files but these."""
     names = {os.path.relpath(path, project.folder) for path in keeping}
     _write(project, Undo(files={name: file for name, file in _read(project).files.items() if name in names}))
+
+
+def _require_untouched(changes: Sequence[Change]) -> None:
+    for change in changes:
+        if content_of(change.path) != change.before:
+            raise edited_meanwhile(change.path)
+
+
+def _carry_out(project: Project, changes: Sequence[Change], name: str, earlier: Undo, planned: Undo) -> None:
+    _write(project, planned, name)
+    try:
+        for change in changes:
+            put(change.path, change.after)
+    except BaseException:
+        with suppress(StrettoError):  # if this fails too, the next command finishes what was begun
+            for change in changes:
+                if content_of(change.path) == change.after:
+                    put(change.path, change.before)
+            _write(project, earlier, name)
+        raise
+
+
+def _finish(project: Project, undo: Undo) -> None:
+    for name, file in undo.files.items():
+        if file.pending and digest(content_of(project.folder / name)) == file.pending.replaces_sha256:
+            put(project.folder / name, file.decoded(file.pending.text))
 
 
 def _is_named(made: Path, contents: Contents) -> bool:
@@ -157,8 +190,8 @@ def _settled(undo: Undo) -> Undo:
     return Undo(files={name: replace(file, pending=None) for name, file in undo.files.items()})
 
 
-def _read(project: Project) -> Undo:
-    path = project.artifacts / UNDO_NAME
+def _read(project: Project, file_name: str = UNDO_NAME) -> Undo:
+    path = project.artifacts / file_name
     mend = "Restore it, or delete it to give up what `stretto revert` would bring back."
     undo = read_record(path, Undo, mend) if path.exists() else Undo()
     for name in undo.files:
@@ -170,12 +203,8 @@ def _read(project: Project) -> Undo:
     return undo
 
 
-def _write(project: Project, undo: Undo) -> None:
+def _write(project: Project, undo: Undo, file_name: str = UNDO_NAME) -> None:
     if undo.files:
-        project.write_artifact(UNDO_NAME, dump_record(undo))
-    else:
-        (project.artifacts / UNDO_NAME).unlink(missing_ok=True)
-
-
-def _digest(content: bytes | None) -> str:
-    return "" if content is None else hashlib.sha256(content).hexdigest()
+        project.write_artifact(file_name, dump_record(undo))
+    elif (project.artifacts / file_name).exists():
+        (project.artifacts / file_name).unlink()

@@ -4,6 +4,8 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -13,20 +15,38 @@ from stretto.engine.folders import cache_folder
 from stretto.engine.project import changes, state
 from stretto.engine.project.layout import Project
 
+_held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
+
+
+class BusyError(StrettoError):
+    """Another run has the folder."""
+
 
 @contextmanager
-def held(project: Project) -> Iterator[None]:
-    name = hashlib.sha256(os.fsencode(project.folder)).hexdigest()[:32]
+def locked(folder: Path) -> Iterator[None]:
+    """A pipeline keeps the lock from one phase to the next, so its phases find that they have it already."""
+    if folder in _held.get():
+        yield
+        return
+    name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
     lock = FileLock(cache_folder("locks") / f"{name}.lock", blocking=False)
     try:
         lock.acquire()
     except Timeout as error:
-        raise StrettoError(f"{project.folder}: another run is at work here. Wait for it to end.") from error
+        raise BusyError(f"{folder}: another run is at work here. Wait for it to end.") from error
+    token = _held.set(_held.get() | {folder})
     try:
-        changes.finish_pending(project)
         yield
     finally:
+        _held.reset(token)
         lock.release()
+
+
+@contextmanager
+def held(project: Project) -> Iterator[None]:
+    with locked(project.folder):
+        changes.finish_pending(project)
+        yield
 
 
 @contextmanager
@@ -37,13 +57,23 @@ def in_phase(project: Project, phase: state.Phase, on_failure: Callable[[str], N
         try:
             yield
         except BaseException as error:
-            message = printable((str(error) if isinstance(error, Exception) else "interrupted") or repr(error))
+            message = described(error)
             with suppress(StrettoError):  # the first failure is the one to tell
                 record(project, phase, "Failed", message)
             with suppress(StrettoError):
                 on_failure(message)
             raise
         record(project, phase, "Completed")
+
+
+def forget(project: Project, phase: state.Phase) -> None:
+    """Its work has been taken back. The current phase stays the one that failed."""
+    if project.keeps_state:
+        state.record(project.state_file, phase, "NotStarted", is_current=False)
+
+
+def described(error: BaseException) -> str:
+    return printable((str(error) if isinstance(error, Exception) else "interrupted") or repr(error))
 
 
 def record(project: Project, phase: state.Phase, status: state.Status, error: str | None = None) -> None:

@@ -1,11 +1,14 @@
 """Finds the parts of a project: a folder with `batuta.toml`, or a plain Cargo package or workspace."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from stretto.engine.errors import StrettoError, UsageError, located
 from stretto.engine.files import printable, write_atomically
+from stretto.engine.fleet import urls
+from stretto.engine.project import mirror
 from stretto.engine.project.config import Config, read_config
 
 CONFIG_NAME = "batuta.toml"
@@ -54,11 +57,14 @@ class Project:
 
     def require_rust(self) -> None:
         if not self.rust_folder.is_dir():
-            mend = f"Run Phase 2 first (`batuta transpile`), or correct `[transpilation] output_dir` in {CONFIG_NAME}."
+            mend = f"Run Phase 2 first (`stretto run`), or correct `[transpilation] output_dir` in {CONFIG_NAME}."
             raise StrettoError(located(self.rust_folder, None, "there is no transpiled Rust here", mend))
 
 
-def open_project(path: Path) -> Project:
+def open_project(path: Path, *, transpiles: bool = False) -> Project:
+    """`transpiles` allows a folder that has no sign of Rust yet."""
+    if urls.is_url(text := re.sub(r"^(\w+):/(?!/)", r"\1://", str(path))) and not path.exists():
+        raise UsageError(f"{urls.redacted(text)} is a git URL, which only `stretto batch` takes.")
     folder = (path.parent if path.name in (CONFIG_NAME, "Cargo.toml") and path.is_file() else path).resolve()
     if not folder.is_dir():
         raise UsageError(located(path, None, "no such folder", f"Name a folder with {CONFIG_NAME} or Cargo.toml."))
@@ -68,10 +74,10 @@ def open_project(path: Path) -> Project:
     if config.transpilation.output_dir is not None:
         if "\0" in config.transpilation.output_dir:
             raise UsageError(located(folder / CONFIG_NAME, None, "`output_dir` is not a path", "Correct it."))
-        rust_folder = (folder / config.transpilation.output_dir).resolve()
+        rust_folder = mirror.seen_from(folder, config.transpilation.output_dir).resolve()
     elif is_crate and not (has_config and default.is_dir()):
         rust_folder = folder
-    elif has_config or default.is_dir():
+    elif has_config or transpiles or default.is_dir():
         rust_folder = default.resolve()
     else:
         mend = "Name a project's folder, or use `stretto scan` on loose Rust files."

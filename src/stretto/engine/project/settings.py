@@ -1,8 +1,9 @@
 """What one run does: flags over the project's config over the defaults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from stretto.engine.cargo.profiles import ProfileName
+from stretto.engine.errors import UsageError
 from stretto.engine.project.config import FloatMode, Optimization
 from stretto.engine.routing.selector import Backend
 
@@ -32,8 +33,24 @@ class Options:
     def runs_code(self) -> bool:
         return self.rewrite or self.tune
 
+    def require_consistent(self) -> None:
+        if self.target_cpu is not None and not self.tune:
+            raise UsageError("--target-cpu needs --tune, which keeps it only if the program is faster with it.")
+
     def names_profile(self, config: Optimization) -> bool:
         return self.profile is not None or "profile" in config.model_fields_set
+
+
+@dataclass(frozen=True)
+class RunOptions(Options):
+    """The flags of Phases 2 to 4 together."""
+
+    transpiler: str | None = None
+    force: bool = False
+
+    @property
+    def for_optimizing(self) -> Options:
+        return Options(**{each.name: getattr(self, each.name) for each in fields(Options)})
 
 
 @dataclass(frozen=True)
@@ -42,6 +59,8 @@ class ValidationOptions:
 
     workloads: tuple[str, ...] = ()
     binary: str | None = None
+    history: str | None = None
+    """The project's name in this machine's history, if the result is to be timed against the last run's."""
 
 
 @dataclass(frozen=True)

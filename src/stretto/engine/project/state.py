@@ -10,7 +10,7 @@ from stretto.engine.errors import StrettoError
 from stretto.engine.files import write_atomically
 
 PHASES = ("Analysis", "Transpilation", "Optimization", "Validation", "Deployment")
-Phase = Literal["Optimization", "Validation"]
+Phase = Literal["Transpilation", "Optimization", "Validation"]
 Status = Literal["NotStarted", "InProgress", "Completed", "Failed"]
 _STATUSES = get_args(Status)
 _MEND = "Correct it, or delete the file: existing Rust output then counts as Phase 2 done."
@@ -24,11 +24,16 @@ def require_completed(path: Path, phase: Literal["Transpilation", "Optimization"
     if status != "Completed":
         cause = f" ({error})" if (error := state.get("phases", phase, "error")) else ""
         problem = f"Phase {PHASES.index(phase) + 1} ({phase}) is not completed: it is {status}{cause}"
-        command = "batuta transpile" if phase == "Transpilation" else "stretto optimize"
-        raise StrettoError(state.complaint(("phases", phase, "status"), problem, f"Run `{command}` first."))
+        command = "`stretto run` or `batuta transpile`" if phase == "Transpilation" else "`stretto optimize`"
+        raise StrettoError(state.complaint(("phases", phase, "status"), problem, f"Run {command} first."))
 
 
-def record(path: Path, name: Phase, status: Status, error: str | None = None) -> None:
+def phases_in(path: Path) -> dict[str, dict[str, Any]]:
+    recorded = _read(path).data["phases"] if path.exists() else {}
+    return {name: _not_started(name) | recorded.get(name, {}) for name in PHASES}
+
+
+def record(path: Path, name: Phase, status: Status, error: str | None = None, *, is_current: bool = True) -> None:
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     if path.exists():
         state = _read(path).data
@@ -43,7 +48,8 @@ def record(path: Path, name: Phase, status: Status, error: str | None = None) ->
     state["phases"][name] = (
         _not_started(name) | state["phases"].get(name, {}) | times | {"status": status, "error": error}
     )
-    state["current_phase"] = PHASES[PHASES.index(name) + (status == "Completed")]
+    if is_current:
+        state["current_phase"] = PHASES[PHASES.index(name) + (status == "Completed")]
     write_atomically(path, (json.dumps(state, indent=2) + "\n").encode())
 
 

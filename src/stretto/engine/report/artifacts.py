@@ -1,5 +1,6 @@
 """A run's artifacts for the Prefect UI. It renders Markdown as stored, so users' text is escaped here."""
 
+import base64
 import hashlib
 import re
 from dataclasses import replace
@@ -7,21 +8,22 @@ from itertools import islice
 from pathlib import PurePath
 
 from stretto.engine.diffs import split_lines
-from stretto.engine.report import wording
-from stretto.engine.report.records import Handoff, Report, ValidationReport, to_json
+from stretto.engine.report import verdicts, wording
+from stretto.engine.report.charts import charts_of
+from stretto.engine.report.pages import MAX_WARNINGS, chart_image
+from stretto.engine.report.records import BatchReport, Handoff, Report, RunReport, ValidationReport, to_json
 from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.tune.records import Tune
 
 # The UI freezes on a page of thousands of rows. The files in `.stretto` are always whole.
 MAX_ROWS = 200
-MAX_WARNINGS = 50
 _MAX_PATCH_LINES = 2000
 _CUT_SHORT = "This is cut short. The files in `.stretto` have everything."
 
 
-def key(report: Report | ValidationReport, name: str) -> str:
+def key(project: str | None, name: str) -> str:
     """The same for every run of one project, so that the UI shows them as one artifact's versions."""
-    project = report.project or ""
+    project = project or ""
     slug = re.sub(r"[^a-z0-9]+", "-", PurePath(project).name.lower()).strip("-")[:40] or "project"
     return f"{slug}-{hashlib.sha256(project.encode()).hexdigest()[:6]}-{name}"
 
@@ -86,13 +88,54 @@ def _summary(report: Report) -> str:
 
 
 def validation_page(report: ValidationReport) -> str:
-    rows = [
-        {"Check": wording.check_name(check), "Result": check.status.replace("_", " "), "Detail": check.detail}
-        for check in report.checks[:MAX_ROWS]
-    ]
+    rows = _check_rows(report)
     timing = [escaped(wording.speedup(report.speedup)), ""] if report.speedup else []
     heading = [f"# Validation: {report.verdict}", "", escaped(report.project or ""), ""]
     return "\n".join([*heading, *timing, *_warning_lines(report.warnings), *_table(rows)])
+
+
+def verdict_page(report: RunReport) -> str:
+    lines = [f"# {escaped(verdicts.run_headline(report))}", "", escaped(report.project or ""), ""]
+    if report.error is not None:
+        lines += [fenced(report.error, "text"), ""]
+    if (speedup := verdicts.overall_speedup(report)) is not None:
+        lines += [escaped(wording.speedup(speedup)), ""]
+    if report.rolled_back:
+        lines += [escaped(f"Put back as before the run: {', '.join(report.rolled_back)}."), ""]
+    rows = [
+        {"Phase": verdicts.phase_name(each.phase), "Result": verdicts.phase_outcome(each)} for each in report.phases
+    ]
+    checks = _check_rows(report.validation) if report.validation else []
+    return "\n".join([*lines, *_warning_lines(report.warnings), *_table(rows), *_table(checks)])
+
+
+def batch_page(report: BatchReport) -> str:
+    gains, failed = verdicts.gain_rows(report), [each for each in report.projects if each.status == "failed"]
+    lines = [f"# {escaped(verdicts.batch_headline(report))}", "", escaped(f"The reports are in {report.folder}.")]
+    lines += _table(gains[:MAX_ROWS])
+    for each in failed[:MAX_ROWS]:
+        where = f" in {verdicts.phase_name(each.failed_phase)}" if each.failed_phase else ""
+        lines += ["", f"### {escaped(each.name)} failed{where}", "", fenced(each.error or "", "text")]
+    is_cut = max(len(gains), len(failed)) > MAX_ROWS
+    return "\n".join([*lines, *(["", "This is cut short. `batch.html` has everything."] if is_cut else [])])
+
+
+def chart_images(report: Report) -> dict[str, tuple[str, str]]:
+    """By name: a `data:` URI, and a description."""
+    return {
+        f"crossover-{chart.title.replace(' ', '-')}": (
+            f"data:image/svg+xml;base64,{base64.b64encode(chart_image(chart)).decode()}",
+            f"{chart.title}. {chart.caption}",
+        )
+        for chart in charts_of(report.curves, report.targets)
+    }
+
+
+def _check_rows(report: ValidationReport) -> list[dict[str, str]]:
+    return [
+        {"Check": wording.check_name(check), "Result": check.status.replace("_", " "), "Detail": check.detail}
+        for check in report.checks[:MAX_ROWS]
+    ]
 
 
 def _rewrite_page(rewrite: Rewrite, is_dry_run: bool) -> str:

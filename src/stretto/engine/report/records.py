@@ -9,15 +9,20 @@ from pydantic import TypeAdapter
 from stretto._version import __version__
 from stretto.engine.cargo.profile_plan import PlannedName
 from stretto.engine.cargo.profiles import ProfileKeys
+from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.measure.timings import Cpu, Gpu, MachineProfile
+from stretto.engine.pipeline.checkpoints import Checkpoints
+from stretto.engine.pipeline.records import PhaseResult, PhaseState, Transpiled
 from stretto.engine.project.changes import Undo
 from stretto.engine.project.settings import Settings
+from stretto.engine.project.state import Phase
 from stretto.engine.rewrite.records import Rewrite
+from stretto.engine.routing.curves import Curve
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
 from stretto.engine.stored import dump_record
 from stretto.engine.tune.records import Tune
-from stretto.engine.validate.records import Check, WorkloadSpeedup
+from stretto.engine.validate.records import AgainstLast, Check, WorkloadSpeedup
 from stretto.engine.workloads.records import Speedup, WorkloadResult
 from stretto.engine.workloads.tolerance import Tolerance
 
@@ -69,6 +74,7 @@ class Report(_Outcome):
     rewrite: Rewrite | None = None
     tune: Tune | None = None
     patch: str = ""
+    curves: list[Curve] = field(default_factory=list)
     targets: list[RoutedTarget] = field(default_factory=list)
 
 
@@ -85,6 +91,52 @@ class ValidationReport(_Outcome):
     speedups: list[WorkloadSpeedup] = field(default_factory=list)
     tolerance: Tolerance | None = None
     largest_error: float | None = None
+    against_last: AgainstLast | None = None
+
+
+@dataclass(kw_only=True)
+class RunReport(Report):
+    """What `stretto run --json` prints, and `.stretto/run.json`."""
+
+    host: str | None = None
+    phases: list[PhaseResult] = field(default_factory=list)
+    transpile: Transpiled | None = None
+    validation: ValidationReport | None = None
+    rolled_back: list[str] = field(default_factory=list)
+
+    @property
+    def failed_phase(self) -> Phase | None:
+        return next((each.phase for each in self.phases if each.status == "failed"), None)
+
+    @property
+    def is_unchanged(self) -> bool:
+        return {each.status for each in self.phases} == {"unchanged"}
+
+    @property
+    def slowdown(self) -> AgainstLast | None:
+        against = self.validation.against_last if self.validation else None
+        return against if against and against.is_slower else None
+
+
+@dataclass(kw_only=True)
+class BatchReport(_Outcome):
+    """What `stretto batch --json` prints, and `batch.json`."""
+
+    folder: str | None = None
+    dry_run: bool = False
+    seconds: float = 0.0
+    projects: list[ProjectResult] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class StatusReport(_Outcome):
+    """What `stretto status --json` prints."""
+
+    project: str | None = None
+    phases: list[PhaseState] = field(default_factory=list)
+    is_running: bool = False
+    next_phase: Phase | None = None
+    speedup: Speedup | None = None
 
 
 @dataclass(frozen=True)
@@ -115,15 +167,19 @@ class Handoff:
 
 
 # Each format that has a published schema, by the schema's name.
-FORMATS = {
+FORMATS: dict[str, type[Any]] = {
     "report": Report,
     "scan": ScanReport,
     "handoff": Handoff,
     "machine": MachineProfile,
     "validation": ValidationReport,
     "undo": Undo,
+    "run": RunReport,
+    "batch": BatchReport,
+    "status": StatusReport,
+    "pipeline": Checkpoints,
 }
-Record = ScanReport | Report | Handoff | ValidationReport
+Record = ScanReport | Report | Handoff | ValidationReport | BatchReport | StatusReport
 
 
 def json_chunks(record: Record) -> Iterator[bytes]:
@@ -131,7 +187,7 @@ def json_chunks(record: Record) -> Iterator[bytes]:
 
     The long list comes last, with one entry to a line.
     """
-    if isinstance(record, ValidationReport):
+    if isinstance(record, ValidationReport | BatchReport | StatusReport):
         yield dump_record(record)
         return
     name, entries = ("decisions", record.decisions) if isinstance(record, Handoff) else ("targets", record.targets)

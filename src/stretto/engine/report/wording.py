@@ -56,12 +56,20 @@ def share(target: Target) -> str:
     return f"{observed.share:.0%}" if observed else ""
 
 
+def ratio(figure: float) -> str:
+    return f"{figure:,.{_digits(figure)}f}"
+
+
+def _digits(figure: float) -> int:
+    return 2 if figure < 10 else 1
+
+
 def speedup(found: Speedup) -> str:
     times = f"{duration(found.before_seconds)} before, {duration(found.after_seconds)} after"
-    digits = 2 if found.ratio < 10 else 1
-    ratio, low, high = (f"{figure:,.{digits}f}" for figure in (found.ratio, found.low, found.high))
+    digits = _digits(found.ratio)
+    middle, low, high = (f"{figure:,.{digits}f}" for figure in (found.ratio, found.low, found.high))
     doubt = ", which is within the noise" if found.verdict == "inconclusive" else ""
-    return f"Speed-up {ratio}x (95% interval {low} to {high}){doubt}: {times}, {found.rounds} rounds."
+    return f"Speed-up {middle}x (95% interval {low} to {high}){doubt}: {times}, {found.rounds} rounds."
 
 
 def rewrite_headline(rewrite: Rewrite, is_dry_run: bool) -> str:

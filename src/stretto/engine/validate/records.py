@@ -22,3 +22,11 @@ class Check:
 class WorkloadSpeedup:
     workload: str
     speedup: Speedup
+
+
+@dataclass(frozen=True)
+class AgainstLast:
+    speedup: Speedup
+    """Of this run's build over the last one's."""
+    is_slower: bool
+    last_at: str

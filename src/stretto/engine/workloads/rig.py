@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from stretto.engine.cargo.jobs import BuildJob, Selection
 from stretto.engine.cargo.workspace import find_workspace
 from stretto.engine.errors import UsageError, located
 from stretto.engine.files import Contents
-from stretto.engine.folders import cache_folder
+from stretto.engine.folders import scratch_folder
 from stretto.engine.processes import Command, Finished, Stop
 from stretto.engine.project.config import WorkloadConfig
 from stretto.engine.project.layout import Project
@@ -44,8 +43,8 @@ class Run:
 
 @contextmanager
 def rig_for(project: Project, manifest: Path) -> Iterator["Rig"]:
-    with tempfile.TemporaryDirectory(dir=cache_folder("work"), ignore_cleanup_errors=True) as scratch:
-        yield Rig(project, manifest, Path(scratch).resolve())
+    with scratch_folder() as scratch:
+        yield Rig(project, manifest, scratch)
 
 
 class Rig:

@@ -1,9 +1,4 @@
-"""A private copy of the project, in which builds and workloads can do as they like.
-
-The copy lies at the project's own absolute path under a scratch folder, and each folder above it is filled with
-links to the real one's other entries. So `path = "../library"`, a parent's `.cargo/config.toml` and
-`rust-toolchain.toml` mean there what they mean at home.
-"""
+"""A private mirror of the project, in which builds and workloads can do as they like."""
 
 import os
 import shutil
@@ -14,22 +9,21 @@ from pathlib import Path
 from stretto.engine import cancellation
 from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import Contents, content_of, is_script
+from stretto.engine.project import mirror
 
-# Large, and of no use to copy, but a build script or a Python program may read them.
-_LINKED = (".git", "node_modules")
 _Stamps = dict[Path, tuple[int, int] | None]
 
 
 class Sandbox:
     def __init__(self, scratch: Path, folders: list[Path]) -> None:
         self._scratch, self._base = scratch, scratch / "copy"
-        self._roots = [root for root in set(folders) if not any(other in root.parents for other in folders)]
+        self._roots = mirror.outermost(folders)
         self._edited: dict[Path, bytes | None] = {}
         try:
             for root in self._roots:
+                self.inside(root).mkdir(parents=True)  # the folder for a transpiler's output may not be there yet
                 self._copy(root)
-            for folder in {parent for root in self._roots for parent in root.parents}:
-                self._link_entries(folder)
+            mirror.link_surroundings(self._base, self._roots)
         except OSError as error:
             place = Path(error.filename or scratch)
             raise StrettoError(
@@ -46,7 +40,7 @@ class Sandbox:
         return any(real.resolve().is_relative_to(root) for root in self._roots)
 
     def inside(self, real: Path) -> Path:
-        return self._base / real.relative_to(real.anchor)
+        return mirror.inside(self._base, real)
 
     def outside(self, copied: Path) -> Path:
         return Path("/", copied.relative_to(self._base))
@@ -103,7 +97,7 @@ class Sandbox:
                 copied.chmod(copied.stat().st_mode | 0o200)
         elif real.is_dir():
             is_root = real in self._roots
-            if not is_root and (real.name in _LINKED or os.path.lexists(real / "pyvenv.cfg")):
+            if not is_root and mirror.is_linked(real):
                 copied.symlink_to(real)
             elif is_root or not self._is_left_out(real):
                 copied.mkdir(parents=True, exist_ok=True)
@@ -111,19 +105,7 @@ class Sandbox:
                     self._copy(entry)
 
     def _is_left_out(self, folder: Path) -> bool:
-        is_cache = os.path.lexists(folder / "CACHEDIR.TAG")  # Cargo's mark on a target folder of any name
-        return (
-            is_cache
-            or folder.name == ".stretto"
-            or folder == self._scratch.parent
-            or not os.access(folder, os.R_OK | os.X_OK)
-        )
-
-    def _link_entries(self, folder: Path) -> None:
-        with suppress(PermissionError):
-            for entry in folder.iterdir():
-                if not os.path.lexists(self.inside(entry)):
-                    self.inside(entry).symlink_to(entry)
+        return mirror.is_left_out(folder) or folder.name == ".stretto" or folder == self._scratch.parent
 
     def _take_stamps(self) -> _Stamps:
         return {path: stamp for root in self._roots for path, stamp in _walk(self.inside(root))}
@@ -132,7 +114,7 @@ class Sandbox:
 def _replace(copied: Path, content: bytes | None) -> None:
     copied.unlink(missing_ok=True)
     if content is not None:
-        copied.parent.mkdir(exist_ok=True)
+        copied.parent.mkdir(parents=True, exist_ok=True)
         copied.write_bytes(content)
         copied.chmod(0o755 if is_script(content) else 0o644)
 

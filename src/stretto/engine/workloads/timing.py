@@ -73,15 +73,24 @@ def measure(
     most_rounds: int = _MOST_ROUNDS,
 ) -> tuple[Speedup, dict[Workload, Speedup]]:
     """For the figure that is reported, in all and by workload. The clock ends it, and never the result."""
+    total, each_workload = measure_with(
+        lambda build: baseline.time(build, baseline.timed), (before, after), fewest_rounds, allowed_seconds, most_rounds
+    )
+    return total, dict(zip(baseline.timed, each_workload, strict=True))
+
+
+def measure_with(
+    timer: Timer, builds: tuple[Build, Build], fewest_rounds: int, allowed_seconds: float, most: int = _MOST_ROUNDS
+) -> tuple[Speedup, list[Speedup]]:
     rounds: list[list[Round]] = []
     with alone_on_host():
         start = time.monotonic()
-        for each in rounds_of(lambda build: baseline.time(build, baseline.timed), before, after, most_rounds):
+        for each in rounds_of(timer, *builds, most):
             rounds.append(each)
             if len(rounds) >= fewest_rounds and (time.monotonic() - start) * (1 + 1 / len(rounds)) > allowed_seconds:
                 break
     *each_workload, total = (estimate(series) for series in zip(*rounds, strict=True))
-    return total, dict(zip(baseline.timed, each_workload, strict=True))
+    return total, each_workload
 
 
 def shortfall(total: Speedup, each_workload: dict[Workload, Speedup]) -> str | None:

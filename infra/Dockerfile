@@ -1,0 +1,24 @@
+# One image for every service of compose.yaml but the database. Build it from the repository's root.
+FROM rust:1-slim-bookworm
+
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends git openssh-client python3 python3-venv \
+    && rm -rf /var/lib/apt/lists/* \
+    && rustup component add rustfmt llvm-tools
+
+# Such as [gpu] or [gpu-cuda13].
+ARG EXTRAS=""
+COPY pyproject.toml README.md constraints.txt /opt/stretto/
+COPY src /opt/stretto/src
+RUN python3 -m venv /opt/venv \
+    && /opt/venv/bin/pip install --no-cache-dir --constraint /opt/stretto/constraints.txt "/opt/stretto${EXTRAS}"
+COPY infra /opt/stretto/infra
+
+# Workers run the repositories' code, so not as root.
+RUN useradd --create-home stretto && install --directory --owner stretto /var/lib/stretto
+USER stretto
+ENV PATH=/opt/venv/bin:/opt/stretto/infra:$PATH \
+    STRETTO_HOME=/var/lib/stretto \
+    DO_NOT_TRACK=1 \
+    PREFECT_SERVER_ANALYTICS_ENABLED=false \
+    PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT=false

@@ -1,0 +1,85 @@
+# Prefect on PostgreSQL, a Dask cluster and a Prefect worker. See docs/scheduling.md.
+# Only the UI is published, on loopback: neither Prefect nor Dask asks for a password.
+name: stretto
+
+x-stretto: &stretto
+  image: stretto
+  build: { context: .., dockerfile: infra/Dockerfile }
+  init: true
+  restart: unless-stopped
+
+x-worker: &worker
+  <<: *stretto
+  environment:
+    PREFECT_API_URL: http://prefect:4200/api
+  depends_on:
+    prefect: { condition: service_healthy }
+    scheduler: { condition: service_started }
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: prefect
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password of letters and digits}
+    volumes: [database:/var/lib/postgresql/data]
+    networks: [database]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, prefect]
+      interval: 5s
+      retries: 20
+
+  prefect:
+    <<: *stretto
+    command: [prefect, server, start, --host, 0.0.0.0]
+    environment:
+      PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD}@postgres/prefect
+      PREFECT_SERVER_UI_API_URL: http://127.0.0.1:4200/api
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: /var/lib/stretto/ui
+      PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200,http://localhost:4200
+    ports: ["127.0.0.1:4200:4200"]
+    networks: [default, database]
+    depends_on:
+      postgres: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:4200/api/health')"]
+      interval: 5s
+      retries: 40
+
+  scheduler:
+    <<: *stretto
+    command: [dask, scheduler, --host, scheduler, --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+
+  # One for each host. Workers in two containers cannot keep out of each other's timings.
+  cpu-worker:
+    <<: *worker
+    hostname: cpu-worker
+    command: [worker.sh, cpu, "tcp://scheduler:8786", --host, cpu-worker]
+    volumes: [cpu-worker:/var/lib/stretto]
+
+  gpu-worker:
+    <<: *worker
+    profiles: [gpu]
+    image: stretto-gpu
+    build: { context: .., dockerfile: infra/Dockerfile, args: { EXTRAS: "[gpu]" } }
+    hostname: gpu-worker
+    command: [worker.sh, gpu, "tcp://scheduler:8786", --host, gpu-worker]
+    volumes: [gpu-worker:/var/lib/stretto]
+    gpus: all
+
+  flows:
+    <<: *worker
+    command: [prefect-worker.sh]
+    environment:
+      PREFECT_API_URL: http://prefect:4200/api
+      STRETTO_FLEET: /fleet/fleet.toml
+      STRETTO_SCHEDULER: tcp://scheduler:8786
+    volumes:
+      - ${FLEET_FOLDER:?name the folder that holds fleet.toml}:/fleet
+      - flows:/var/lib/stretto
+
+networks:
+  database: { internal: true }
+
+volumes: { database: {}, cpu-worker: {}, gpu-worker: {}, flows: {} }

@@ -1,0 +1,53 @@
+"""Git URLs, without the credentials that people put in them.
+
+A URL is split as soon as it is read. Only its public form goes any further, into parameters, logs and reports.
+"""
+
+import re
+from urllib.parse import unquote
+
+_WITH_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*://)(.*)", re.IGNORECASE | re.DOTALL)
+_AS_FOR_SCP = re.compile(r"[\w.-]+@[\w.-]+:")
+_IN_TEXT = re.compile(r"(?i)\b([a-z][a-z0-9+.-]*://)(?:[^\s/@]*:(?!\d+/)\S*@|[^\s/]*@)")
+_SHORTEST_SECRET = 4
+_private_forms: dict[str, str] = {}
+_secrets: set[str] = set()
+
+
+def is_url(text: str) -> bool:
+    return bool(_WITH_SCHEME.match(text) or _AS_FOR_SCP.match(text))
+
+
+def split_ref(text: str) -> tuple[str, str | None]:
+    """`URL#REF`. A `#` before the host is part of a password."""
+    url, mark, ref = text.rpartition("#")
+    return (url, ref or None) if mark and "@" not in ref else (text, None)
+
+
+def public_form(url: str) -> str:
+    """Remembers the whole URL, for `private_form`."""
+    if (found := _WITH_SCHEME.match(url)) is None:
+        return url
+    scheme, rest = found.groups()
+    user = (_IN_TEXT.match(url) or [scheme])[0][len(scheme) :]
+    place, _, query = rest.removeprefix(user).partition("?")
+    is_account = "ssh" in scheme.lower() and ":" not in user
+    public = scheme + (user if is_account else "") + place
+    if public != url:
+        _private_forms[public] = url
+        # A lone name before the host is a token.
+        parts = [user.removesuffix("@").split(":", 1)[-1], *(pair.partition("=")[2] for pair in query.split("&"))]
+        _secrets.update(form for part in parts for form in (part, unquote(part)) if len(form) >= _SHORTEST_SECRET)
+    return public
+
+
+def private_form(public: str) -> str:
+    return _private_forms.get(public, public)
+
+
+def redacted(text: str) -> str:
+    """For what git or a parser says."""
+    text = re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", _IN_TEXT.sub(r"\1", text))
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text

@@ -1,0 +1,130 @@
+"""One repository's part in a batch, as far as it happens where the batch was started."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from stretto.engine.cancellation import CancelledError
+from stretto.engine.errors import StrettoError
+from stretto.engine.files import printable, put
+from stretto.engine.fleet import parcels, urls
+from stretto.engine.fleet.clones import Clone
+from stretto.engine.fleet.isolation import Outcome
+from stretto.engine.fleet.parcels import Parcel
+from stretto.engine.fleet.records import ProjectResult
+from stretto.engine.fleet.repositories import Repository
+from stretto.engine.pipeline import rehearsal
+from stretto.engine.pipeline.running import Pipeline
+from stretto.engine.project import changes, holding
+from stretto.engine.project.settings import Settings
+from stretto.engine.report import pages, verdicts
+from stretto.engine.report.records import RunReport
+
+
+class Visit:
+    """A plain class, which Prefect passes on as it is."""
+
+    _pipeline: Pipeline
+
+    def __init__(self, repository: Repository, out: Path, branch: str | None) -> None:
+        self.repository, self._out, self._branch = repository, out, branch
+        self.result = ProjectResult(path=repository.path, name=repository.name)
+        self.report: RunReport | None = None
+        self._clone = Clone(repository) if repository.is_git else None
+        self._resources = ExitStack()
+
+    @contextmanager
+    def recorded(self) -> Iterator[None]:
+        """Any failure ends up in `result`, and goes no further."""
+        start = time.monotonic()
+        try:
+            with self._resources:
+                for name in (self._patch_name, self._page_name):
+                    (self._out / name).unlink(missing_ok=True)
+                yield
+        except CancelledError:
+            raise
+        except Exception as error:
+            cause = holding.described(error)
+            self.result.status = "failed"
+            self.result.error = urls.redacted(
+                cause if isinstance(error, StrettoError) else f"{type(error).__name__}: {cause}"
+            )
+        finally:
+            self.result.seconds = round(time.monotonic() - start, 3)
+
+    @property
+    def wants_gpu(self) -> bool:
+        return Settings.of(self._pipeline.project.config.optimization, self.repository.options).enable_gpu
+
+    def open(self) -> None:
+        """Fetches it, and holds it until the visit ends."""
+        folder = Path(self.repository.location)
+        if self._clone is not None:
+            self._resources.enter_context(holding.locked(self._clone.folder))
+            self.result.commit, folder = self._clone.update(), self._clone.project_folder
+        self._pipeline = Pipeline(folder, self.repository.options)
+        self._resources.enter_context(holding.locked(self._pipeline.project.folder))
+        if not self.repository.options.dry_run:
+            changes.finish_pending(self._pipeline.project)
+        Parcel.require_size(self._pipeline.project, self.repository.limits.max_size_mib)
+
+    def take_earlier_result(self) -> bool:
+        """If nothing has changed since."""
+        if is_unchanged := self._pipeline.is_up_to_date():
+            self._conclude(self._pipeline.recalled())
+        return is_unchanged
+
+    def pack(self) -> Parcel:
+        if self._clone is not None:  # so that the patch is of this run alone
+            self._clone.reset()
+            self._pipeline = Pipeline(self._clone.project_folder, self.repository.options)
+        return Parcel(self._pipeline.project, self.repository.options, self._clone.folder if self._clone else None)
+
+    def deliver(self, outcome: Outcome) -> None:
+        """Raises if the run failed, once its report is in place."""
+        project, report = self._pipeline.project, TypeAdapter(RunReport).validate_json(outcome.report)
+        if self._clone is None and self.repository.options.dry_run:
+            report.patch = rehearsal.patch_of(project, outcome.returned)
+        else:
+            changes.apply_for_good(project, parcels.as_changes(outcome.returned))
+        self._conclude(report)
+        if report.error is not None:
+            raise StrettoError(report.error)
+
+    def _conclude(self, report: RunReport) -> None:
+        result, validation = self.result, report.validation
+        self.report = report = replace(report, project=self.repository.path)
+        result.unchanged, result.failed_phase = report.is_unchanged, report.failed_phase
+        result.warnings, result.targets = report.warnings[: pages.MAX_WARNINGS], len(report.targets)
+        result.host = None if result.unchanged else report.host
+        result.edits = sum(edit.status == "kept" for edit in report.rewrite.edits) if report.rewrite else 0
+        if report.error is None and validation is not None:
+            result.speedup, result.against_last = validation.speedup, validation.against_last
+            self._hand_over(report)
+        put(self._out / self._page_name, pages.run_page(report))
+        result.page = self._page_name
+
+    def _hand_over(self, report: RunReport) -> None:
+        is_dry = self.repository.options.dry_run
+        patch = (
+            self._clone.patch() if self._clone else report.patch.encode() if is_dry and not report.is_unchanged else b""
+        )
+        if patch:
+            put(self._out / self._patch_name, patch)
+            self.result.patch = self._patch_name
+        if patch and self._clone and self._branch and not is_dry:
+            self._clone.make_branch(self._branch, f"Optimize with Stretto\n\n{verdicts.run_headline(report)}")
+            self.result.clone, self.result.branch = printable(self._clone.folder), self._branch
+
+    @property
+    def _patch_name(self) -> str:
+        return f"{self.repository.name}.patch"
+
+    @property
+    def _page_name(self) -> str:
+        return f"{self.repository.name}.run.html"

@@ -1,0 +1,44 @@
+"""What one run of the pipeline leaves for the next."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stretto._version import __version__
+from stretto.engine.files import content_of
+from stretto.engine.project.changes import Change
+from stretto.engine.project.layout import Project
+from stretto.engine.project.settings import RunOptions
+from stretto.engine.stored import dump_record, read_record
+
+_NAME = "pipeline.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoints:
+    """`.stretto/pipeline.json`. Each phase has the hash of its inputs as they were when it last completed."""
+
+    schema: Literal[1] = 1
+    stretto: str = __version__
+    options: RunOptions | None = None
+    transpilation: str | None = None
+    optimization: str | None = None
+    validation: str | None = None
+    generated: dict[str, str] = field(default_factory=dict)
+    """The hash of each file that the transpiler wrote, by its path in the crate."""
+    unvalidated: dict[str, str] | None = None
+    """From the start of Phase 3 until Phase 4 ends: the files that Stretto had edited before, in base64."""
+
+
+def read(project: Project) -> Checkpoints:
+    path = project.artifacts / _NAME
+    return read_record(path, Checkpoints, "Delete it to run every phase again.") if path.exists() else Checkpoints()
+
+
+def write(project: Project, checkpoints: Checkpoints) -> None:
+    project.write_artifact(_NAME, dump_record(checkpoints))
+
+
+def as_change(project: Project, checkpoints: Checkpoints) -> Change:
+    """For writing them in one step with the files that they describe."""
+    path = project.artifacts / _NAME
+    return Change(path, content_of(path), dump_record(checkpoints))

@@ -1,0 +1,67 @@
+"""Everything that a project's phases may read, for hashing and for shipping."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from stretto.engine import cancellation
+from stretto.engine.cargo.workspace import folders_built_from
+from stretto.engine.errors import StrettoError
+from stretto.engine.folders import is_own_folder
+from stretto.engine.project import mirror
+from stretto.engine.project.layout import Project
+
+Kind = Literal["folder", "file", "link"]
+"""A link to a file is a file. A link is also what stands for a folder that is not worth copying."""
+_READ_FROM_PARENTS = (".cargo/config", ".cargo/config.toml", "rust-toolchain", "rust-toolchain.toml")
+_OWN_NAMES = (".stretto", ".batuta-state.json")
+
+
+def roots_of(project: Project) -> list[Path]:
+    folders = [project.folder, project.rust_folder]
+    with suppress(StrettoError):  # the phase that needs a broken manifest says what is wrong with it
+        if (manifest := project.find_manifest()) is not None:
+            folders += [folder.resolve() for folder in folders_built_from(manifest)]
+    return mirror.outermost(folders)
+
+
+def entries(roots: list[Path]) -> Iterator[tuple[Path, Kind]]:
+    """Each folder comes before what it holds."""
+    pending = [root for root in roots if root.is_dir()]
+    while pending:
+        cancellation.check()
+        yield (folder := pending.pop()), "folder"
+        for path in sorted(folder.iterdir()):
+            if path.is_file():
+                if os.access(path, os.R_OK):
+                    yield path, "file"
+            elif path.is_symlink() or (path.is_dir() and mirror.is_linked(path)):
+                yield path, "link"
+            elif path.is_dir() and not (mirror.is_left_out(path) or is_own_folder(path)):
+                pending.append(path)
+
+
+def settings_above(roots: list[Path]) -> list[Path]:
+    """Cargo's home is left out: it may hold tokens, and each machine has its own."""
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").resolve()
+    paths = {parent / name for root in roots for parent in root.parents for name in _READ_FROM_PARENTS}
+    return sorted(path for path in paths if path.is_file() and path.parent.resolve() != home)
+
+
+def is_own(name: str) -> bool:
+    """Whether it is one of Stretto's own files, by its path relative to the project."""
+    return any(part in _OWN_NAMES for part in name.split("/"))
+
+
+def digests(project: Project) -> dict[str, str]:
+    """By path relative to the project, so that a copy has the same. Stretto's own files are left out."""
+    roots, found = roots_of(project), {}
+    for path in [*(path for path, kind in entries(roots) if kind == "file"), *settings_above(roots)]:
+        name = project.relative(path)
+        if not is_own(name):
+            with suppress(OSError), path.open("rb") as stream:
+                found[name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return dict(sorted(found.items()))
