@@ -80,6 +80,7 @@ def batch(folder: Path, *flags: str, meanwhile: Callable[[], object] = lambda: N
         folder / "out",
         *flags,
     ]
+    command += ["--profile=fast"]  # LTO would take three times as long as all the rest, and flatter the rerun
     start, flow_mib, server_mib = time.perf_counter(), [], []
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while True:

@@ -33,5 +33,11 @@ def ui():
 
 
 @pytest.fixture
+def without_lto(monkeypatch):
+    """For tests that build many tiny crates, where LTO would take nine tenths of the time."""
+    monkeypatch.setenv("CARGO_PROFILE_RELEASE_LTO", "off")
+
+
+@pytest.fixture
 def project(tmp_path):
     return shutil.copytree(EXAMPLE, tmp_path / "project", ignore=shutil.ignore_patterns("target", ".stretto"))

@@ -41,6 +41,7 @@ from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import RunOptions
 
+pytestmark = pytest.mark.usefixtures("without_lto")
 GREEDY = "fn main() { let held = std::hint::black_box(vec![1_u8; 900 << 20]); loop { std::hint::black_box(&held); } }"
 PASSWORD = "s3cr@t-word"
 

@@ -28,6 +28,7 @@ from support import (
     write,
 )
 
+pytestmark = pytest.mark.usefixtures("without_lto")
 KERNEL = """fn main() {
     let a = vec![1.5_f32; 4096];
     let mut total = 0.0;

@@ -22,7 +22,11 @@ def foreign_parts(document):
 
 @needs_browser
 def test_a_runs_page_leads_with_the_speedup_and_shows_code_as_text(tmp_path):
-    source = (FIXTURES / "rewrite/columns.rs").read_text().replace(".clone();", ".clone(); // </pre><script>", 1)
+    source = (
+        (FIXTURES / "rewrite/columns.rs")
+        .read_text()
+        .replace("4000) as usize];", "4000) as usize]; // </pre><script>", 1)
+    )
     config = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
     project = write(crate(tmp_path / ODD, source, FAST_PACKAGE), {"batuta.toml": config})
     stretto("run", project, "--direct", "--rewrite", "--no-simd", "--profile=fast", "--machine", H100)
@@ -38,7 +42,7 @@ def test_a_runs_page_leads_with_the_speedup_and_shows_code_as_text(tmp_path):
 @needs_browser
 def test_a_batchs_page_ranks_and_links_the_projects_and_gives_each_failures_cause(tmp_path):
     folders = crate(tmp_path / ODD, "fn main() { let v: Vec<u8> = 1; }"), crate(tmp_path / "fine")
-    stretto("batch", *folders, "--direct", "--no-benchmark", "--out", tmp_path / "out", status=1)
+    stretto("batch", *folders, "--direct", "--no-benchmark", "--profile=fast", "--out", tmp_path / "out", status=1)
     document = browsed((tmp_path / "out/batch.html").as_uri(), tmp_path / "browser")
     assert (texts_of("h2", document), foreign_parts(document)) == (["By gain", "Failures"], [])
     assert "expected `Vec<u8>`, found integer" in texts_of("pre", document)[0]

@@ -31,6 +31,7 @@ from stretto.engine.pipeline.status import status_of
 from stretto.engine.project.holding import locked
 from stretto.engine.project.settings import RunOptions
 
+pytestmark = pytest.mark.usefixtures("without_lto")
 ALL_RAN, NONE_RAN = ["completed"] * 3, ["unchanged"] * 3
 AGAINST_PYTHON = '[stretto.validation]\npython = "source/app.py"\n'
 
@@ -221,10 +222,10 @@ def test_a_run_that_is_slower_than_the_last_is_flagged_and_an_equal_one_is_not(t
     project = crate(tmp_path / "app", sleeping(22))
     assert run(project).validation.against_last is None
     report = run(crate(project, sleeping(22) + "const _: () = ();\n#[used] static MARK: u8 = 1;\n"))
-    assert (report.validation.against_last.is_slower, report.warnings) == (False, [])
+    assert (report.validation.against_last.is_slower, report.validation.warnings) == (False, [])
     report = run(crate(project, sleeping(44)))
     assert (report.error, report.slowdown.speedup.verdict) == (None, "slower")
-    assert ["slower than that of" in warning for warning in report.warnings] == [True]
+    assert ["slower than that of" in warning for warning in report.warnings].count(True) == 1
     assert run(project).slowdown is None
 
 

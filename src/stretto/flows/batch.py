@@ -57,11 +57,17 @@ def batch(
 @flow(name="stretto-repository", version=__version__, persist_result=False)
 def repository(path: str) -> None:
     """One repository of a batch. Its phases run on a Dask worker, in a copy."""
+    visit = _opened_visit()
+    parcel = tasks.pack(visit)
+    tasks.deliver(visit, Workers().run_phases(parcel, path, visit.repository.limits, wants_gpu=visit.wants_gpu))
+
+
+def _opened_visit() -> Visit:
+    """Apart from the flow, whose code is pickled for the worker with every global that it names."""
     visit, failure = _at_hand.get()
     if failure is not None:
         raise failure
-    parcel = tasks.pack(visit)
-    tasks.deliver(visit, Workers().run_phases(parcel, path, visit.repository.limits, wants_gpu=visit.wants_gpu))
+    return visit
 
 
 class _Subflows:
