@@ -74,6 +74,7 @@ services:
     environment:
       PREFECT_API_URL: http://prefect:4200/api
       STRETTO_FLEET: /fleet/fleet.toml
+      STRETTO_OUT: /fleet/results
       STRETTO_SCHEDULER: tcp://scheduler:8786
     volumes:
       - ${FLEET_FOLDER:?name the folder that holds fleet.toml}:/fleet

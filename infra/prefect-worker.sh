@@ -1,10 +1,11 @@
 #!/bin/sh
 # Makes the work pool, registers prefect.yaml and starts a Prefect worker: prefect-worker.sh [WORKER FLAGS]
-# STRETTO_SCHEDULER may name a Dask scheduler. See docs/scheduling.md.
+# STRETTO_SCHEDULER may name a Dask scheduler, and STRETTO_OUT the folder for the results.
+# See docs/scheduling.md.
 set -eu
 
 : "${PREFECT_API_URL:?must name the Prefect server}" "${STRETTO_FLEET:?must be the absolute path of a fleet file}"
-export STRETTO_SCHEDULER="${STRETTO_SCHEDULER:-}"
+export STRETTO_SCHEDULER="${STRETTO_SCHEDULER:-}" STRETTO_OUT="${STRETTO_OUT:-}"
 export DO_NOT_TRACK="${DO_NOT_TRACK:-1}"
 export PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="${PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY:-false}"
 export PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS="${PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS:-false}"

@@ -11,6 +11,7 @@ deployments:
     entrypoint: stretto.flows.batch.batch
     parameters:
       fleet: "{{ $STRETTO_FLEET }}"
+      batch_options: { out: "{{ $STRETTO_OUT }}" }
       scheduler: "{{ $STRETTO_SCHEDULER }}"
     schedules:
       - cron: "0 2 * * *"

@@ -36,6 +36,8 @@ from stretto.engine.errors import StrettoError, UsageError
 from stretto.engine.fleet import isolation, parcels, urls
 from stretto.engine.fleet.parcels import Parcel
 from stretto.engine.fleet.repositories import Limits, repositories_of
+from stretto.engine.measure import host
+from stretto.engine.pipeline.running import DIRECT, Pipeline
 from stretto.engine.project import changes, holding
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import open_project
@@ -182,6 +184,48 @@ def test_a_git_url_gives_a_patch_and_a_branch_and_its_password_is_nowhere(tmp_pa
     ]
 
 
+def test_a_submodules_changes_are_in_the_patch(tmp_path):
+    inner, origin = committed(crate(tmp_path / "served/inner")), committed(write(tmp_path / "served/app", {"a": ""}))
+    git(origin, "-c", "protocol.file.allow=always", "submodule", "add", inner, "in side")
+    git(origin, "config", "--file=.gitmodules", "submodule.in side.url", "../inner")
+    committed(origin)
+    with git_server(tmp_path / "served") as place:
+        url = f"http://me:{PASSWORD.replace('@', '%40')}@{place}/app"
+        write(tmp_path, {"fleet.toml": f'[[repositories]]\nurl = "{url}"\ndirectory = "in side"\n'})
+        flags = ("--from", tmp_path / "fleet.toml", "--out", tmp_path / "out", "--branch=faster")
+        (result,) = report_of("batch", *flags, *BY_RULE)["projects"]
+    git(origin, "apply", tmp_path / "out" / result["patch"])
+    assert 'lto = "thin"' in (origin / "in side/Cargo.toml").read_text()
+    assert (result["branch"], "a submodule changed" in result["warnings"][-1]) == (None, True)
+
+
+def test_a_repository_that_hangs_does_not_use_up_its_neighbours_time(tmp_path):
+    slow_to_build = {"build.rs": sleeping(1500)}
+    folders = crate(tmp_path / "hanging", sleeping(10**7)), write(crate(tmp_path / "patient"), slow_to_build)
+    write(tmp_path, {"fleet.toml": '[[repositories]]\npath = "hanging"\ntimeout_seconds = 16\n'})
+    flags = ("--from", tmp_path / "fleet.toml", "--timeout=15", "--jobs=2")
+    found = by_name(report_of("batch", *folders, *flags, *BY_RULE, status=1))
+    assert (found["patient"]["error"], found["patient"]["seconds"] > 15) == (None, True)
+
+
+def test_reports_inside_a_project_are_no_change_to_it_and_a_linked_source_stays_a_link(tmp_path):
+    project = write(tmp_path / "app", {"Cargo.toml": PACKAGE, "src/other.rs": ""})
+    (project / "src/main.rs").symlink_to(crate(tmp_path / "shared") / "src/main.rs")
+    flags = (*BY_RULE, "--rewrite", "--out", project / "results")
+    first, second = (report_of("batch", project, *flags)["projects"][0] for _ in range(2))
+    assert any("is a link to a file outside the project" in warning for warning in first["warnings"])
+    assert (first["unchanged"], second["unchanged"]) == (False, True)
+
+
+def test_what_ran_on_another_machine_is_skipped_on_one_without_rust(tmp_path, monkeypatch):
+    options = RunOptions(benchmark=False)
+    Pipeline(crate(tmp_path), options).run(DIRECT)
+    monkeypatch.setenv("PATH", "")
+    assert not Pipeline(tmp_path, options).is_up_to_date()
+    monkeypatch.setattr(host, "identity", lambda: "another")
+    assert Pipeline(tmp_path, options).is_up_to_date()
+
+
 def test_a_clone_cannot_reach_outside_itself(tmp_path):
     outside = crate(tmp_path / "outside")
     committed(write(tmp_path / "points", {"batuta.toml": f'transpilation.output_dir = "{outside}"'}))
@@ -273,10 +317,10 @@ def test_settings_come_from_the_entry_then_the_flags_then_the_defaults(tmp_path)
     text = '[defaults]\nprofile = "Fast"\nrewrite = true\nthreads = 1\n[[repositories]]\npath = "a"\nthreads = 3\n'
     text += '[[repositories]]\nurl = "https://host.test/b.git"\nref = "v1"\ndirectory = "rs/"\n'
     write(tmp_path, {"fleet.toml": text, "list.txt": "\ufeff# nightly\r\na\r\n\r\nhttps://host.test/b.git#v1\r\na"})
-    first, second = repositories_of([], tmp_path / "fleet.toml", RunOptions(threads=2), Limits())
+    first, second = repositories_of([], tmp_path / "fleet.toml", RunOptions(threads=2), {})
     assert (first.options, second.options.threads) == (RunOptions(profile="fast", rewrite=True, threads=3), 2)
     assert (first.location, second.path) == (str(tmp_path / "a"), "https://host.test/b.git#v1 rs")
-    listed = repositories_of([], tmp_path / "list.txt", RunOptions(), Limits())
+    listed = repositories_of([], tmp_path / "list.txt", RunOptions(), {})
     assert [each.path for each in listed] == [first.path, "https://host.test/b.git#v1"]
 
 
@@ -291,15 +335,16 @@ def test_settings_come_from_the_entry_then_the_flags_then_the_defaults(tmp_path)
         ('[[repositories]]\nname = "a"', "repository 1: it takes either a `path` or a `url`"),
         ('[[repositories]]\nurl = ["https://me:hidden@host.test/a"]', "`url` cannot be ['https://host.test/a']"),
         ('[[repositories]]\npath = "a"\ndirectory = "../b"', "inside the project"),
+        ('repositories = [{ path = "a", tune = true }, { path = "a", threads = 1 }]', "twice, with different settings"),
         ("version = 2", "`version` cannot be 2"),
     ],
 )
 def test_a_wrong_fleet_file_is_refused_with_its_line(tmp_path, text, said):
     with pytest.raises(UsageError) as refusal:
-        repositories_of([], write(tmp_path, {"fleet.toml": text}) / "fleet.toml", RunOptions(), Limits())
+        repositories_of([], write(tmp_path, {"fleet.toml": text}) / "fleet.toml", RunOptions(), {})
     assert said in str(refusal.value)
 
 
 def test_the_example_fleet_loads():
-    repositories = repositories_of([], ROOT / "configs/fleets/nightly.toml", RunOptions(), Limits())
+    repositories = repositories_of([], ROOT / "configs/fleets/nightly.toml", RunOptions(), {})
     assert [Path(each.location).is_dir() for each in repositories] == [True, True]

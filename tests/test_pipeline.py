@@ -1,15 +1,19 @@
 """`stretto run` and `stretto status`, with Cargo and in one process."""
 
 import json
+import os
 import shutil
 import subprocess
+import uuid
 
 import jsonschema
 import pytest
 from support import (
     BY_RULE,
+    FAST_PACKAGE,
     PACKAGE,
     ROOT,
+    TRANSPILING,
     as_python,
     crate,
     outcomes,
@@ -49,8 +53,24 @@ def ran(project, **options):
     return [each.status for each in run(project, **options).phases]
 
 
+def interrupted(*_):
+    raise KeyboardInterrupt
+
+
+def failing(*_):
+    raise StrettoError("It differs.")
+
+
 def output_of(folder, *flags):
-    command = ["cargo", "run", "--quiet", "--release", "--target-dir", folder.parent.parent / "built", *flags]
+    command = [
+        "cargo",
+        "run",
+        "--quiet",
+        "--release",
+        "--target-dir",
+        os.environ["STRETTO_HOME"] + f"/built-{uuid.uuid4().hex}",
+        *flags,
+    ]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
@@ -147,18 +167,66 @@ def test_a_failed_validation_takes_back_this_runs_edits_and_no_others(tmp_path):
 
 
 def test_an_interrupted_run_goes_on_with_phase_4_and_can_still_take_its_edits_back(tmp_path):
-    def interrupted(*_):
-        raise KeyboardInterrupt
-
-    def failing(*_):
-        raise StrettoError("It differs.")
-
     project = crate(tmp_path / "app")
     with pytest.raises(KeyboardInterrupt):
         run(project, Phases(DIRECT.transpile, DIRECT.optimize, interrupted))
     assert "profile" in (project / "Cargo.toml").read_text()
     assert ran(project, using=Phases(None, None, failing)) == ["unchanged", "unchanged", "failed"]
     assert (project / "Cargo.toml").read_text() == PACKAGE
+
+
+def test_edits_made_after_an_interruption_survive_a_later_rollback(tmp_path):
+    project = crate(tmp_path / "app")
+    run(project, profile="fast")
+    with pytest.raises(KeyboardInterrupt):
+        run(project, Phases(DIRECT.transpile, DIRECT.optimize, interrupted), profile="balanced")
+    write(project, {"Cargo.toml": PACKAGE + "# mine\n"})
+    assert run(project, Phases(DIRECT.transpile, DIRECT.optimize, failing)).rolled_back == ["Cargo.toml"]
+    assert (project / "Cargo.toml").read_text() == PACKAGE + "# mine\n"
+
+
+def test_a_rollback_also_undoes_a_return_to_the_original(tmp_path):
+    project = crate(tmp_path / "app", manifest=FAST_PACKAGE)
+    run(project, profile="aggressive")
+    before = sources_of(project)
+    run(project, Phases(DIRECT.transpile, DIRECT.optimize, failing), profile="fast")
+    assert sources_of(project) == before
+
+
+def test_a_later_failure_of_validate_and_a_config_saved_meanwhile_are_not_up_to_date(tmp_path):
+    def saving(folder, options):
+        report = DIRECT.optimize(folder, options)
+        write(folder, {"batuta.toml": 'optimization.profile = "fast"'})
+        return report
+
+    run(project := crate(tmp_path / "app"))
+    stretto("validate", project, "--direct", "--bin=absent", status=2)
+    assert ran(project) == ["unchanged", "unchanged", "completed"]
+    run(write(project, {"batuta.toml": ""}), Phases(DIRECT.transpile, saving, DIRECT.validate), force=True)
+    assert ran(project)[1] == "completed"
+
+
+@pytest.mark.parametrize(
+    ("folder", "files"),
+    [
+        ("crates/made", {"Cargo.toml": '[workspace]\nmembers = ["crates/*"]\nresolver = "2"\n'}),
+        ("src", {"Cargo.toml": PACKAGE}),
+        ("src/made", {"Cargo.toml": PACKAGE, "src/main.rs": 'include!("made/app.rs");'}),
+    ],
+)
+def test_output_fits_into_the_users_own_crate_or_workspace(tmp_path, folder, files):
+    project = write(python_project(tmp_path / "app", config=f'[transpilation]\noutput_dir = "{folder}"\n'), files)
+    assert (ran(project), output_of(project)) == (ALL_RAN, "1\n")
+
+
+def test_the_output_can_move_and_the_sources_can_lie_behind_a_link(tmp_path):
+    project = python_project(tmp_path / "app", config='[transpilation]\noutput_dir = "../out"\n')
+    (project / "source").symlink_to((project / "source").rename(tmp_path / "elsewhere"))
+    assert ran(project) == ALL_RAN
+    write(project, {"batuta.toml": TRANSPILING})
+    assert (ran(project), ran(project)) == (ALL_RAN, NONE_RAN)
+    write(tmp_path, {"elsewhere/app.py": as_python(printing(22))})
+    assert (ran(project), output_of(project / "rust-output")) == (ALL_RAN, "22\n")
 
 
 def test_output_that_a_person_wrote_or_edited_is_never_lost(tmp_path):
@@ -187,6 +255,13 @@ def test_loose_files_become_binaries_and_a_library_and_go_with_their_sources(tmp
     (project / "rust-output/Cargo.lock").unlink()
     assert run(project).error is None
     assert sorted(snapshot(project / "rust-output/src")) == ["-a b;$x.rs", "app.rs", "main.rs", "util.rs"]
+
+
+def test_no_file_is_left_out_of_the_library_for_its_name(tmp_path):
+    project = python_project(tmp_path / "app", "pub fn f() -> u8 { 1.5 }")
+    write(project, {"source/lib.py": as_python("pub fn g() {}"), "source/main.py": as_python("pub fn h() {}")})
+    assert "mismatched types" in run(project).error
+    assert run(write(project, {"source/app.py": as_python("pub fn f() {}")})).phases[0].status == "completed"
 
 
 def test_a_command_may_write_the_whole_project_and_sees_only_a_copy(tmp_path):

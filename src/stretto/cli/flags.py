@@ -27,7 +27,7 @@ def batch_options(arguments: Namespace) -> "BatchOptions":
 
     given = {each.name: getattr(arguments, each.name) for each in fields(BatchOptions)}
     given["out"] = arguments.out and str(arguments.out.absolute())
-    return BatchOptions(**{name: value for name, value in given.items() if value is not None})
+    return BatchOptions(**given)
 
 
 def fleet_path(arguments: Namespace) -> str | None:

@@ -41,15 +41,15 @@ class Transpilation:
             yield
 
     def transpile(self) -> None:
-        project, earlier = self.project, checkpoints.read(self.project).generated
+        project, saved = self.project, checkpoints.read(self.project)
         if self._transpiler is None:
-            self._placement = Placement(earlier, self._what_cargo_lacks())
+            self._placement = Placement(saved.generated, self._what_cargo_lacks())
             return
         if self._transpiler.takes_one_file:
             self.record.sources = sources_of(project, contents.digests(project))
         with scratch_folder() as scratch:
             output = running.transpile(project, self._transpiler, self.record.sources, scratch)
-        self._placement = placed(project, output, earlier)
+        self._placement = placed(project, output, saved.generated_in(project))
         self.record.warnings = self._placement.warnings
 
     def check(self) -> None:
@@ -81,12 +81,14 @@ class Transpilation:
         if placement.changes:
             saved = replace(saved, optimization=None, validation=None, unvalidated=None)
         noted = checkpoints.as_change(project, replace(saved, generated=placement.generated))
-        _, edited = changes.reversal(project)
+        undoing, edited = changes.reversal(project)
         changes.apply_for_good(project, [*placement.backups, *placement.changes, noted])
         self.record.files = [project.relative(change.path) for change in placement.changes]
         if placement.changes:
             replaced = {change.path for change in placement.changes}
-            changes.forget(project, keeping=[path for path in edited if path not in replaced])
+            changes.forget(project, keeping=list({*edited, *(each.path for each in undoing)} - replaced))
+            for name in ("handoff.json", "validation.json"):
+                (project.artifacts / name).unlink(missing_ok=True)
             holding.record(project, "Validation", "NotStarted")
             holding.record(project, "Optimization", "NotStarted")
 
@@ -98,7 +100,7 @@ class Transpilation:
         if not any(name.endswith(".rs") for name in files):
             mend = "Give `--transpiler`, or set `tool` or `command` under [stretto.transpile]."
             raise StrettoError(located(project.rust_folder, None, "there is no Rust here, and no transpiler", mend))
-        missing = crate.missing_from(project.folder.name, files, [])
+        missing = crate.missing_from(project, files, [])
         return [Change(project.rust_folder / name, None, content) for name, content in missing.items()]
 
     def _set_aside(self, wanted: Contents) -> str:

@@ -70,6 +70,7 @@ class Validation:
     def build(self) -> None:
         with progress.stage("Building both versions"):
             restored, edited = changes.reversal(self.project)
+            restored = [change for change in restored if self._rig.sandbox.holds(change.path)]
             self._original = changes.contents_after(restored)
             self.report.changed_files = [self.project.relative(path) for path in self._original]
             self.report.warnings += [

@@ -1,6 +1,8 @@
 """A fleet as a Prefect flow, with a subflow for each repository that has changed."""
 
+import time
 from contextvars import ContextVar
+from threading import Lock
 from typing import TYPE_CHECKING, cast
 
 from prefect import flow, get_run_logger
@@ -22,6 +24,7 @@ from stretto.tasks import repository as tasks
 if TYPE_CHECKING:
     from uuid import UUID
 
+_SECONDS_BETWEEN_PROBES = 10
 # Not parameters, which Prefect would store on its server and send to the worker with each task.
 _at_hand: ContextVar[tuple[Visit, Exception | None]] = ContextVar("at_hand")
 
@@ -73,13 +76,13 @@ def _opened_visit() -> Visit:
 class _Subflows:
     def __init__(self, scheduler: str) -> None:
         self._scheduler = scheduler
-        self._loss: ClusterLostError | None = None
+        self._loss: str | None = None
+        self._probed_at, self._probing = 0.0, Lock()
 
     def work(self, visit: Visit, failure: Exception | None) -> None:
         """Once the cluster is gone, the rest fail at once, rather than each after its own wait."""
-        if self._loss is not None and failure is None and not connections.cpu_slots(self._scheduler):
-            raise self._loss
-        self._loss = None
+        if (loss := self._lasting_loss()) is not None:
+            raise failure or ClusterLostError(loss)
         _at_hand.set((visit, failure))
         runner = connections.task_runner(self._scheduler)
         try:
@@ -87,8 +90,15 @@ class _Subflows:
                 visit.repository.path
             )
         except ClusterLostError as error:
-            self._loss = error
+            self._loss, self._probed_at = str(error), time.monotonic()
             raise
+
+    def _lasting_loss(self) -> str | None:
+        with self._probing:
+            if self._loss is not None and time.monotonic() - self._probed_at > _SECONDS_BETWEEN_PROBES:
+                self._loss = None if connections.cpu_slots(self._scheduler) else self._loss
+                self._probed_at = time.monotonic()
+            return self._loss
 
 
 class _Progress:

@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from dask.base import annotate
 from distributed import KilledWorker
@@ -31,6 +31,8 @@ from stretto.tasks.scan import scan_shard
 Result = TypeVar("Result")
 # Long enough for a nanny to restart a worker that died.
 _ABSENCE_SECONDS = 10
+# A timeout also covers fetching the result, and a poll that ran out would start that over.
+_TRANSFER_SECONDS = 600
 
 
 class ClusterLostError(StrettoError):
@@ -121,7 +123,7 @@ class Workers:
         last_seen = time.monotonic()
         while True:
             try:
-                return future.result(timeout=1)
+                return future.result(timeout=_TRANSFER_SECONDS if cast(Any, future).wrapped_future.done() else 1)
             except KilledWorker as error:
                 raise StrettoError(f"A task took down its Dask worker, perhaps for lack of memory: {error}") from error
             except FutureCancelledError as error:

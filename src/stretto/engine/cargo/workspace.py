@@ -7,10 +7,11 @@ import glob
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from stretto.engine.documents import Document, read_toml
+from stretto.engine.documents import Document, parse_toml, read_toml
 from stretto.engine.errors import StrettoError
 
 _DEPENDENCY_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
@@ -55,6 +56,18 @@ def folders_built_from(manifest_path: Path) -> list[Path]:
             patches = _values(workspace.root.get("patch"))
             pending += [path for table in patches for path in _paths_in(workspace.root, table)]
     return found
+
+
+def would_be_stray(folder: Path) -> bool:
+    """Whether a new crate there would lie inside a workspace without being a member, which Cargo refuses."""
+    root = _enclosing_root(Document(folder / "Cargo.toml", "", {}, parse_toml))
+    if root is None:
+        return False
+    inner = folder.relative_to(root.path.parent).as_posix()
+    is_listed = any(fnmatch(inner, os.path.normpath(pattern)) for pattern in _listed(root, "members"))
+    return not is_listed and all(
+        _normal(path) != folder for each in _members(root) for path in _path_dependencies(each)
+    )
 
 
 def _read_manifest(path: Path) -> Document:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from threading import Event
 
@@ -20,7 +20,7 @@ from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.fleet.repositories import Limits, Repository, repositories_of
 from stretto.engine.fleet.visit import Visit
 from stretto.engine.folders import data_folder
-from stretto.engine.project import holding
+from stretto.engine.project import holding, mirror
 from stretto.engine.project.settings import RunOptions
 from stretto.engine.report import pages, verdicts
 from stretto.engine.report.records import BatchReport, to_json
@@ -33,7 +33,12 @@ Work = Callable[[Visit, Exception | None], None]
 
 
 @dataclass(frozen=True)
-class BatchOptions(Limits):
+class BatchOptions:
+    """None leaves a limit to the fleet file, and then to its default."""
+
+    timeout_seconds: float | None = None
+    max_size_mib: int | None = None
+    max_memory_mib: int | None = None
     jobs: int | None = None
     out: str | None = None
     branch: str | None = None
@@ -46,7 +51,7 @@ class Batch:
         options.require_consistent()
         if own.branch is not None:
             clones.require_branch_name(own.branch)
-        limits = Limits(own.timeout_seconds, own.max_size_mib, own.max_memory_mib)
+        limits = {each.name: value for each in fields(Limits) if (value := getattr(own, each.name)) is not None}
         self.repositories = repositories_of(places, Path(fleet) if fleet else None, options, limits)
         self.name = Path(fleet).stem if fleet else self.repositories[0].name
         if not fleet and len(self.repositories) > 1:
@@ -74,6 +79,8 @@ class Batch:
     ) -> BatchReport:
         """What was finished is on record even after Ctrl-C."""
         start, is_over, total = time.monotonic(), Event(), len(self.repositories)
+        if not self.out.exists():
+            write_atomically(self.out / mirror.REPORTS_MARK, b"")
         with holding.locked(self.out), cancellation.when(is_over.is_set), ThreadPoolExecutor(jobs) as pool:
             try:
                 progress.current()("Repositories", 0, total)

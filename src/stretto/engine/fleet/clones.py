@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from stretto.engine import processes
 from stretto.engine.errors import StrettoError, UsageError
@@ -65,14 +66,13 @@ class Clone:
     def reset(self) -> None:
         self._check_out("HEAD")
 
-    def patch(self) -> bytes:
-        """From the commit to the files as they are, for `git apply` in a checkout of that commit."""
-        # Forced, since transpiled Rust is often ignored. Nothing is built here, so there is nothing else.
-        self._git("add", "--all", "--force", "--", *_RESULTS)
-        return self._git("diff-index", "--cached", "--patch", "--binary", "--no-ext-diff", "--no-textconv", "HEAD")
+    def patches(self) -> tuple[bytes, bytes]:
+        """From the commit to the files as they are, for `git apply`: the repository's own, and its submodules'."""
+        listed = self._in_submodules("""printf '%s\\0' "$displaypath" """).split(b"\0")[:-1]
+        return self._patch_of(""), b"".join(self._patch_of(f"{os.fsdecode(each)}/") for each in listed)
 
     def make_branch(self, name: str, message: str) -> None:
-        """Of what `patch` has gathered."""
+        """Of what `patches` has gathered."""
         variables = {
             f"GIT_{role}_{part}": os.environ.get(f"GIT_{role}_{part}", default)
             for role in ("AUTHOR", "COMMITTER")
@@ -97,14 +97,29 @@ class Clone:
         self._git("clean", "--quiet", "-ffdx")
         if (self.folder / ".gitmodules").exists():
             self._git("submodule", "update", "--quiet", "--init", "--recursive", "--force", "--depth=1")
+            self._in_submodules("git clean --quiet -ffdx")
+
+    def _in_submodules(self, script: str) -> bytes:
+        if not (self.folder / ".gitmodules").exists():
+            return b""
+        return self._git("submodule", "foreach", "--quiet", "--recursive", script)
+
+    def _patch_of(self, prefix: str) -> bytes:
+        # Forced, since transpiled Rust is often ignored. Nothing is built here, so there is nothing else.
+        self._git("add", "--all", "--force", "--", *_RESULTS, inner=prefix)
+        form = ("--patch", "--binary", "--no-ext-diff", "--no-textconv")
+        names = (f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}")
+        return self._git("diff-index", "--cached", *form, *names, "HEAD", inner=prefix)
 
     def _word(self, *arguments: str) -> str:
         return self._git(*arguments).decode().strip()
 
-    def _git(self, *arguments: str, variables: Mapping[str, str] | None = None) -> bytes:
+    def _git(self, *arguments: str, variables: Mapping[str, str] | None = None, inner: str = "") -> bytes:
         environment, limit = self._environment() | dict(variables or {}), self._repository.limits.timeout_seconds
         try:
-            done = processes.run(Command(["git", *arguments], self.folder, environment, limit, _MAX_OUTPUT_BYTES))
+            done = processes.run(
+                Command(["git", *arguments], self.folder / inner, environment, limit, _MAX_OUTPUT_BYTES)
+            )
         except OSError as error:
             raise StrettoError(f"Cannot run `git`: {error.strerror}. Install it, and put it on PATH.") from error
         if done.stopped or done.status != 0:
@@ -119,6 +134,8 @@ class Clone:
         public, settings = self._repository.location, dict(_SETTINGS)
         if (private := urls.private_form(public)) != public:
             settings[f"url.{private}.insteadOf"] = public
+            if (path := urlsplit(public).path) and private.endswith(path):  # for submodules on the same host
+                settings[f"url.{private.removesuffix(path)}/.insteadOf"] = f"{public.removesuffix(path)}/"
         first = int(count) if (count := environment.get("GIT_CONFIG_COUNT", "")).isdigit() else 0
         for number, (key, value) in enumerate(settings.items(), first):
             environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

@@ -59,8 +59,11 @@ def _attempt(parcel: Parcel, origin: str, limits: Limits, tell: Callable[[str], 
                 with cancellation.when(watch.raise_past_limits):
                     children.send_line(child, json.dumps([str(folder), asdict(options), origin, str(report)]).encode())
                     for line in children.lines_of(child, limits.timeout_seconds + 1):
-                        watch.stage = line.decode(errors="replace")
-                        tell(watch.stage)
+                        if line[:1].isdigit():  # or one that hangs would use up its neighbours' time too
+                            watch.start += float(line)
+                        else:
+                            watch.stage = line.decode(errors="replace")
+                            tell(watch.stage)
                 child.wait()
             finally:
                 watch.end_descendants()
@@ -77,13 +80,13 @@ class _Watch:
     def __init__(self, child: "subprocess.Popen[bytes]", limits: Limits) -> None:
         self._process, self._limits = psutil.Process(child.pid), limits
         self._most_bytes = (limits.max_memory_mib or 0) * 2**20 or psutil.virtual_memory().total // 2
-        self._start = self._weighed_at = time.monotonic()
+        self.start = self._weighed_at = time.monotonic()
         self._seen: set[psutil.Process] = set()
         self.stage = "Starting"
 
     def raise_past_limits(self) -> bool:
         now, doing = time.monotonic(), self.stage[:1].lower() + self.stage[1:]
-        if now - self._start > self._limits.timeout_seconds:
+        if now - self.start > self._limits.timeout_seconds:
             limit = duration(self._limits.timeout_seconds)
             raise StrettoError(f"It was stopped after {limit}, while {doing}. Raise `--timeout` if it needs longer.")
         if now - self._weighed_at > _SECONDS_BETWEEN_WEIGHINGS:

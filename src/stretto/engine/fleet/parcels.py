@@ -5,7 +5,7 @@ import os
 import stat
 import zlib
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from pathlib import Path
 
 from markupsafe import escape
@@ -43,8 +43,10 @@ class Parcel:
                 continue
             if kind == "folder":
                 self._folders.append(path)
-            elif kind == "link" or (target != path and self._holds(target)):
+            elif kind == "link" or target != path:
                 self._links[path] = target
+                # It stays a link, so that the file behind it is no more open to edits than it is at home.
+                files += [target] if kind == "file" and not self._holds(target) else []
             else:
                 files.append(path)
         if options.machine is not None:
@@ -69,19 +71,19 @@ class Parcel:
             copied.write_bytes(zlib.decompress(packed))
             copied.chmod(mode)
         for path, target in self._links.items():
-            is_mirrored = target != path and self._holds(target)
+            is_mirrored = target in self._files or (target != path and self._holds(target))
             mirror.inside(base, path).symlink_to(mirror.inside(base, target) if is_mirrored else target)
         for root in self._roots:  # or a link would take the place of output that is not there yet
             mirror.inside(base, root).mkdir(parents=True, exist_ok=True)
         if host.identity() == self._host:
-            mirror.link_surroundings(base, self._roots)
+            mirror.link_surroundings(base, [*self._roots, *filterfalse(self._holds, self._files)])
         machine = self.options.machine and str(mirror.inside(base, Path(self.options.machine)))
         return mirror.inside(base, self.folder), replace(self.options, machine=machine)
 
     def changed_in(self, base: Path) -> Returned:
         copies = contents.entries([mirror.inside(base, root) for root in self._roots])
         present = (path for path, kind in copies if kind == "file" and not path.is_symlink())
-        paths = {Path("/", path.relative_to(base)) for path in present} | set(filter(self._holds, self._files))
+        paths = {Path("/", path.relative_to(base)) for path in present} | self._files.keys()
         returned: Returned = {}
         for path in sorted(paths):
             sent, content = self._files[path][1] if path in self._files else "", content_of(mirror.inside(base, path))

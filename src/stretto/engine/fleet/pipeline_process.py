@@ -1,4 +1,7 @@
-"""The process in which one repository of a batch goes through its phases. It prints each stage as it begins."""
+"""The process in which one repository of a batch goes through its phases.
+
+It prints each stage as it begins, and as a number any seconds that it has waited for its turn.
+"""
 
 import json
 import os
@@ -24,7 +27,7 @@ def main() -> None:
     folder, options, origin, report_path = json.loads(line)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     when_parent_lets_go(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    host.share_host()
+    host.share_host(lambda seconds: os.write(1, b"%f\n" % seconds))
     report = RunReport(host=host.name())
     try:
         pipeline = Pipeline(Path(folder), TypeAdapter(RunOptions).validate_python(options), origin=origin)

@@ -50,26 +50,33 @@ def public_forms(places: Sequence[str]) -> list[str]:
     return [_public(place) if urls.is_url(place) else os.path.abspath(place) for place in places]  # noqa: PTH100
 
 
-def repositories_of(places: Sequence[str], fleet: Path | None, flags: RunOptions, limits: Limits) -> list[Repository]:
+def repositories_of(
+    places: Sequence[str], fleet: Path | None, flags: RunOptions, limits: dict[str, Any]
+) -> list[Repository]:
     """A repository's own settings beat the flags, which beat the file's defaults."""
     file, folder = (read_fleet(fleet), fleet.absolute().parent) if fleet else (FleetFile(), Path.cwd())
     entries = [(Entry(path=place), Path.cwd()) for place in places if place]
     entries += [(entry, folder) for entry in file.repositories]
     if not entries:
         raise UsageError("There is nothing to work on. Name folders or git URLs, or list them in a file for --from.")
-    common = file.defaults.given(folder) | _given(flags) | _given(limits)
+    common = file.defaults.given(folder) | _given(flags) | limits
     found: dict[str, Repository] = {}
     names: set[str] = set()
+    settings: dict[str, dict[str, Any]] = {}
     for entry, base in entries:
-        repository = _repository(entry, base, common | entry.given(base))
+        own = entry.given(base)
+        repository = _repository(entry, base, common | own)
+        if own and settings.setdefault(repository.path, own) != own:
+            raise UsageError(f"The fleet file lists {repository.path} twice, with different settings. Merge the two.")
+        if repository.path in found:  # perhaps on the command line, and with its settings in the file
+            if own:
+                found[repository.path] = replace(repository, name=found[repository.path].name)
+            continue
         name, count = repository.name, 1
         while name.lower() in names:
             name = f"{repository.name}-{(count := count + 1)}"
         names.add(name.lower())
-        # The later entry is the one with settings, if a folder is both on the command line and in the file.
-        found[repository.path] = replace(
-            repository, name=found[repository.path].name if repository.path in found else name
-        )
+        found[repository.path] = replace(repository, name=name)
     return list(found.values())
 
 
@@ -94,7 +101,7 @@ def _public(place: str) -> str:
     return urls.public_form(url) + (f"#{ref}" if ref else "")
 
 
-def _given(settings: RunOptions | Limits) -> dict[str, Any]:
+def _given(settings: RunOptions) -> dict[str, Any]:
     values = ((each, getattr(settings, each.name)) for each in fields(settings))
     return {each.name: value for each, value in values if value != each.default}
 

@@ -10,6 +10,8 @@ _WITH_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*://)(.*)", re.IGNORECASE | re.DOTA
 _AS_FOR_SCP = re.compile(r"[\w.-]+@[\w.-]+:")
 _IN_TEXT = re.compile(r"(?i)\b([a-z][a-z0-9+.-]*://)(?:[^\s/@]*:(?!\d+/)\S*@|[^\s/]*@)")
 _SHORTEST_SECRET = 4
+# A lone name before the host may be a token. A short one is an account's, and may well occur in paths.
+_SHORTEST_TOKEN = 20
 _private_forms: dict[str, str] = {}
 _secrets: set[str] = set()
 
@@ -35,8 +37,9 @@ def public_form(url: str) -> str:
     public = scheme + (user if is_account else "") + place
     if public != url:
         _private_forms[public] = url
-        # A lone name before the host is a token.
-        parts = [user.removesuffix("@").split(":", 1)[-1], *(pair.partition("=")[2] for pair in query.split("&"))]
+        name, _, password = user.removesuffix("@").partition(":")
+        parts = [password, *(pair.partition("=")[2] for pair in query.split("&"))]
+        parts += [name] if len(name) >= _SHORTEST_TOKEN else []
         _secrets.update(form for part in parts for form in (part, unquote(part)) if len(form) >= _SHORTEST_SECRET)
     return public
 

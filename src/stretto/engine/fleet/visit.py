@@ -110,14 +110,20 @@ class Visit:
         result.page = self._page_name
 
     def _hand_over(self, report: RunReport) -> None:
-        is_dry = self.repository.options.dry_run
-        patch = (
-            self._clone.patch() if self._clone else report.patch.encode() if is_dry and not report.is_unchanged else b""
-        )
-        if patch:
+        is_dry, own, in_submodules = self.repository.options.dry_run, b"", b""
+        if self._clone is not None:
+            own, in_submodules = self._clone.patches()
+        elif is_dry and not report.is_unchanged:
+            own = report.patch.encode()
+        if patch := own + in_submodules:
             put(self._out / self._patch_name, patch)
             self.result.patch = self._patch_name
-        if patch and self._clone and self._branch and not is_dry:
+        if not (patch and self._clone and self._branch) or is_dry:
+            return
+        if in_submodules:
+            warning = "There is no branch, since a submodule changed. The patch has everything."
+            self.result.warnings = [*self.result.warnings, warning]
+        else:
             self._clone.make_branch(self._branch, f"Optimize with Stretto\n\n{verdicts.run_headline(report)}")
             self.result.clone, self.result.branch = printable(self._clone.folder), self._branch
 

@@ -7,7 +7,7 @@ import platform
 import re
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from importlib import metadata
@@ -24,7 +24,8 @@ from stretto.engine.measure.timings import Cpu
 _TUNING_VARIABLES = ("OPENBLAS_CORETYPE", "NPY_DISABLE_CPU_FEATURES")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _POLL_SECONDS = 0.02
-_is_shared, _has_lock = ContextVar("is_shared", default=False), ContextVar("has_lock", default=False)
+_on_wait: ContextVar[Callable[[float], object] | None] = ContextVar("on_wait", default=None)
+_has_lock = ContextVar("has_lock", default=False)
 
 
 def fingerprint(*facts: object) -> str:
@@ -75,13 +76,13 @@ def while_nothing_is_timed() -> AbstractContextManager[None]:
     return _timing_lock(fcntl.LOCK_SH)
 
 
-def share_host() -> None:
-    """From now on, every build keeps out of the way of timings. For a run that is one of several."""
-    _is_shared.set(True)
+def share_host(on_wait: Callable[[float], object]) -> None:
+    """For a run that is one of several: its builds keep out of the way of timings, and it hears of each second lost."""
+    _on_wait.set(on_wait)
 
 
 def turn_to_build() -> AbstractContextManager[None]:
-    return while_nothing_is_timed() if _is_shared.get() else nullcontext()
+    return while_nothing_is_timed() if _on_wait.get() else nullcontext()
 
 
 @contextmanager
@@ -108,7 +109,10 @@ def _folder_lock(path: str, kind: int) -> Iterator[None]:
     try:
         while not _takes_lock(descriptor, kind):
             cancellation.check()
+            start = time.monotonic()
             time.sleep(_POLL_SECONDS)
+            if (on_wait := _on_wait.get()) is not None:
+                on_wait(time.monotonic() - start)
         yield
     finally:
         os.close(descriptor)

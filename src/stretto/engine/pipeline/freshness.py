@@ -11,11 +11,14 @@ from stretto._version import __version__
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.errors import StrettoError
 from stretto.engine.files import content_of, digest
-from stretto.engine.pipeline.checkpoints import Checkpoints
+from stretto.engine.measure import host
+from stretto.engine.pipeline.checkpoints import Checkpoints, Tools
 from stretto.engine.project import contents, state
 from stretto.engine.project.layout import CONFIG_NAME, Project
 from stretto.engine.project.settings import RunOptions
 from stretto.engine.project.state import Phase
+from stretto.engine.report.records import ValidationReport
+from stretto.engine.stored import read_record
 from stretto.engine.transpile.transpiler import inputs_of, transpiler_of
 from stretto.engine.validate.handoff import read_handoff, require_fresh
 
@@ -26,11 +29,18 @@ _READ_BY_CARGO = ("Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.
 class Inputs:
     """A project as it is at one moment. Nothing here depends on where it lies, so a copy has the same hashes."""
 
-    def __init__(self, project: Project, options: RunOptions, compiler: str | None = None) -> None:
+    def __init__(self, project: Project, options: RunOptions, tools: Tools | None = None) -> None:
         self._project, self._options = project, options
         self.transpiler = transpiler_of(project, options.transpiler)
         self._digests = contents.digests(project)
-        self.compiler = _compiler_in(project) if compiler is None else compiler
+        self.tools = tools or Tools(
+            host.identity(), _compiler_in(project), self.transpiler.stamp(project.folder) if self.transpiler else ""
+        )
+
+    @classmethod
+    def as_last_run(cls, project: Project, options: RunOptions, saved: Checkpoints) -> "Inputs":
+        """If that was on a worker, what this machine has installed says nothing."""
+        return cls(project, options, saved.tools if saved.tools and saved.tools.host != host.identity() else None)
 
     def is_fresh(self, phase: Phase, saved: Checkpoints) -> bool:
         project, name = self._project, phase.lower()
@@ -39,10 +49,10 @@ class Inputs:
         if project.keeps_state and state.phases_in(project.state_file)[phase]["status"] != "Completed":
             return False
         if phase == "Transpilation":
-            return self.transpiler is None or all((project.rust_folder / each).exists() for each in saved.generated)
-        if phase == "Validation":
-            return (project.artifacts / "validation.json").exists()
+            return self.transpiler is None or all((project.folder / each).exists() for each in saved.generated)
         with suppress(StrettoError):
+            if phase == "Validation":
+                return read_record(project.artifacts / "validation.json", ValidationReport, "").verdict == "passed"
             require_fresh(project, read_handoff(project))
             return True
         return False
@@ -54,10 +64,10 @@ class Inputs:
     def transpilation(self) -> str:
         config = self._project.config
         if self.transpiler is None:
-            return _hashed(self.compiler, config.stretto.features, self._for_cargo)
+            return _hashed(self.tools.compiler, config.stretto.features, self._for_cargo)
         read = {name: self._digests[name] for name in inputs_of(self._project, self.transpiler, self._digests)}
         settings = (config.stretto.transpile.sources, config.source, config.transpilation)
-        return _hashed(self.transpiler.words, self.transpiler.stamp, settings, read)
+        return _hashed(self.transpiler.words, self.tools.transpiler, settings, read)
 
     @cached_property
     def optimization(self) -> str:
@@ -68,7 +78,7 @@ class Inputs:
         data = {name: each for name, each in self._digests.items() if not name.endswith(".py") and name != CONFIG_NAME}
         settings = (replace(options, machine=machine, dry_run=False), config.optimization, own)
         is_named = options.names_profile(config.optimization)
-        return _hashed(self.compiler, settings, is_named, data if options.runs_code else self._for_cargo)
+        return _hashed(self.tools.compiler, settings, is_named, data if options.runs_code else self._for_cargo)
 
     @cached_property
     def validation(self) -> str:
@@ -86,7 +96,7 @@ class Inputs:
 
 
 def _compiler_in(project: Project) -> str:
-    """Empty on a machine that only hands out the work."""
+    """Empty if there is none, which the first build will say."""
     with suppress(StrettoError):
         return Toolchain(project.rust_folder if project.rust_folder.is_dir() else project.folder).version
     return ""

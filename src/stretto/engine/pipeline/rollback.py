@@ -1,28 +1,41 @@
-"""Takes back the edits that failed validation, and none that were there before the run."""
+"""Takes back the edits that were not validated, and none that were there before."""
 
 import base64
+from contextlib import suppress
+from dataclasses import replace
 
+from stretto.engine.errors import StrettoError
+from stretto.engine.files import digest
+from stretto.engine.pipeline.checkpoints import EarlierEdit, Unvalidated
 from stretto.engine.project import changes
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
+from stretto.engine.report.records import to_json
+from stretto.engine.validate.handoff import read_handoff
 
 
-def edits_so_far(project: Project) -> dict[str, str]:
-    undoing, _ = changes.reversal(project)
-    return {project.relative(each.path): base64.b64encode(each.before).decode() for each in undoing if each.before}
+def edits_so_far(project: Project) -> Unvalidated:
+    edits = {}
+    for each in changes.as_left(project):
+        if each.before != each.after:
+            text = None if each.before is None else base64.b64encode(each.before).decode()
+            edits[project.relative(each.path)] = EarlierEdit(digest(each.after), text)
+    with suppress(StrettoError):
+        return Unvalidated(edits, read_handoff(project).tolerance)
+    return Unvalidated(edits, None)
 
 
-def roll_back(project: Project, earlier: dict[str, str]) -> list[Change]:
+def roll_back(project: Project, before: Unvalidated) -> list[Change]:
     """A file that someone has edited meanwhile stays as it is. The caller holds the project."""
-    undoing, _ = changes.reversal(project)
-    wanted = {each.path: (each.before, each.after) for each in undoing}
-    for path, (present, _) in wanted.items():
-        if (text := earlier.get(project.relative(path))) is not None:
-            wanted[path] = (present, base64.b64decode(text))
-    # Such as the counts of an earlier `--tune`, which this one removed.
-    for name in changes.removed_again(project) & earlier.keys():
-        wanted[project.folder / name] = (None, base64.b64decode(earlier[name]))
-    needed = [Change(path, present, former) for path, (present, former) in wanted.items() if present != former]
-    if needed:
+    needed, (undoable, _) = [], changes.reversal(project)
+    for each in changes.as_left(project):
+        earlier = before.edits.get(project.relative(each.path))
+        if earlier is not None and earlier.original_sha256 == digest(each.after):
+            needed.append(replace(each, after=None if earlier.base64 is None else base64.b64decode(earlier.base64)))
+        elif each in undoable:
+            needed.append(each)
+    if needed := [each for each in needed if each.before != each.after]:
         changes.apply(project, needed)
+        with suppress(StrettoError):  # or later runs would be held to the tolerance of edits that are gone
+            project.write_artifact("handoff.json", to_json(replace(read_handoff(project), tolerance=before.tolerance)))
     return needed

@@ -66,7 +66,9 @@ class Pipeline:
 
     def is_up_to_date(self) -> bool:
         saved = checkpoints.read(self.project)
-        return saved.validation is not None and Inputs(self.project, self._options).first_due(saved) is None
+        return saved.validation is not None and not Inputs.as_last_run(self.project, self._options, saved).first_due(
+            saved
+        )
 
     def run(self, phases: Phases) -> RunReport:
         with holding.held(self.project):
@@ -109,13 +111,15 @@ class Pipeline:
         if self._is_unchanged("Optimization"):
             self._take_stored_optimization()
             return
-        earlier = checkpoints.read(self.project).unvalidated
-        unvalidated = rollback.edits_so_far(self.project) if earlier is None else earlier
-        self._note(optimization=None, validation=None, unvalidated=unvalidated)
+        if (interrupted := checkpoints.read(self.project).unvalidated) is not None:
+            rollback.roll_back(self.project, interrupted)
+        self._note(optimization=None, validation=None, unvalidated=rollback.edits_so_far(self.project))
+        config = self.project.config
         with self._phase("Optimization"):
             self._take(phases.optimize(self.project.folder, self._options.for_optimizing))
         self._look_again()
-        self._note(optimization=self._inputs.optimization)
+        if self.project.config == config:  # one that was saved meanwhile has not been applied
+            self._note(optimization=self._inputs.optimization)
         self._note_that_it_builds()
 
     def _validate(self, phases: Phases) -> None:
@@ -164,7 +168,7 @@ class Pipeline:
 
     def _look_again(self) -> None:
         self.project = open_project(self.project.folder)
-        self._inputs = Inputs(self.project, self._options, self._inputs.compiler)
+        self._inputs = Inputs(self.project, self._options, self._inputs.tools)
 
     def _note_that_it_builds(self) -> None:
         """Rust that is taken as it is has not changed if only Stretto changed it."""
@@ -172,8 +176,8 @@ class Pipeline:
             self._note(transpilation=self._inputs.transpilation)
 
     def _note(self, **known: Any) -> None:
-        options = replace(self._options, force=False)
-        checkpoints.write(self.project, replace(checkpoints.read(self.project), options=options, **known))
+        known |= {"options": replace(self._options, force=False), "tools": self._inputs.tools}
+        checkpoints.write(self.project, replace(checkpoints.read(self.project), **known))
 
     def _take(self, report: object) -> None:
         if isinstance(report, Report):

@@ -28,11 +28,10 @@ def status_of(path: Path) -> StatusReport:
     if not project.state_file.exists():
         _fill_in_from_artifacts(project, phases, is_transpiled=saved.transpilation is not None)
     report.phases = list(phases.values())
-    try:
-        with holding.locked(project.folder):
-            report.next_phase = Inputs(project, saved.options).first_due(saved) if saved.options else "Transpilation"
-    except holding.BusyError:
-        report.is_running = True
+    report.is_running = holding.is_locked(project.folder)
+    if not report.is_running:
+        inputs = saved.options and Inputs.as_last_run(project, saved.options, saved)
+        report.next_phase = inputs.first_due(saved) if inputs else "Transpilation"
     with suppress(StrettoError):
         report.speedup = read_record(project.artifacts / "validation.json", ValidationReport, "").speedup
     return report

@@ -143,10 +143,11 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
     return [change for change in changes if change.after is not None or not _is_named(change.path, staying)], edited
 
 
-def removed_again(project: Project) -> set[str]:
-    """The files that Stretto made, and later took away."""
-    files = _read(project).files.items()
-    return {name for name, file in files if not file.sha256 and not (project.folder / name).exists()}
+def as_left(project: Project) -> list[Change]:
+    """For each file that is as Stretto left it, the change to its original, which may be no change."""
+    files = {Path(os.path.normpath(project.folder / name)): file for name, file in _read(project).files.items()}
+    found = (Change(path, content_of(path), file.decoded(file.original)) for path, file in files.items())
+    return [change for change in found if digest(change.before) == files[change.path].sha256]
 
 
 def forget(project: Project, keeping: Sequence[Path]) -> None:

@@ -47,7 +47,10 @@ def entries(roots: list[Path]) -> Iterator[tuple[Path, Kind]]:
 def settings_above(roots: list[Path]) -> list[Path]:
     """Cargo's home is left out: it may hold tokens, and each machine has its own."""
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").resolve()
-    paths = {parent / name for root in roots for parent in root.parents for name in _READ_FROM_PARENTS}
+    # What lies above a mirror is the worker's, and no part of the project.
+    base = next(filter(None, map(mirror.base_above, roots)), None)
+    parents = {parent for root in roots for parent in root.parents if base is None or parent.is_relative_to(base)}
+    paths = {parent / name for parent in parents for name in _READ_FROM_PARENTS}
     return sorted(path for path in paths if path.is_file() and path.parent.resolve() != home)
 
 
@@ -58,10 +61,25 @@ def is_own(name: str) -> bool:
 
 def digests(project: Project) -> dict[str, str]:
     """By path relative to the project, so that a copy has the same. Stretto's own files are left out."""
-    roots, found = roots_of(project), {}
-    for path in [*(path for path, kind in entries(roots) if kind == "file"), *settings_above(roots)]:
+    roots = roots_of(project)
+    found: dict[str, str] = {}
+    listed = list(entries(roots))
+    for link in (path for path, kind in listed if kind == "link" and path.is_dir() and not mirror.is_linked(path)):
+        found |= _stamps_behind(project, link, roots)
+    for path in [*(path for path, kind in listed if kind == "file"), *settings_above(roots)]:
         name = project.relative(path)
         if not is_own(name):
             with suppress(OSError), path.open("rb") as stream:
                 found[name] = hashlib.file_digest(stream, "sha256").hexdigest()
     return dict(sorted(found.items()))
+
+
+def _stamps_behind(project: Project, link: Path, roots: list[Path]) -> dict[str, str]:
+    """A linked folder is never copied, and may hold far more than is worth reading. So sizes and times stand in."""
+    target, found = link.resolve(), {}
+    if not any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
+        with suppress(OSError):
+            for path in (path for path, kind in entries([link]) if kind == "file"):
+                status = path.stat()
+                found[project.relative(path)] = f"{status.st_size} {status.st_mtime_ns}"
+    return found

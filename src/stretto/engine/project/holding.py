@@ -18,8 +18,14 @@ from stretto.engine.project.layout import Project
 _held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
 
 
-class BusyError(StrettoError):
-    """Another run has the folder."""
+def is_locked(folder: Path) -> bool:
+    with suppress(Timeout), _lock_of(folder).acquire(timeout=0):
+        return False
+    return True
+
+
+def _lock_of(folder: Path) -> FileLock:
+    return FileLock(cache_folder("locks") / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.lock")
 
 
 @contextmanager
@@ -28,12 +34,11 @@ def locked(folder: Path) -> Iterator[None]:
     if folder in _held.get():
         yield
         return
-    name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
-    lock = FileLock(cache_folder("locks") / f"{name}.lock", blocking=False)
+    lock = _lock_of(folder)
     try:
-        lock.acquire()
+        lock.acquire(timeout=0.2)  # `is_locked` has it for a moment
     except Timeout as error:
-        raise BusyError(f"{folder}: another run is at work here. Wait for it to end.") from error
+        raise StrettoError(f"{folder}: another run is at work here. Wait for it to end.") from error
     token = _held.set(_held.get() | {folder})
     try:
         yield

@@ -12,15 +12,21 @@ from pathlib import Path
 
 # In the base of a mirror in which Stretto itself is run.
 BASE_MARK = ".stretto-mirror"
+# In a folder that a batch made for its reports, which may lie inside a project.
+REPORTS_MARK = ".stretto-reports"
 
 
 def inside(base: Path, real: Path) -> Path:
     return base / real.relative_to(real.anchor)
 
 
+def base_above(folder: Path) -> Path | None:
+    return next((parent for parent in folder.parents if (parent / BASE_MARK).exists()), None)
+
+
 def seen_from(folder: Path, path: str) -> Path:
     """In a mirror, an absolute path must not lead back to the user's own files."""
-    base = next((parent for parent in folder.parents if (parent / BASE_MARK).exists()), None)
+    base = base_above(folder)
     return inside(base, Path(path)) if base and Path(path).is_absolute() else folder / path
 
 
@@ -35,8 +41,9 @@ def is_linked(folder: Path) -> bool:
 
 
 def is_left_out(folder: Path) -> bool:
-    is_cache = os.path.lexists(folder / "CACHEDIR.TAG")  # Cargo's mark on a target folder of any name
-    return is_cache or folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK)
+    # The first is Cargo's mark on a target folder of any name.
+    is_output = any(os.path.lexists(folder / mark) for mark in ("CACHEDIR.TAG", REPORTS_MARK))
+    return is_output or folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK)
 
 
 def link_surroundings(base: Path, roots: Collection[Path]) -> None:

@@ -9,7 +9,9 @@ from typing import Any
 
 import tomlkit
 
+from stretto.engine.cargo.workspace import would_be_stray
 from stretto.engine.documents import parse_toml
+from stretto.engine.project.layout import Project
 from stretto.engine.rewrite.vector.printing import Names
 from stretto.engine.rust.exact.declarations import FileDeclarations
 
@@ -22,20 +24,24 @@ _RESERVED = ("build", "deps", "examples", "incremental", "test", "std", "core", 
 _EMBEDDED = re.compile(r"^//! ```cargo\s*$(.*?)^//! ```", re.MULTILINE | re.DOTALL)
 
 
-def assembled(name: str, files: Files, manifests: list[bytes]) -> Files:
+def assembled(project: Project, files: Files, manifests: list[bytes]) -> Files:
     """The files move under `src`, and keep their places among each other. A lone one becomes the crate's root."""
+    if (manifest := project.find_manifest()) is not None and manifest.parent != project.rust_folder:
+        # The folder is a part of the user's own crate.
+        is_main = project.rust_folder == manifest.parent / "src" and [*map(_is_program, files.values())] == [True]
+        return {"main.rs" if is_main else each: content for each, content in files.items()}
     if not all(each.startswith("src/") for each in files if each.endswith(".rs")):
         files = {f"src/{each}": content for each, content in files.items()}
     if len(files) == 1:
         (content,) = files.values()
         files = {"src/main.rs" if _is_program(content) else "src/lib.rs": content}
-    return files | missing_from(name, files, manifests)
+    return files | missing_from(project, files, manifests)
 
 
-def missing_from(name: str, files: Files, manifests: list[bytes]) -> Files:
+def missing_from(project: Project, files: Files, manifests: list[bytes]) -> Files:
     """What it takes to build the files where they are: a manifest and perhaps a library's root."""
     rust = {PurePosixPath(each): content for each, content in files.items() if each.endswith(".rs")}
-    package = _cargo_name(name)
+    package = _cargo_name(project.folder.name)
     declared = {found.decode() for text in rust.values() for found in re.findall(rb"\bmod\s+(\w+)\s*;", text)}
     programs = [path for path, content in rust.items() if _is_program(content) and path != PurePosixPath("build.rs")]
     others = [path for path in rust if path not in programs and path != PurePosixPath("build.rs")]
@@ -43,23 +49,22 @@ def missing_from(name: str, files: Files, manifests: list[bytes]) -> Files:
     stated = [*map(_parsed, manifests), *(_embedded_in(content) for content in rust.values())]
     editions = [each["package"]["edition"] for each in stated if "edition" in each.get("package", {})]
     manifest: dict[str, Any] = {"package": {"name": package, "version": "0.1.0", "edition": [*editions, "2021"][0]}}
-    added = {}
+    manifest["package"]["autobins"], added = False, {}
     if loose:
-        root = next((path for path in loose if path.name == "lib.rs"), None)
-        if root is None:
-            root = PurePosixPath("src/lib.rs")
+        root = loose[0]
+        if len(loose) > 1 or root.name != "lib.rs":
+            root = PurePosixPath("src", f"{Names(path.stem for path in rust).fresh('lib')}.rs")
             added[str(root)] = _library_root(loose)
         manifest["lib"] = {"path": str(root)}
     if programs:
         names = Names()
         binaries = {path: names.fresh(package if path.stem == "main" else _cargo_name(path.stem)) for path in programs}
-        manifest["package"] |= {"autobins": False}
         manifest["bin"] = [{"name": binary, "path": str(path)} for path, binary in binaries.items()]
         if len(programs) > 1 and (main := [binary for path, binary in binaries.items() if path.stem == "main"]):
             manifest["package"] |= {"default-run": main[0]}
     manifest["dependencies"] = {key: value for each in stated for key, value in each.get("dependencies", {}).items()}
-    # Or Cargo would take it for a stray member of any workspace that it lies in.
-    manifest["workspace"] = {}
+    if would_be_stray(project.rust_folder):
+        manifest["workspace"] = {}
     return added | {MANIFEST: tomlkit.dumps(manifest).encode()}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import content_of, digest
-from stretto.engine.project import changes
+from stretto.engine.project import changes, contents
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
 from stretto.engine.transpile.crate import MANIFEST, Files
@@ -15,23 +15,26 @@ from stretto.engine.transpile.crate import MANIFEST, Files
 @dataclass
 class Placement:
     generated: dict[str, str]
-    """The hash of each file as the transpiler wrote it, by its path in the crate."""
+    """The hash of each file as the transpiler wrote it, by its path in the project."""
     changes: list[Change] = field(default_factory=list)
     backups: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
 def placed(project: Project, output: Files, earlier: dict[str, str]) -> Placement:
-    """`earlier` is the last placement's `generated`."""
-    undoing, _ = changes.reversal(project)
-    originals = changes.contents_after(undoing)
+    """`earlier` has the hashes of the last output."""
+    (undoing, _), roots = changes.reversal(project), contents.roots_of(project)
+    originals = changes.contents_after([each for each in undoing if any(map(each.path.is_relative_to, roots))])
 
     def unoptimized(path: Path) -> bytes | None:
         return originals[path] if path in originals else content_of(path)
 
-    if MANIFEST not in earlier and unoptimized(project.rust_folder / MANIFEST) not in (None, output[MANIFEST]):
+    if MANIFEST not in earlier and unoptimized(project.rust_folder / MANIFEST) not in (None, output.get(MANIFEST)):
         output = {name: content for name, content in output.items() if name != MANIFEST}  # it is the user's own
-    placement, wanted = Placement({name: digest(content) for name, content in output.items()}), {}
+    placement, wanted = (
+        Placement({project.relative(project.rust_folder / name): digest(each) for name, each in output.items()}),
+        {},
+    )
     shelf = project.artifacts / "replaced" / time.strftime("%Y-%m-%dT%H.%M.%S")
     for name in sorted(output.keys() | earlier.keys()):
         path, new = project.rust_folder / name, output.get(name)

@@ -21,12 +21,12 @@ _SHOWN_LINES = 20
 
 
 def transpile(project: Project, transpiler: Transpiler, sources: list[str], scratch: Path) -> Files:
-    """A whole Cargo project."""
+    """What the Rust's folder is to hold."""
     runner = _Runner(project, transpiler, scratch)
     if not transpiler.takes_one_file:
         with progress.stage("Transpiling"):
             written = runner.whole_project()
-        return written if crate.MANIFEST in written else crate.assembled(project.folder.name, written, [])
+        return written if crate.MANIFEST in written else crate.assembled(project, written, [])
     if not sources:
         mend = "Name the files as `sources` under [stretto.transpile]."
         raise StrettoError(located(project.folder, None, "there is nothing to transpile", mend))
@@ -44,7 +44,7 @@ def transpile(project: Project, transpiler: Transpiler, sources: list[str], scra
         files |= placed
         manifests += [written[crate.MANIFEST]] if crate.MANIFEST in written else []
     progress.current()("Transpiling", len(sources), len(sources))
-    return crate.assembled(project.folder.name, files, manifests)
+    return crate.assembled(project, files, manifests)
 
 
 def files_in(folder: Path) -> Files:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from stretto.engine.errors import UsageError, located
+from stretto.engine.files import content_of, digest
 from stretto.engine.project.layout import CONFIG_NAME, Project
 
 _TOOLS = {
@@ -38,13 +39,12 @@ class Transpiler:
     def how_to_get(self) -> str:
         return _HOW_TO_GET.get(self.name, "Install it, or correct the command.")
 
-    @property
-    def stamp(self) -> tuple[int, int] | None:
-        """It changes when the program is upgraded. A script in the project counts among the inputs instead."""
-        is_relative = "/" in self.words[0] and not self.words[0].startswith("/")
-        found = None if is_relative else shutil.which(self.words[0])
-        status = Path(found).stat() if found else None
-        return (status.st_size, status.st_mtime_ns) if status else None
+    def stamp(self, folder: Path) -> str:
+        """It changes when the program is upgraded. One in the project is copied with it, and gets another time."""
+        if "/" in self.words[0] and not self.words[0].startswith("/"):
+            return digest(content_of(folder / self.words[0]))
+        status = Path(found).stat() if (found := shutil.which(self.words[0])) else None
+        return f"{status.st_size} {status.st_mtime_ns}" if status else ""
 
     def command(self, **values: str) -> list[str]:
         """In one pass and with no shell, so that a file's name stays one word, whatever it holds."""
