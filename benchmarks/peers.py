@@ -26,6 +26,7 @@ from stretto.engine.measure.host import alone_on_host
 from stretto.engine.project.layout import open_project
 
 PROGRAMS = Path(__file__).parents[1] / "tests/fixtures/programs"
+ROUNDS = 9  # the differences are small
 Way = Callable[[Path], Path]
 """Takes a copy of the project, and gives its binary."""
 
@@ -73,7 +74,7 @@ def gains(program: Path, folder: Path, ways: dict[str, Way]) -> dict[str, float]
     if len(set(map(behaviour, binaries))) != 1:
         sys.exit(f"{program}: the builds do not all print the same")
     with alone_on_host():
-        untouched, *others = median_seconds([*binaries, binaries[0]])
+        untouched, *others = median_seconds([*binaries, binaries[0]], ROUNDS)
     return {name: untouched / seconds for name, seconds in zip([*ways, "Again"], others, strict=True)}
 
 

@@ -76,9 +76,9 @@ def behaviour(binary: Path) -> tuple[int, bytes]:
     return done.returncode, done.stdout
 
 
-def median_seconds(binaries: list[Path]) -> list[float]:
+def median_seconds(binaries: list[Path], rounds: int = ROUNDS) -> list[float]:
     samples: list[list[float]] = [[] for _ in binaries]
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for binary, times in zip(binaries, samples, strict=True):
             start = time.perf_counter()
             behaviour(binary)

@@ -132,7 +132,7 @@ def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automatio
         wait_for(lambda: events(origin, "prefect.automation.triggered"))
         (deployment,) = listed(origin, "deployments")
         assert deployment["schedules"][0]["schedule"]["timezone"] == "Europe/Berlin"
-        runs = runs_of(origin, "stretto-run")
+        runs = [each for each in runs_of(origin, "stretto-run") if each["deployment_id"] == deployment["id"]]
         child.send_signal(signal.SIGINT)
         assert child.wait(30) == 0
     ended = [each for each in runs if each["state_type"] == "COMPLETED"]

@@ -135,7 +135,8 @@ def test_a_timing_process_that_cannot_start_is_a_warning(kernels, monkeypatch, t
 def test_candidates_are_distinct():
     source = "fn NAME(v: &[u32; 9], w: &[f32]) { v.iter().sum(); w.iter().sum(); }"
     wanted = candidates.for_targets(targets_in(source.replace("NAME", "f") + source.replace("NAME", "g")))
-    assert wanted == [Candidate(Pattern.REDUCTION, "i32", (9,)), *candidates.ladder(Pattern.REDUCTION, "f32")]
+    needed = [Candidate(Pattern.REDUCTION, "i32", (9,)), *candidates.ladder(Pattern.REDUCTION, "f32")]
+    assert wanted == [*needed, *candidates.ladder(Pattern.REDUCTION, "i32", 65536)]
 
 
 def test_calibrate_writes_a_profile_to_plan_with(project):
