@@ -16,7 +16,8 @@ from pathlib import Path
 
 from stretto import Backend, BackendSelector
 from stretto.engine.calibration import combined
-from stretto.engine.measure.benchmark import Order, benchmark
+from stretto.engine.measure.benchmark import benchmark
+from stretto.engine.measure.orders import Order
 from stretto.engine.measure.timings import Candidate, MachineProfile
 from stretto.engine.patterns import Pattern
 from stretto.engine.project.config import Limits
@@ -62,6 +63,7 @@ def selections(calls: int, floor: int, flags: list[str]) -> dict[str, str]:
 def allowed_times(judge: MachineProfile, candidate: Candidate, calls: int, floor: int) -> dict[str, float]:
     times = {timing.expert.value: timing.seconds for timing in judge.timings if timing.candidate == candidate}
     elements = candidate.pattern.elements(candidate.shape)
+    times["simd"] = min(times["simd"], times.get("threads", times["simd"]))
     if judge.gpu:
         times["gpu"] += judge.gpu.startup_seconds / calls
     floors = {"scalar": 0, "simd": floor, "gpu": floor**2}

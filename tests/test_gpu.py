@@ -3,7 +3,8 @@
 import pytest
 from support import PACKAGE, report_of, why_no_gpu, write
 
-from stretto.engine.measure.benchmark import Order, benchmark
+from stretto.engine.measure.benchmark import benchmark
+from stretto.engine.measure.orders import Order
 from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate
 from stretto.engine.patterns import Pattern
 from stretto.engine.project.config import Limits

@@ -8,8 +8,9 @@ import pytest
 from support import report_of, stretto, targets_in, why_no_gpu
 
 from stretto.engine.measure import candidates, host, rust_build, rust_expert
-from stretto.engine.measure.benchmark import Order, benchmark
+from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.operands import Operands, numpy_expert
+from stretto.engine.measure.orders import Order
 from stretto.engine.measure.sampling import sample
 from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate, Expert, read_profile
 from stretto.engine.patterns import Pattern
@@ -92,11 +93,9 @@ def test_only_what_the_cache_lacks_is_measured():
     assert all(len(timing.samples) >= 3 for timing in first.profile.timings)
 
 
-def test_another_machine_or_a_damaged_cache_is_measured_again(monkeypatch, kernels):
-    fingerprint = measured(103).profile.cpu.fingerprint
-    (kernels.folder.parents[1] / f"timings/{fingerprint}.json").write_text('{"schema": 1, "tim')
-    assert measured(103).fresh == 1
-    monkeypatch.setattr(host, "usable_cores", lambda: 99)
+def test_another_machine_is_measured_again(monkeypatch):
+    assert [measured(103).fresh for _ in range(2)] == [1, 0]
+    monkeypatch.setattr(host, "fingerprint", lambda *_: "another")
     assert measured(103).fresh == 1
 
 

@@ -7,9 +7,9 @@ import pytest
 from support import ROOT, report_of, stretto, targets_in, write
 
 from stretto.engine.measure.timings import MachineProfile, read_profile
-from stretto.engine.project.config import Optimization
+from stretto.engine.project.config import Config
 from stretto.engine.project.settings import Options, Settings
-from stretto.engine.routing.router import route
+from stretto.engine.routing.stage import Routing
 
 H100_FILE = ROOT / "configs/machines/h100.json"
 H100 = read_profile(H100_FILE)
@@ -24,8 +24,10 @@ BODIES = {
 def routed(kernel, n, machine=H100, calls=1, config=None, **options):
     (target,) = targets_in(f"fn f(a: &[f32], b: &[f32], c: &mut [f32]) {{ let n = {n}; {BODIES[kernel]} }}")
     target.calls = calls
-    settings = Settings.of(Optimization.model_validate(config or {}), Options(**{"enable_gpu": True} | options))
-    return route([target], settings, machine)[0]
+    settings = Settings.of(
+        Config.model_validate({"optimization": config or {}}), Options(**{"enable_gpu": True} | options)
+    )
+    return Routing([target], settings, machine).targets()[0]
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def test_a_kernel_runs_from_cpu_threshold_on(tmp_path, threshold, is_used):
 )
 def test_the_settings_choose_the_rules(optimization, options, skipped):
     config = Config.model_validate({"optimization": optimization})
-    assert set(Brief.of(config, options, Settings.of(config.optimization, options), None).skipped_rules) == set(skipped)
+    assert set(Brief.of(config, options, Settings.of(config, options), None).skipped_rules) == set(skipped)
 
 
 def test_kernels_from_an_earlier_run_are_left_alone_and_new_ones_get_their_own_module(tmp_path):

@@ -116,6 +116,12 @@ def build_parser() -> argparse.ArgumentParser:
     validate.add_argument("--json", action="store_true", help="print the report on stdout, and all else on stderr")
     validate.add_argument("--direct", action="store_true", help="run in this process, with no Prefect")
 
+    check = command("check-gpu", "Run the workloads on the GPU paths that `optimize` added, and record the verdict.")
+    _add_project(check)
+    check.add_argument("--executable", type=Path, metavar="FILE", help="the release binary, where there is no Rust")
+    check.add_argument("--scheduler", metavar="ADDRESS", help="run them on a GPU worker of this Dask cluster")
+    check.add_argument("--json", action="store_true", help="print the report on stdout, and all else on stderr")
+
     revert = command("revert", "Restore the files that Stretto has edited.")
     _add_project(revert)
     revert.add_argument("--dry-run", action="store_true", help="show the diff, and write nothing")
@@ -133,6 +139,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--quick", action="store_true", help="measure small sizes only, and leave the rest to extrapolation"
     )
     calibrate.add_argument("--no-gpu", dest="gpu", action="store_false", help="leave out the GPU")
+    calibrate.add_argument("--trueno", action="store_true", help="also build and measure Trueno's backends")
     calibrate.add_argument("--scheduler", metavar="ADDRESS", help="measure the workers of this Dask cluster instead")
 
     ui = command("ui", "Serve the Prefect UI over past runs, until Ctrl-C.")
@@ -241,6 +248,12 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
         type=_count,
         metavar="N",
         help="the least matrix dimension for the GPU (default: 500)",
+    )
+    add(
+        "--trueno",
+        type=str.lower,
+        choices=["off", "auto", "always"],
+        help="use Trueno for f32 products: never (default), where it is fastest, or wherever it can run",
     )
     add("--no-benchmark", dest="benchmark", action="store_false", help="route by the published rules alone")
     add("--machine", type=Path, metavar="FILE", help="route for a profile written by `stretto calibrate`")

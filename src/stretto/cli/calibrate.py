@@ -19,11 +19,13 @@ def run(arguments: Namespace) -> None:
         )
     with terminal.showing_progress():
         if arguments.scheduler is None:
-            measured = calibrate_here(quick=arguments.quick, gpu=arguments.gpu)
+            measured = calibrate_here(quick=arguments.quick, gpu=arguments.gpu, trueno=arguments.trueno)
         else:
             from stretto.flows.launch import launch_calibrate
 
-            measured = launch_calibrate(arguments.scheduler, quick=arguments.quick, gpu=arguments.gpu)
+            measured = launch_calibrate(
+                arguments.scheduler, quick=arguments.quick, gpu=arguments.gpu, trueno=arguments.trueno
+            )
     profile, console = measured.profile, terminal.console()
     write_profile(out, profile)
     terminal.show_warnings(measured.warnings, arguments.verbose)

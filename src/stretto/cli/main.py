@@ -22,7 +22,7 @@ def main(words: Sequence[str] | None = None) -> int:
     _set_log_levels(arguments.verbose)
     try:
         # Each command imports only what it needs: Prefect alone takes seconds.
-        import_module(f"stretto.cli.{arguments.command}").run(arguments)
+        import_module(f"stretto.cli.{arguments.command.replace('-', '_')}").run(arguments)
         sys.stdout.flush()
     except StrettoError as error:
         _report_failure(arguments, str(error), error.report)
@@ -54,7 +54,8 @@ def _report_failure(arguments: Namespace, message: str, report: Any = None) -> N
     if arguments.json:
         from stretto.engine.report.records import FORMATS
 
-        kind = FORMATS[{"optimize": "report", "validate": "validation"}.get(arguments.command, arguments.command)]
+        formats = {"optimize": "report", "check-gpu": "report", "validate": "validation"}
+        kind = FORMATS[formats.get(arguments.command, arguments.command)]
         report = report if isinstance(report, kind) else kind()
         report.status, report.error = "failed", message.encode(errors="replace").decode()
         terminal.print_json(report)

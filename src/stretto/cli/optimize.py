@@ -9,7 +9,10 @@ from rich.console import Console
 
 from stretto.cli import flags, rewrites, tables, terminal, tuning
 from stretto.engine.optimization import Optimization, run_directly
+from stretto.engine.report import wording
 from stretto.engine.report.records import Report
+
+_SHOWN_THRESHOLDS = 3
 
 
 def run(arguments: Namespace) -> None:
@@ -38,9 +41,13 @@ def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
     if any(devices):
         console.print(terminal.plain(f"Planned for {' and '.join(filter(None, devices))}", "dim"))
     tables.show_targets(console, report.targets, report.files_scanned, is_verbose)
+    for threshold in report.thresholds[: None if is_verbose else _SHOWN_THRESHOLDS]:
+        console.print(terminal.plain(wording.threshold(threshold), "dim"))
     console.print()
     if report.rewrite is not None:
         rewrites.show_rewrite(console, report.rewrite, report.dry_run, is_verbose)
+    for path in (path for path in report.gpu_paths if path.status == "verified"):  # the others are warnings
+        console.print(terminal.plain(f"{path}.", "green"), soft_wrap=True)
     if report.tune is not None:
         tuning.show_tune(console, report.tune, report.dry_run)
     if (profile := report.profile) is not None:

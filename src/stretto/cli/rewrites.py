@@ -29,6 +29,8 @@ def show_rewrite(console: Console, rewrite: Rewrite, is_dry_run: bool, is_verbos
         console.print(
             f"... and {counted(len(rows) - len(shown), 'more row')}. -v and --json list them all.", style="dim"
         )
+    for added in rewrite.dependencies:
+        console.print(plain(wording.dependency(added, is_dry_run)), soft_wrap=True)
     if rewrite.verified and rewrite.speedup is not None:
         console.print(plain(wording.speedup(rewrite.speedup), "bold green"))
     console.print()

@@ -12,12 +12,11 @@ from stretto.engine import progress
 from stretto.engine.budget import Budget
 from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tuned
 from stretto.engine.cargo.toolchain import Toolchain
+from stretto.engine.dispatch.records import warnings_about
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import printable
-from stretto.engine.measure import candidates
-from stretto.engine.measure.benchmark import Measured, Order, benchmark
-from stretto.engine.measure.jobs import Device
-from stretto.engine.measure.timings import MachineProfile, read_profile
+from stretto.engine.files import content_of, printable
+from stretto.engine.measure.benchmark import benchmark
+from stretto.engine.measure.timings import read_profile
 from stretto.engine.project import changes, holding, state
 from stretto.engine.project.changes import Change
 from stretto.engine.project.hints import apply_hints
@@ -26,8 +25,7 @@ from stretto.engine.project.settings import Options, Settings
 from stretto.engine.report import pages
 from stretto.engine.report.records import AppliedProfile, Decision, Handoff, Machine, Report, to_json
 from stretto.engine.rewrite.records import Rewrite
-from stretto.engine.routing import curves
-from stretto.engine.routing.router import route
+from stretto.engine.routing.stage import Measure, Routing
 from stretto.engine.scan.scanner import Scan, ScanResult
 from stretto.engine.scan.summaries import FileSummary
 from stretto.engine.tune.records import Tune
@@ -37,6 +35,8 @@ from stretto.engine.workloads.tolerance import Tolerance
 
 if TYPE_CHECKING:
     from stretto.engine.cargo.jobs import Builder
+    from stretto.engine.dispatch.errand import Checker
+    from stretto.engine.dispatch.stage import Dispatch
     from stretto.engine.rewrite.stage import Rewriting
     from stretto.engine.tune.stage import Tuning
     from stretto.engine.workloads.rig import Rig
@@ -49,10 +49,10 @@ class Optimization:
         self.options = options
         self.project = project = open_project(path)
         own = project.config.stretto
-        self.settings = Settings.of(project.config.optimization, options)
+        self.settings = Settings.of(project.config, options)
         self._workloads = plan.from_flags(options.workloads, options.binary, own.workloads)
         self._budget = Budget(options, own, time.monotonic())
-        self._machine = read_profile(Path(options.machine)) if options.machine else MachineProfile()
+        self._machine = read_profile(Path(options.machine)) if options.machine else None
         state.require_completed(project.state_file, "Transpilation")
         project.require_rust()
         self._manifest = project.find_manifest()
@@ -63,6 +63,7 @@ class Optimization:
             raise StrettoError(f"{project.rust_folder}: holds no Rust. Run Phase 2 first (`stretto run`).")
         self._scanned = ScanResult([], [], 0)
         self._rewriting: Rewriting | None = None
+        self._dispatch: Dispatch | None = None
         self._tuning: Tuning | None = None
         self._resources = ExitStack()
         self.handoff: Handoff | None = None
@@ -71,7 +72,7 @@ class Optimization:
             rust_folder=project.relative(project.rust_folder),
             dry_run=options.dry_run,
             settings=self.settings,
-            warnings=project.warnings + _unused_settings(self.settings) + _unused_flags(options),
+            warnings=project.warnings + _unused_flags(options),
         )
 
     @contextmanager
@@ -113,32 +114,22 @@ class Optimization:
         if rewriting.profile is not None:
             observed.resize_and_rank(self._scanned.targets, rewriting.profile)
 
-    def orders(self) -> dict[Device, Order]:
-        """What each device must measure. An empty order for the GPU only asks whether there is one."""
-        if self.options.machine:
-            return {}
-        wanted = candidates.for_targets(self._scanned.targets) if self.settings.benchmark else []
-        limits = self.project.config.stretto.benchmark.model_copy(
-            update={"budget_seconds": self._budget.benchmark_seconds}
-        )
-        devices: dict[Device, bool] = {"cpu": bool(wanted), "gpu": self.settings.enable_gpu}
-        return {device: Order(wanted, limits) for device, is_needed in devices.items() if is_needed}
+    def benchmark(self, measure: Measure) -> None:
+        limits = self.project.config.stretto.benchmark
+        self._routing.measure(measure, limits.model_copy(update={"budget_seconds": self._budget.benchmark_seconds}))
 
-    def route(self, results: Iterable[Measured]) -> None:
-        machine = self._machine
-        for measured in results:
-            machine = machine.merged(measured.profile)
-            self.report.warnings += measured.warnings
-        if self.options.machine and self.settings.enable_gpu and machine.gpu is None:
-            self.report.warnings.append(
-                "The GPU is enabled, but the machine profile has none. Planning for the CPU alone."
-            )
-        self.report.machine = Machine(machine.cpu, machine.gpu)
-        self.report.targets = route(self._scanned.targets, self.settings, machine)
-        if self.settings.benchmark:
-            self.report.curves = curves.of_kinds(candidates.charted_kinds(self._scanned.targets), machine)
+    def route(self) -> None:
+        routing, report = self._routing, self.report
+        report.warnings += routing.warnings
+        report.gpu_paths = [
+            path
+            for path in (self._last_handoff.gpu_paths if self._last_handoff else ())
+            if path.mark.encode() in (content_of(self.project.rust_folder / path.file) or b"")
+        ]
+        report.machine, report.benchmarks = Machine(routing.machine.cpu, routing.machine.gpu), routing.benchmarks
+        report.targets, report.thresholds, report.curves = routing.targets(), routing.thresholds(), routing.curves()
         if self._rewriting is not None and self._rewriting.profile is not None:
-            observed.add_times(self.report.targets, self._rewriting.profile)
+            observed.add_times(report.targets, self._rewriting.profile)
 
     def rewrite(self) -> None:
         """With `--rewrite`: find, in the copy, the edits that are worth keeping."""
@@ -146,9 +137,23 @@ class Optimization:
             last = self._last_handoff
             self._rewriting.search(last.searched if last else None)
             self.report.warnings += self._rewriting.warnings
+            self._add_routes(self._rewriting)
         record = self.report.rewrite
         if record is not None and record.outcome not in ("rewritten", "already_searched", "no_candidates", "no_gain"):
             self.report.warnings.append(f"Nothing was rewritten or verified: {record.reason}.")
+
+    def check_gpu(self, checker: "Checker") -> None:
+        """With `--rewrite`: have a GPU worker run the GPU paths that this machine could not."""
+        from stretto.engine.dispatch.errand import Errand
+
+        rewriting, paths = self._rewriting, self.report.gpu_paths
+        if rewriting is None or rewriting.baseline is None or all(path.status != "unverified" for path in paths):
+            return
+        build = (rewriting.kept or rewriting.baseline).build
+        checked = checker(lambda: Errand(self.project, self._rig, build, paths, self._tolerance()))
+        self.report.gpu_paths = checked or paths
+        if failed := [path for path in checked or () if path.status == "failed"]:
+            raise StrettoError(f"{failed[0]}. Nothing was changed. Run again without the GPU.")
 
     def tune(self, builder: "Builder") -> None:
         """With `--tune`: find the build settings that suit the sources as rewriting leaves them."""
@@ -186,7 +191,8 @@ class Optimization:
         manifest = Change(
             profile.manifest, profile.before.encode(), (profile.after if is_applied else profile.before).encode()
         )
-        wanted = [manifest, *(change for stage in stages for change in stage.changes)]
+        built_by = self._dispatch.build_files(manifest) if self._dispatch else [manifest]
+        wanted = [*built_by, *(change for stage in stages for change in stage.changes)]
         needed = [change for change in wanted if change.before != change.after]
         if needed and not self.options.dry_run:
             changes.apply(self.project, needed)
@@ -195,7 +201,7 @@ class Optimization:
         name, diff = self.project.relative(profile.manifest), changes.patch_of([manifest], self.project.folder)
         self.report.profile = AppliedProfile(profile.name, name, profile.keys, diff) if is_applied else None
         self.report.patch = changes.patch_of(needed, self.project.folder)
-        self.report.warnings += map(printable, profile.warnings)
+        self.report.warnings += [*map(printable, profile.warnings), *warnings_about(self.report.gpu_paths)]
         if self._tuning is not None:
             self._tuning.record.files = [self.project.relative(change.path) for change in self._tuning.changes]
 
@@ -219,10 +225,21 @@ class Optimization:
             binary=self.options.binary,
             searched=self._fingerprint(),
             tolerance=self._tolerance(),
+            gpu_paths=report.gpu_paths,
             decisions=decisions,
         )
         # Last, so that a hand-off that matches its hashes vouches for everything before it.
         write("handoff.json", to_json(self.handoff))
+
+    def _add_routes(self, rewriting: "Rewriting") -> None:
+        from stretto.engine.dispatch.requests import requests_for
+        from stretto.engine.dispatch.stage import Dispatch
+
+        self._dispatch = dispatch = Dispatch(self._rig, rewriting, self.settings)
+        requests = requests_for(self.report.targets, self._routing.costs, self.settings)
+        dispatch.run(requests, self._budget.rewriting_deadline)
+        self.report.gpu_paths += dispatch.paths
+        self.report.warnings += dispatch.warnings
 
     def _plan_profile(self) -> ProfilePlan | None:
         if self._manifest is None:
@@ -235,6 +252,10 @@ class Optimization:
         if not (name and self.options.tune and self._manifest):
             return []
         return Toolchain(self.project.rust_folder).levels_up_to(name)
+
+    @cached_property
+    def _routing(self) -> Routing:
+        return Routing(self._scanned.targets, self.settings, self._machine)
 
     @cached_property
     def _rig(self) -> "Rig":
@@ -252,9 +273,11 @@ class Optimization:
     def _fingerprint(self) -> str | None:
         if self._rewriting is None or self._plan is None:
             return self._last_handoff.searched if self._last_handoff else None
-        return self._rewriting.fingerprint(
-            self._plan.after if self.report.profile else self._plan.before, self._plan.after
+        plan, amend = self._plan, self._rig.sandbox.amendments.get(self._plan.manifest, bytes)
+        left, planned = (
+            amend(text.encode()).decode() for text in (plan.after if self.report.profile else plan.before, plan.after)
         )
+        return self._rewriting.fingerprint(left, planned)
 
     def _tolerance(self) -> Tolerance | None:
         """An earlier run's edits are still there, and Phase 4 compares with the sources before all of them."""
@@ -281,16 +304,6 @@ class Optimization:
         self.project.write_artifact("report.json", to_json(self.report))
 
 
-def _unused_settings(settings: Settings) -> list[str]:
-    switches = {
-        "use_moe_routing": settings.use_moe_routing,
-        "adaptive_thresholds": settings.adaptive_thresholds,
-    }
-    return [
-        f"`{name}` has no effect: Stretto does not learn from earlier runs yet." for name, on in switches.items() if on
-    ]
-
-
 def _unused_flags(options: Options) -> list[str]:
     needs_rewrite = {"--float relaxed": options.floats == "relaxed", "--tolerance": options.tolerance is not None}
     return [
@@ -304,7 +317,8 @@ def run_directly(run: Optimization) -> Report:
         run.find_targets(run.scan.summarize_here())
         if run.options.rewrite:
             run.profile_workloads()
-        run.route([benchmark(device, order, progress.current()) for device, order in run.orders().items()])
+        run.benchmark(lambda orders: [benchmark(*each, progress.current()) for each in orders.items()])
+        run.route()
         if run.options.rewrite:
             run.rewrite()
         if run.options.tune:

@@ -2,10 +2,13 @@
 
 import math
 from enum import StrEnum
+from typing import Literal, get_args
 
 from stretto.engine.routing.selector import OpComplexity
 
 Shape = tuple[int, ...]
+Operand = Literal["first", "second", "result"]
+OPERANDS: tuple[Operand, ...] = get_args(Operand)
 
 
 class Pattern(StrEnum):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stretto.engine import progress
 from stretto.engine.cargo.build import BuildError
+from stretto.engine.dispatch.records import warnings_about
 from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import Contents, printable
 from stretto.engine.project import changes, holding, state
@@ -53,6 +54,7 @@ class Validation:
             flags, options.binary or self._handoff.binary, project.config.stretto.workloads
         )
         self.report = ValidationReport(project=printable(project.folder), warnings=list(project.warnings))
+        self.report.warnings += warnings_about(self._handoff.gpu_paths)
         self._original: Contents = {}
         self._builds: dict[str, Build] = {}
         self._baseline: Baseline | None = None

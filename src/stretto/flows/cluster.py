@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import dask.config
 from distributed import Nanny, Scheduler, SpecCluster, Worker
 
-from stretto.engine.measure.benchmark import has_cupy
 from stretto.flows import connections
 from stretto.flows.sizes import ClusterSize
 
@@ -18,6 +18,8 @@ _LOOPBACK = {
     "dashboard": False,
     "dashboard_address": "127.0.0.1:0",
 }
+# Only a dashboard reads the profiler's samples and these logs, and they grow by a third of a MiB with each repository.
+_NO_RECORDS = {"distributed.worker.profile.enabled": False, "distributed.admin.low-level-log-length": 20}
 
 
 @contextmanager
@@ -32,7 +34,7 @@ def cluster_at(scheduler: str | None, size: ClusterSize) -> Iterator[str]:
 
 
 def local_cluster(processes: int = 0, *, gpu: bool = True, threads: int = 1) -> SpecCluster:
-    """`threads` CPU workers, and a GPU worker where CuPy is installed.
+    """`threads` CPU workers, and a GPU worker, which finds out whether it has a device.
 
     They are threads of this process, as all they do is wait for a timing process or Cargo, or scan a little.
     A large scan is worth `processes` CPU workers of its own, which take seconds to start.
@@ -43,7 +45,8 @@ def local_cluster(processes: int = 0, *, gpu: bool = True, threads: int = 1) -> 
         return {"cls": kind, "options": options | ({"silence_logs": logging.ERROR} if kind is Nanny else {})}
 
     workers = {f"cpu-{number}": worker("CPU", Nanny if processes else Worker) for number in range(processes or threads)}
-    if gpu and has_cupy():
+    if gpu:
         workers["gpu"] = worker("GPU", Worker)
     scheduler = {"cls": Scheduler, "options": {**_LOOPBACK, "port": 0}}
-    return SpecCluster(workers=workers, scheduler=scheduler)  # type: ignore[no-untyped-call]
+    with dask.config.set(_NO_RECORDS):
+        return SpecCluster(workers=workers, scheduler=scheduler)  # type: ignore[no-untyped-call]

@@ -6,7 +6,7 @@ The flows are imported late, so that the server's process can start while Prefec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stretto.engine.measure.benchmark import Measured
+from stretto.engine.measure.orders import Measured
 from stretto.engine.optimization import Optimization
 from stretto.engine.project.settings import RunOptions
 from stretto.engine.report.records import BatchReport, Report, RunReport, ValidationReport
@@ -16,6 +16,7 @@ from stretto.flows.sizes import ClusterSize, size_for
 
 if TYPE_CHECKING:
     from stretto.engine.fleet.batching import BatchOptions
+    from stretto.engine.gpu_check import GpuCheck
 
 
 def launch_optimize(checked: Optimization, scheduler: str | None) -> Report:
@@ -48,8 +49,16 @@ def launch_batch(
         return batch(places, fleet, options, own, scheduler)
 
 
-def launch_calibrate(scheduler: str, *, quick: bool, gpu: bool) -> Measured:
+def launch_check_gpu(checked: "GpuCheck", scheduler: str) -> Report:
+    with services(scheduler, ClusterSize()) as runner:
+        from stretto.flows.check_gpu import check_gpu
+
+        executable = str(checked.executable) if checked.executable else None
+        return check_gpu.with_options(task_runner=runner)(str(checked.project.folder), executable)
+
+
+def launch_calibrate(scheduler: str, *, quick: bool, gpu: bool, trueno: bool) -> Measured:
     with services(scheduler, ClusterSize()) as runner:
         from stretto.flows.calibrate import calibrate
 
-        return calibrate.with_options(task_runner=runner)(quick, gpu)
+        return calibrate.with_options(task_runner=runner)(quick, gpu, trueno)

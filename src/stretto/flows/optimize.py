@@ -31,11 +31,13 @@ def optimize(project: str, options: Options | None = None) -> Report:
         run.find_targets(workers.scan(run.scan))
         if run.options.rewrite:
             tasks.profile_workloads(run)
-        tasks.route(run, tasks.Measurements(workers.benchmark(run.orders())))
+        run.benchmark(workers.benchmark)
+        tasks.route(run)
         if run.options.rewrite:
             tasks.rewrite(run)
+            # This and `tune` are no tasks: Prefect would send a task's arguments along with each that it submits.
+            run.check_gpu(workers.check_gpu)
         if run.options.tune:
-            # No task itself: Prefect would send a task's arguments to the workers with each build that it submits.
             run.tune(workers.build)
             run.report.warnings += workers.warnings
         tasks.apply(run)

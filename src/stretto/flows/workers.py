@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 from dask.base import annotate
@@ -15,16 +15,20 @@ from prefect_dask.task_runners import DaskTaskRunner
 from stretto.engine import cancellation, progress
 from stretto.engine.cargo import jobs
 from stretto.engine.cargo.jobs import BuildJob, Built
+from stretto.engine.dispatch.errand import Errand
+from stretto.engine.dispatch.records import GpuPath
 from stretto.engine.errors import StrettoError
 from stretto.engine.fleet.isolation import Outcome
 from stretto.engine.fleet.parcels import Parcel
 from stretto.engine.fleet.repositories import Limits
-from stretto.engine.measure.benchmark import Measured, Order, no_gpu
+from stretto.engine.measure.benchmark import no_gpu
 from stretto.engine.measure.jobs import Device
+from stretto.engine.measure.orders import Measured, Order
 from stretto.engine.scan.scanner import Scan
 from stretto.engine.scan.summaries import FileSummary
 from stretto.tasks.benchmark import benchmark_device
 from stretto.tasks.build import build_candidate
+from stretto.tasks.gpu_check import check_on_gpu
 from stretto.tasks.repository import run_phases
 from stretto.tasks.scan import scan_shard
 
@@ -106,6 +110,13 @@ class Workers:
         with annotate(resources={"CPU": 1}, **({"workers": among} if among else {})):
             submitted = [build_candidate.submit(job) for job in wanted]
         return [self._result(future, "CPU", among) for future in submitted]
+
+    def check_gpu(self, pack: Callable[[], Errand]) -> list[GpuPath] | None:
+        if not self.have("GPU"):
+            return None
+        with annotate(resources={"GPU": 1}):
+            future = check_on_gpu.submit(pack())
+        return self._result(future, "GPU")
 
     def run_phases(self, parcel: Parcel, origin: str, limits: Limits, *, wants_gpu: bool) -> Outcome:
         resource = next((each for each in ["GPU"] * wants_gpu + ["CPU"] if self.have(each)), None)

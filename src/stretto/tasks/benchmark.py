@@ -4,12 +4,13 @@ from distributed import get_worker
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from stretto.engine.measure.benchmark import Measured, Order, benchmark
+from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.jobs import Device
+from stretto.engine.measure.orders import Measured, Order
 from stretto.tasks.abandonment import cancelled_when_abandoned
 
 
-# Not cached by Prefect: only the worker knows which machine it is, and it keeps its own cache.
+# Not cached by Prefect: only the worker knows which machine it is, and it keeps its own history.
 @task(name="benchmark", task_run_name="benchmark-{device}", cache_policy=NO_CACHE, persist_result=False)
 def benchmark_device(device: Device, order: Order, progress_topic: str) -> Measured:
     worker = get_worker()

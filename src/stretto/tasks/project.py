@@ -3,16 +3,8 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from stretto.engine.measure.benchmark import Measured
 from stretto.engine.optimization import Optimization
 from stretto.tasks import publishing
-
-
-class Measurements:
-    """A plain class, which Prefect passes on without walking through every timing."""
-
-    def __init__(self, results: list[Measured]) -> None:
-        self.results = results
 
 
 @task(name="profile-workloads", cache_policy=NO_CACHE, persist_result=False)
@@ -21,8 +13,8 @@ def profile_workloads(run: Optimization) -> None:
 
 
 @task(name="route", cache_policy=NO_CACHE, persist_result=False)
-def route(run: Optimization, measurements: Measurements) -> None:
-    run.route(measurements.results)
+def route(run: Optimization) -> None:
+    run.route()
 
 
 @task(name="rewrite", cache_policy=NO_CACHE, persist_result=False)

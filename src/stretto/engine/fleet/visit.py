@@ -59,7 +59,7 @@ class Visit:
 
     @property
     def wants_gpu(self) -> bool:
-        return Settings.of(self._pipeline.project.config.optimization, self.repository.options).enable_gpu
+        return Settings.of(self._pipeline.project.config, self.repository.options).enable_gpu
 
     def open(self) -> None:
         """Fetches it, and holds it until the visit ends."""

@@ -1,6 +1,7 @@
 """Times kernels with CuPy, from host memory to host memory. Importing this needs CuPy."""
 
 import time
+from collections.abc import Callable
 
 import cupy
 import numpy as np
@@ -9,6 +10,7 @@ from stretto.engine.measure.operands import Operands, Run, compute, timed
 from stretto.engine.measure.timings import Gpu
 from stretto.engine.patterns import Pattern
 
+_RATED_SIDE = 3072
 # CuPy's own `correlate` switches to an FFT, and its stencil would take four passes.
 _CONVOLUTION = cupy.ElementwiseKernel(
     "raw T signal, raw T taps",
@@ -34,7 +36,21 @@ def start() -> Gpu:
     runtime = cupy.cuda.runtime
     properties = runtime.getDeviceProperties(runtime.getDevice())
     name, driver = properties["name"].decode(), str(runtime.driverGetVersion())
-    return Gpu("", name, properties["totalGlobalMem"], driver, cupy.__version__, seconds)
+    return Gpu("", name, properties["totalGlobalMem"], driver, cupy.__version__, seconds, *_rates())
+
+
+def _rates() -> tuple[float, float]:
+    """The two figures of the 5x rule: bytes to the device, and operations on it, per second."""
+    host = np.ones((_RATED_SIDE, _RATED_SIDE), np.float32)
+    matrix, product = cupy.asarray(host), cupy.empty(host.shape, host.dtype)
+
+    def best_seconds(work: Callable[[], object]) -> float:
+        run = timed(lambda: (work(), cupy.cuda.runtime.deviceSynchronize()))
+        return min(run(1) for _ in range(4))
+
+    copying = best_seconds(lambda: matrix.set(host))
+    multiplying = best_seconds(lambda: cupy.matmul(matrix, matrix, out=product))
+    return float(f"{host.nbytes / copying:.3g}"), float(f"{2 * _RATED_SIDE**3 / multiplying:.3g}")
 
 
 def free_bytes() -> int:

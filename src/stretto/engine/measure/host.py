@@ -29,7 +29,12 @@ _has_lock = ContextVar("has_lock", default=False)
 
 
 def fingerprint(*facts: object) -> str:
-    return hashlib.sha256(repr((source_hash(), *facts)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def software(*versions: str | None) -> str:
+    """Of all that is installed or set, and that decides a timing."""
+    return fingerprint(source_hash(), metadata.version("numpy"), *map(os.environ.get, _TUNING_VARIABLES), *versions)
 
 
 def describe_cpu(kernels: Kernels | None) -> Cpu:
@@ -38,9 +43,8 @@ def describe_cpu(kernels: Kernels | None) -> Cpu:
     model = facts.get("model name") or platform.processor() or platform.machine()
     memory, cores = psutil.virtual_memory().total, usable_cores()
     rustc, numpy = kernels.rustc if kernels else None, metadata.version("numpy")
-    tuning = [os.environ.get(name) for name in _TUNING_VARIABLES]
     # The kernel reports a little more or less memory after each boot.
-    own = fingerprint(model, facts, cores, round(memory / 2**30), rustc, numpy, tuning)
+    own = fingerprint(model, facts, round(memory / 2**30))
     return Cpu(own, model, cores, memory, None, rustc, numpy)
 
 
@@ -51,10 +55,9 @@ def _cpu_facts() -> dict[str, str]:
     return dict(re.findall(r"^(model name|model|cpu family|flags|Features|CPU part)\s*: (.*)$", described, re.M))
 
 
-def timing_environment() -> dict[str, str]:
+def timing_environment(threads: int) -> dict[str, str]:
     """Dask's nannies limit BLAS to one thread. Its idle threads must also sleep, not spin, while Rust is timed."""
-    threads = dict.fromkeys(_THREAD_VARIABLES, str(usable_cores()))
-    return {**os.environ, **threads, "OPENBLAS_THREAD_TIMEOUT": "20"}
+    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(threads)), "OPENBLAS_THREAD_TIMEOUT": "20"}
 
 
 def name() -> str:
@@ -63,7 +66,7 @@ def name() -> str:
 
 def identity() -> str:
     """Of this machine, whatever is installed on it."""
-    return hashlib.sha256(repr((name(), platform.machine(), _cpu_facts())).encode()).hexdigest()[:16]
+    return fingerprint(name(), platform.machine(), _cpu_facts())
 
 
 def alone_on_host() -> AbstractContextManager[None]:

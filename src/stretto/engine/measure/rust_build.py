@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from stretto.engine import trueno
 from stretto.engine.errors import StrettoError
 from stretto.engine.folders import cache_folder
 
@@ -36,7 +37,7 @@ class Kernels:
 def source_hash() -> str:
     """Of everything that decides a timing: the kernels and the code that measures."""
     digest = hashlib.sha256()
-    for path in sorted([*SOURCES.glob("*.rs"), *SOURCES.parent.glob("*.py")]):
+    for path in sorted([*SOURCES.glob("*.rs"), *SOURCES.parent.glob("*.py"), trueno.ON_CPU, trueno.ON_GPU]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 

@@ -16,8 +16,9 @@ from stretto.engine.patterns import Pattern, Shape
 
 ElementType = Literal["f32", "f64", "i32", "i64"]
 ELEMENT_TYPES: tuple[ElementType, ...] = get_args(ElementType)
-_Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-_Shape = Annotated[tuple[Annotated[int, Field(gt=0, lt=2**200)], ...], Field(min_length=1, max_length=3)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Rate = Seconds
+StoredShape = Annotated[tuple[Annotated[int, Field(gt=0, lt=2**200)], ...], Field(min_length=1, max_length=3)]
 
 
 class Expert(StrEnum):
@@ -25,8 +26,11 @@ class Expert(StrEnum):
 
     SCALAR = "scalar"
     SIMD = "simd"
+    THREADS = "threads"
+    TRUENO_SIMD = "trueno_simd"
     NUMPY = "numpy"
     GPU = "gpu"
+    TRUENO_GPU = "trueno_gpu"
 
 
 def benchmarked_as(element_type: str | None) -> ElementType:
@@ -46,7 +50,7 @@ def element_bytes(element_type: ElementType) -> int:
 class Candidate:
     pattern: Pattern
     element_type: ElementType
-    shape: _Shape
+    shape: StoredShape
 
     @property
     def flops(self) -> int:
@@ -55,6 +59,10 @@ class Candidate:
     @property
     def data_bytes(self) -> int:
         return sum(self.pattern.array_lengths(self.shape)) * element_bytes(self.element_type)
+
+    @property
+    def is_typical(self) -> bool:
+        return self.shape == self.pattern.typical_shape(self.pattern.elements(self.shape))
 
     def with_shape(self, shape: Shape) -> "Candidate":
         return Candidate(self.pattern, self.element_type, shape)
@@ -67,10 +75,11 @@ class Candidate:
 class Timing:
     candidate: Candidate
     expert: Expert
-    measured_shape: _Shape
+    measured_shape: StoredShape
     """Smaller than the candidate's where that was over the limit of time or memory."""
-    samples: Annotated[tuple[_Seconds, ...], Field(min_length=1)]
+    samples: Annotated[tuple[Seconds, ...], Field(min_length=1)]
     """Seconds per call at the measured shape. On the GPU they include both transfers."""
+    threads: Annotated[int, Field(gt=0)] = 1
 
     @property
     def is_extrapolated(self) -> bool:
@@ -109,13 +118,18 @@ class Gpu:
     memory_bytes: int
     driver: str
     cupy: str
-    startup_seconds: _Seconds
+    startup_seconds: Seconds
     """From a fresh process to the end of its first product: what a program pays once."""
+    bytes_per_second: _Rate | None = None
+    """From pageable host memory."""
+    flops_per_second: _Rate | None = None
+    """Of a product of `f32` that is on the device."""
+    trueno_startup_seconds: Seconds | None = None
 
 
 @dataclass
 class MachineProfile:
-    """What `stretto calibrate` writes, `--machine` reads and the benchmark cache holds."""
+    """What `stretto calibrate` writes and `--machine` reads."""
 
     schema: Literal[1] = 1
     cpu: Cpu | None = None

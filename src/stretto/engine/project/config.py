@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from stretto.engine.cargo.profiles import ProfileName
 from stretto.engine.documents import read_toml
 from stretto.engine.errors import UsageError
+from stretto.engine.patterns import Operand
 from stretto.engine.project.checking import Section, checked, closest
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -18,6 +19,7 @@ _Size = Annotated[int, Field(gt=0, lt=2**63)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 BackendName = Literal["gpu", "simd", "cpu"]
 FloatMode = Literal["exact", "relaxed"]
+TruenoUse = Literal["off", "auto", "always"]
 ToolName = Literal["depyler", "py2many"]
 
 
@@ -45,6 +47,7 @@ class Hint(Section):
     shape: Annotated[list[_Size], Field(min_length=1, max_length=3)] | None = None
     elements: _Size | None = None
     calls: _Size | None = None
+    on_device: list[Annotated[Operand, AnyCase]] = []
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -52,8 +55,8 @@ class Hint(Section):
             raise ValueError("a hint needs a `function` or a `file`")
         if self.shape and self.elements:
             raise ValueError("a hint takes a `shape` or `elements`, not both")
-        if not (self.shape or self.elements or self.calls):
-            raise ValueError("a hint needs a `shape`, `elements` or `calls`")
+        if not (self.shape or self.elements or self.calls or self.on_device):
+            raise ValueError("a hint needs a `shape`, `elements`, `calls` or `on_device`")
         return self
 
 
@@ -176,6 +179,7 @@ class TranspileConfig(Section):
 class StrettoSection(Section):
     transpile: TranspileConfig = Field(default_factory=TranspileConfig)
     features: list[Word] = []
+    trueno: Annotated[TruenoUse, AnyCase] = "off"
     workloads: list[WorkloadConfig] = []
     rewrite: RewriteConfig = Field(default_factory=RewriteConfig)
     tune: TuneConfig = Field(default_factory=TuneConfig)

@@ -18,6 +18,7 @@ def apply_hints(targets: list[Target], hints: list[Hint]) -> list[str]:
             if shape is not None:
                 target.set_size(shape, "hint")
             target.calls = hint.calls or target.calls
+            target.on_device = tuple(hint.on_device) or target.on_device
         if not matching:
             warnings.append(f"Hint {number} in batuta.toml matches no target. `stretto scan` lists them.")
         elif not fitting:

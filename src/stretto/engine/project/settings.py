@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from stretto.engine.cargo.profiles import ProfileName
 from stretto.engine.errors import UsageError
-from stretto.engine.project.config import FloatMode, Optimization
+from stretto.engine.project.config import Config, FloatMode, Optimization, TruenoUse
 from stretto.engine.routing.selector import Backend
 
 
@@ -28,6 +28,7 @@ class Options:
     tolerance: float | None = None
     tune: bool = False
     target_cpu: str | None = None
+    trueno: TruenoUse | None = None
 
     @property
     def runs_code(self) -> bool:
@@ -74,6 +75,13 @@ class Settings:
     use_moe_routing: bool
     adaptive_thresholds: bool
     benchmark: bool
+    threads: int | None = None
+    floats: FloatMode = "exact"
+    trueno: TruenoUse = "off"
+
+    @property
+    def learns(self) -> bool:
+        return self.benchmark and (self.use_moe_routing or self.adaptive_thresholds)
 
     @property
     def prefers_simd(self) -> bool:
@@ -82,7 +90,11 @@ class Settings:
         return self.enable_simd and on_cpu[:1] == [Backend.SIMD]
 
     @classmethod
-    def of(cls, config: Optimization, options: Options) -> "Settings":
+    def of(cls, whole: Config, options: Options) -> "Settings":
+        config, own = whole.optimization, whole.stretto
+        floats, trueno = options.floats or own.rewrite.floats, options.trueno or own.trueno
+        if trueno != "off" and options.rewrite and floats == "exact":
+            raise UsageError("Trueno rounds in another way than your loops. Add --float relaxed, or --trueno off.")
         enable_gpu = config.enable_gpu if options.enable_gpu is None else options.enable_gpu
         backends = [Backend.SCALAR if name == "cpu" else Backend(name) for name in config.trueno.backends]
         if enable_gpu and Backend.GPU not in backends:
@@ -97,4 +109,7 @@ class Settings:
             use_moe_routing=config.use_moe_routing,
             adaptive_thresholds=config.trueno.adaptive_thresholds,
             benchmark=options.benchmark,
+            threads=1 if "use_threads" in own.rewrite.skip_rules else options.threads or own.rewrite.threads,
+            floats=floats,
+            trueno=trueno,
         )

@@ -19,8 +19,11 @@ _MOST_TICKS = 7
 _STYLES = {
     Expert.SCALAR: ("Scalar", "#d55e00"),
     Expert.SIMD: ("SIMD", "#009e73"),
+    Expert.THREADS: ("Threads", "#56b4e9"),
+    Expert.TRUENO_SIMD: ("Trueno", "#e69f00"),
     Expert.NUMPY: ("NumPy", "#8a8f98"),
     Expert.GPU: ("GPU", "#0072b2"),
+    Expert.TRUENO_GPU: ("wgpu", "#cc79a7"),
 }
 
 
@@ -104,8 +107,10 @@ def crossovers(curves: Sequence[Curve]) -> str:
     """Among the backends. NumPy is only there for comparison."""
     backends = [curve for curve in curves if curve.expert is not Expert.NUMPY] or curves
     times = {curve.expert: {point.elements: point.seconds for point in curve.points} for curve in backends}
-    sizes = sorted(set.intersection(*(set(own) for own in times.values())))
-    fastest = [(min((own[size], expert) for expert, own in times.items())[1], size) for size in sizes]
+    # Threads are not started for small sizes.
+    everywhere = [set(own) for expert, own in times.items() if expert is not Expert.THREADS]
+    sizes = sorted(set.intersection(*everywhere)) if everywhere else []
+    fastest = [(min((own[n], expert) for expert, own in times.items() if n in own)[1], n) for n in sizes]
     leads = [next(run) for _, run in groupby(fastest, key=lambda each: each[0])]
     if len(leads) < 2:
         return f"{_STYLES[leads[0][0]][0]} is the fastest backend at every size measured." if leads else ""

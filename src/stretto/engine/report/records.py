@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from stretto._version import __version__
 from stretto.engine.cargo.profile_plan import PlannedName
 from stretto.engine.cargo.profiles import ProfileKeys
+from stretto.engine.dispatch.records import GpuPath
 from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.measure.timings import Cpu, Gpu, MachineProfile
 from stretto.engine.pipeline.checkpoints import Checkpoints
@@ -18,6 +19,7 @@ from stretto.engine.project.settings import Settings
 from stretto.engine.project.state import Phase
 from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.curves import Curve
+from stretto.engine.routing.records import Benchmarks, Threshold
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
 from stretto.engine.stored import dump_record
@@ -74,6 +76,9 @@ class Report(_Outcome):
     rewrite: Rewrite | None = None
     tune: Tune | None = None
     patch: str = ""
+    gpu_paths: list[GpuPath] = field(default_factory=list)
+    benchmarks: Benchmarks = field(default_factory=Benchmarks)
+    thresholds: list[Threshold] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
     targets: list[RoutedTarget] = field(default_factory=list)
 
@@ -163,6 +168,7 @@ class Handoff:
     binary: str | None = None
     searched: str | None = None
     tolerance: Tolerance | None = None
+    gpu_paths: list[GpuPath] = field(default_factory=list)
     decisions: list[Decision]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from stretto.engine.cargo.profiles import described
 from stretto.engine.measure.timings import Expert
-from stretto.engine.rewrite.records import Edit, Rewrite
+from stretto.engine.rewrite.records import AddedDependency, Edit, Rewrite
+from stretto.engine.routing.records import Threshold
 from stretto.engine.routing.router import RoutedTarget
-from stretto.engine.routing.selector import Backend
 from stretto.engine.scan.targets import Target
 from stretto.engine.tune.records import Tried, Tune
 from stretto.engine.units import counted, duration
@@ -33,16 +33,21 @@ def size(target: Target) -> str:
 
 def time(target: RoutedTarget) -> str:
     """The selected backend's time for one call and its gain over scalar code. `~` marks an estimate."""
-    costs = {cost.expert.value: cost for cost in target.timings}
-    own, scalar = costs.get(target.selected.value), costs.get(Expert.SCALAR.value)
-    if own is None and target.selected is Backend.SIMD:
-        own = costs.get(Expert.NUMPY.value)
+    costs = {cost.expert: cost for cost in target.timings}
+    own, scalar = costs.get(target.expert) if target.expert else None, costs.get(Expert.SCALAR)
     if own is None:
         return ""
     text = ("" if own.source == "measured" else "~") + duration(own.seconds)
     if scalar is None or scalar is own:
         return text
     return f"{text}, {'' if scalar.source == own.source == 'measured' else '~'}{scalar.seconds / own.seconds:,.1f}x"
+
+
+def threshold(found: Threshold) -> str:
+    first, *later = found.switch_points
+    changes = "".join(f", {point.backend} from {point.from_elements:,}" for point in later)
+    lead = f"Learned for {found.pattern} {found.element_type} over {counted(found.calls, 'call')}"
+    return f"{lead}: {first.backend} {f'when small{changes} elements' if later else 'at every size'}."
 
 
 def headline(targets: Sequence[Target], files: int) -> str:
@@ -109,6 +114,10 @@ def candidate_rows(candidates: Sequence[Tried]) -> list[dict[str, str]]:
         }
         for each in candidates
     ]
+
+
+def dependency(added: AddedDependency, is_dry_run: bool) -> str:
+    return f"{added.manifest} {'would gain' if is_dry_run else 'gained'} a dependency on {added.name} {added.version}."
 
 
 def edit_rows(edits: Sequence[Edit]) -> list[dict[str, str]]:

@@ -27,9 +27,9 @@ class Brief:
     @classmethod
     def of(cls, config: Config, options: Options, settings: Settings, deadline: float | None) -> "Brief":
         own = config.stretto.rewrite
-        threads = options.threads or own.threads
+        threads = settings.threads
         skipped = {*own.skip_rules, *(() if settings.prefers_simd else rules.SIMD), *["use_threads"] * (threads == 1)}
-        skipped |= set(() if (options.floats or own.floats) == "relaxed" else rules.RELAXED)
+        skipped |= set(() if settings.floats == "relaxed" else rules.RELAXED)
         return cls(
             skipped_rules=tuple(sorted(skipped)),
             limits=Limits(min(settings.cpu_threshold, 2**31), threads),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stretto.engine.rewrite import edits, rules
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
+from stretto.engine.rewrite.routes.route import Route
 from stretto.engine.rewrite.rules import Rule
 from stretto.engine.rewrite.vector import module
 from stretto.engine.rust import syntax
@@ -47,12 +48,15 @@ class Site(NamedTuple):
 class Choice:
     groups: frozenset[Group]
     barred: frozenset[Site] = frozenset()
+    routes: frozenset[Route] = frozenset()
 
     def without(self, groups: Iterable[Group]) -> "Choice":
         return self.within(self.groups - set(groups))
 
     def within(self, groups: Set[Group]) -> "Choice":
-        return Choice(self.groups & groups, frozenset(site for site in self.barred if site.group in groups))
+        functions = {group[:2] for group in groups} if self.routes else set()
+        routes = frozenset(each for each in self.routes if (each.file, each.function) in functions)
+        return Choice(self.groups & groups, frozenset(site for site in self.barred if site.group in groups), routes)
 
 
 @dataclass
@@ -193,8 +197,10 @@ class _Text:
         allowed = {
             n for n, own in varied.items() if own.group in self._choice.groups and own not in self._choice.barred
         }
-        chosen = max((needed for needed in forms if needed <= allowed), key=len)
-        self.kernels.append(forms[chosen])
+        routes = {each.form: each for each in self._choice.routes}
+        chosen = max((needed for needed in forms if needed <= allowed | routes.keys()), key=len)
+        taken = next((each for form, each in routes.items() if form in chosen), None)
+        self.kernels.append(taken.written_into(forms[chosen]) if taken else forms[chosen])
         self.made += [own for name, own in varied.items() if name in chosen]
 
     def _sites(self, function: Function, rule: Rule, group: Group) -> list[Syntax]:

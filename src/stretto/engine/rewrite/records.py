@@ -21,6 +21,14 @@ class Edit:
     reason: str
 
 
+@dataclass(frozen=True)
+class AddedDependency:
+    manifest: str
+    name: str
+    version: str
+    features: tuple[str, ...]
+
+
 @dataclass
 class Rewrite:
     outcome: Outcome = "out_of_budget"
@@ -32,4 +40,5 @@ class Rewrite:
     workloads: list[WorkloadResult] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    dependencies: list[AddedDependency] = field(default_factory=list)
     seconds: float = 0.0

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stretto.engine import cancellation
@@ -23,6 +23,7 @@ class SourceFile:
     path: Path
     rewriter: FileRewriter
     formatter: Formatter
+    manifest: Path
 
     @property
     def declarations(self) -> FileDeclarations:
@@ -40,8 +41,9 @@ class Sources:
             keyed = {names.get(path, str(path)): file for path, file in found.items()}
             declarations = Declarations(keyed, checks_overflow=checks_overflow)
             formatter = Formatter(package.folder, package.edition)
+            manifest = rig.sandbox.outside(package.folder / "Cargo.toml")
             for path in found.keys() & names.keys():
-                self.files[names[path]] = SourceFile(path, FileRewriter(declarations, names[path]), formatter)
+                self.files[names[path]] = SourceFile(path, FileRewriter(declarations, names[path]), formatter, manifest)
         self.files = dict(sorted(self.files.items()))
 
     def every_group(self) -> frozenset[Group]:
@@ -61,7 +63,9 @@ class Sources:
     def relaxed_kernels(self, choice: Choice) -> list[str]:
         """Those that the choice has only because of `--float relaxed`."""
         exact = choice.without(group for group in choice.groups if group.rule in rules.RELAXED)
-        rewriters = [self.files[name].rewriter for name in sorted({each.file for each in choice.groups - exact.groups})]
+        exact = replace(exact, routes=frozenset(each for each in choice.routes if not each.is_relaxed))
+        names = {each.file for each in choice.groups - exact.groups} | {each.file for each in choice.routes}
+        rewriters = [self.files[name].rewriter for name in sorted(names)]
         return [
             kernel
             for each in rewriters

@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stretto._version import __version__
@@ -23,10 +24,11 @@ from stretto.engine.rewrite.trials import Passed, Trials
 from stretto.engine.workloads import timing
 from stretto.engine.workloads.baseline import Baseline, DivergedError
 from stretto.engine.workloads.observed import KernelKey, Profile
-from stretto.engine.workloads.plan import NothingToRunError
+from stretto.engine.workloads.plan import NothingToRunError, Workload
 from stretto.engine.workloads.profile import ProfileError, take_profile
 from stretto.engine.workloads.records import Speedup
-from stretto.engine.workloads.rig import Rig
+from stretto.engine.workloads.rig import Build, Rig
+from stretto.engine.workloads.tolerance import Tolerance
 
 # Without a budget the search ends this long after the first build began, or after the time of this many runs or builds
 # if that is later. With the last timing, a small crate with a workload of a second then takes under two minutes.
@@ -34,6 +36,16 @@ _USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 85, 65, 20
 # Benchmarks come between the first build and the search, and may have taken all of that.
 _LEAST_SHARE = 0.5
 _FINAL_ROUNDS, _FINAL_SECONDS = 5, 20
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The result of a search, for a later stage to build on."""
+
+    baseline: Baseline
+    trials: Trials
+    choice: Choice
+    build: Build
 
 
 class Rewriting:
@@ -47,6 +59,7 @@ class Rewriting:
         self.changes: list[Change] = []
         self.warnings: list[str] = []
         self.baseline: Baseline | None = None
+        self.kept: Kept | None = None
         self._searched: Sources | None = None
         self._ready: tuple[Baseline, Sources] | None = None
         self._started, self._build_seconds = time.monotonic(), 0.0
@@ -87,7 +100,7 @@ class Rewriting:
 
         with self._step("Checking the Cargo profile", end), suppress(DivergedError):
             self.baseline = baseline = self._with_better_profile(baseline)
-        baseline.tolerance = self._brief.tolerance_for(sources.relaxed_kernels(self._groups(sources)))
+        baseline.tolerance = self.tolerance_for(self._groups(sources))
         trials, heat = Trials(baseline, sources, self._fixed), self.profile.functions if self.profile else {}
         search = Search(lambda choice: sources.sites(choice)[0], trials, compare, heat, sources.with_callees(heat))
         self._conclude("out_of_budget", "the budget ran out before any edit had been checked and timed. Raise --budget")
@@ -124,6 +137,27 @@ class Rewriting:
         baseline.tolerance = self.record.tolerance
         if self.record.outcome in ("rewritten", "no_gain", "no_candidates"):
             self._searched = sources
+
+    @property
+    def sources(self) -> Sources | None:
+        return self._ready[1] if self._ready else None
+
+    def allows(self, rule: str) -> bool:
+        return rule not in self._brief.skipped_rules
+
+    def tolerance_for(self, choice: Choice) -> Tolerance | None:
+        assert self.sources is not None
+        return self._brief.tolerance_for(self.sources.relaxed_kernels(choice))
+
+    def adopt(self, choice: Choice, *, is_timed_again: bool) -> None:
+        """In place of the search's result. It has passed its trial, under the baseline's present tolerance."""
+        assert self.kept is not None
+        assert self.sources is not None
+        baseline, trial = self.kept.baseline, self.kept.trials(choice)
+        assert isinstance(trial, Passed)
+        speedup = self._timed(baseline, trial)[0] if is_timed_again else self.record.speedup
+        self._keep(replace(self.kept, choice=choice, build=trial.build), self.sources)
+        self.record.speedup = speedup
 
     def fingerprint(self, manifest: str, planned: str) -> str | None:
         """Of the sources as a finished search leaves them, and of all else that would decide the next.
@@ -183,28 +217,37 @@ class Rewriting:
         """The search picked by timings that had luck in them, so its result is timed afresh."""
         trial = trials(choice)
         assert isinstance(trial, Passed)
-        if (needed := self._brief.tolerance_for(sources.relaxed_kernels(choice))) != baseline.tolerance:
+        if (needed := self.tolerance_for(choice)) != baseline.tolerance:
             baseline.tolerance = needed  # the edits that widened it are gone
             try:
                 baseline.time(trial.build, list(baseline.behaviours))
             except DivergedError as error:
                 self._conclude("no_gain", f"the best edits round differently than they may: {error}")
                 return
+        total, each_workload = self._timed(baseline, trial)
+        self.record.speedup = total
+        if (shortfall := timing.shortfall(total, each_workload)) is not None:
+            self._conclude("no_gain", f"timed afresh, the best edits {shortfall}")
+            return
+        self._keep(Kept(baseline, trials, choice, trial.build), sources)
+
+    def _timed(self, baseline: Baseline, trial: Passed) -> tuple[Speedup, dict[Workload, Speedup]]:
         round_seconds = baseline.seconds + 2 * trial.seconds
         left = self._deadline - time.monotonic() if self._deadline else float("inf")
         # A small gain needs more rounds to be seen.
         extra = 0 if baseline.seconds > 1.5 * trial.seconds else min(2 * _FINAL_ROUNDS, _FINAL_SECONDS / round_seconds)
         wanted = max(_FINAL_ROUNDS, extra)
         rounds = max(timing.FEWEST_ROUNDS, int(min(wanted, 0.8 * left / round_seconds)))
-        total, each_workload = timing.measure(baseline, baseline.build, trial.build, rounds, min(2.0, left / 2))
-        self.record.speedup = total
-        if (shortfall := timing.shortfall(total, each_workload)) is not None:
-            self._conclude("no_gain", f"timed afresh, the best edits {shortfall}")
-            return
+        return timing.measure(baseline, baseline.build, trial.build, rounds, min(2.0, left / 2))
+
+    def _keep(self, kept: Kept, sources: Sources) -> None:
+        """Running out of time may cut it short, so all that takes time comes first."""
+        needed, contents = kept.baseline.tolerance, sources.contents(kept.choice)
         if needed is not None:
-            self.record.largest_error, self.record.tolerance = baseline.largest_error(trial.build), baseline.tolerance
+            self.record.largest_error, self.record.tolerance = kept.baseline.largest_error(kept.build), needed
+        self.kept = kept
         originals = {file.path: file.declarations.source for file in sources.files.values()}
-        self.changes = [Change(path, originals[path], after) for path, after in sources.contents(choice).items()]
+        self.changes = [Change(path, originals[path], after) for path, after in contents.items()]
         self.record.files = [
             name for name, file in sources.files.items() if any(file.path == change.path for change in self.changes)
         ]

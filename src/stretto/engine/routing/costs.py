@@ -1,66 +1,66 @@
-"""Answers "how long does this take on that backend" from a machine profile."""
+"""What a target pays for one call on each expert that may run it."""
 
-import math
-from bisect import bisect_left
-from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
 
-from stretto.engine.measure.timings import Candidate, ElementType, Expert, MachineProfile, Timing
-from stretto.engine.patterns import Pattern
-
-Source = Literal["measured", "interpolated", "extrapolated"]
+from stretto.engine.measure import experts
+from stretto.engine.measure.timings import Candidate, Expert, MachineProfile, element_bytes
+from stretto.engine.patterns import OPERANDS, Operand
+from stretto.engine.project.settings import Settings
+from stretto.engine.routing.estimates import Estimator, Source
 
 
 @dataclass(frozen=True, slots=True)
 class Cost:
     expert: Expert
     seconds: float
-    """Per call. For the GPU, with both transfers and this call's share of the start-up."""
+    """Per call. For the GPU, with its transfers and this call's share of the start-up."""
     spread: float
     source: Source
+    doubt: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """How a program calls a kernel."""
+
+    calls: int = 1
+    on_device: tuple[Operand, ...] = ()
+    """These cross to or from the GPU once, and not with each call."""
+
+
+def most_threads(machine: MachineProfile, settings: Settings) -> int:
+    cores = machine.cpu.cores if machine.cpu else 1
+    return min(cores, settings.threads or cores)
 
 
 class CostTable:
-    def __init__(self, profile: MachineProfile) -> None:
-        self.startup_seconds = profile.gpu.startup_seconds if profile.gpu else 0.0
-        self._exact = {(timing.candidate, timing.expert): timing for timing in profile.timings}
-        self._curves: dict[tuple[Pattern, ElementType, Expert], list[Timing]] = defaultdict(list)
-        for timing in sorted(profile.timings, key=lambda timing: timing.candidate.flops):
-            self._curves[timing.candidate.pattern, timing.candidate.element_type, timing.expert].append(timing)
+    def __init__(self, estimator: Estimator, machine: MachineProfile, settings: Settings) -> None:
+        self.estimator, self.gpu, self.most_threads = estimator, machine.gpu, most_threads(machine, settings)
+        self._experts = [each for each in Expert if settings.trueno != "off" or each not in experts.TRUENO]
 
-    def costs(self, candidate: Candidate, calls: int) -> dict[Expert, Cost]:
+    def startup_seconds(self, expert: Expert) -> float:
+        if self.gpu is None or not experts.is_on_gpu(expert):
+            return 0.0
+        return (self.gpu.trueno_startup_seconds if expert is Expert.TRUENO_GPU else None) or self.gpu.startup_seconds
+
+    def costs(self, candidate: Candidate, use: Use) -> dict[Expert, Cost]:
         costs = {}
-        for expert in Expert:
-            if estimate := self._estimate(candidate, expert):
-                seconds, spread, source = estimate
-                seconds += self.startup_seconds / calls if expert is Expert.GPU else 0
-                costs[expert] = Cost(expert, float(f"{seconds:.4g}"), round(spread, 3), source)
+        for expert in self._experts:
+            can_run = experts.can_run(expert, candidate, self.most_threads)
+            if can_run and (estimate := self.estimator.estimate(candidate, expert)):
+                own = estimate.seconds - (self._spared(candidate, use, estimate.seconds) if expert is Expert.GPU else 0)
+                seconds = own + self.startup_seconds(expert) / use.calls
+                doubt = round(estimate.doubt * own / seconds, 3)
+                costs[expert] = Cost(expert, float(f"{seconds:.4g}"), round(estimate.spread, 3), estimate.source, doubt)
         return costs
 
-    def _estimate(self, candidate: Candidate, expert: Expert) -> tuple[float, float, Source] | None:
-        if exact := self._exact.get((candidate, expert)):
-            return exact.seconds, exact.spread, "extrapolated" if exact.is_extrapolated else "measured"
-        curve = self._curves.get((candidate.pattern, candidate.element_type, expert))
-        if not curve:
-            return None
-        flops = candidate.flops
-        position = bisect_left(curve, flops, key=lambda timing: timing.candidate.flops)
-        if position in (0, len(curve)):
-            nearest = curve[0] if position == 0 else curve[-1]
-            scale = flops / nearest.candidate.flops
-            # A small call on the GPU is all overhead, which does not shrink.
-            return (
-                nearest.seconds * (max(1, scale) if expert is Expert.GPU else scale),
-                nearest.spread,
-                "extrapolated",
-            )
-        below, above = curve[position - 1], curve[position]
-        # A straight line between the neighbours, on logarithmic axes.
-        share = math.log(flops / below.candidate.flops) / math.log(above.candidate.flops / below.candidate.flops)
-        seconds = below.seconds * (above.seconds / below.seconds) ** share
-        return (
-            seconds,
-            max(below.spread, above.spread),
-            "extrapolated" if above.is_extrapolated else "interpolated",
-        )
+    def _spared(self, candidate: Candidate, use: Use, whole: float) -> float:
+        """The time of the transfers that data on the device saves a call. The launch and the arithmetic remain."""
+        gpu, pattern = self.gpu, candidate.pattern
+        if not (use.on_device and gpu and gpu.bytes_per_second and gpu.flops_per_second):
+            return 0.0
+        lengths = dict(zip(OPERANDS, pattern.array_lengths(candidate.shape), strict=True))
+        width, staying = element_bytes(candidate.element_type), sum(lengths[each] for each in set(use.on_device))
+        launch = self.estimator.estimate(candidate.with_shape(pattern.typical_shape(1)), Expert.GPU)
+        remaining = (launch.seconds if launch else 0) + candidate.flops * width / 4 / gpu.flops_per_second
+        return max(0.0, min(staying * width / gpu.bytes_per_second, whole - remaining)) * (1 - 1 / use.calls)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from stretto.engine.measure.timings import ElementType, Expert, MachineProfile
+from stretto.engine.measure import candidates, experts
+from stretto.engine.measure.timings import ElementType, Expert, Timing
 from stretto.engine.patterns import Pattern
+from stretto.engine.routing.costs import CostTable
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,26 @@ class Curve:
     points: list[Point]
 
 
-def of_kinds(kinds: list[tuple[Pattern, ElementType]], machine: MachineProfile) -> list[Curve]:
+def of_kinds(kinds: list[tuple[Pattern, ElementType]], timings: list[Timing]) -> list[Curve]:
     """Of typical shapes only: a long, thin product has the elements of a square one, and far less work."""
     points: dict[tuple[Pattern, ElementType, Expert], list[Point]] = {
         (*kind, expert): [] for kind in kinds for expert in Expert
     }
-    for timing in machine.timings:
+    for timing in timings:
         pattern, shape = timing.candidate.pattern, timing.candidate.shape
         key, elements = (pattern, timing.candidate.element_type, timing.expert), pattern.elements(shape)
-        if key in points and shape == pattern.typical_shape(elements):
+        if key in points and timing.candidate.is_typical:
             points[key].append(Point(elements, float(f"{timing.seconds:.4g}"), not timing.is_extrapolated))
     return [Curve(*key, sorted(own, key=lambda each: each.elements)) for key, own in points.items() if len(own) > 1]
+
+
+def predicted(kinds: list[tuple[Pattern, ElementType]], costs: CostTable) -> list[Curve]:
+    def points(kind: tuple[Pattern, ElementType], expert: Expert) -> list[Point]:
+        rungs = [each for each in candidates.ladder(*kind) if experts.can_run(expert, each, costs.most_threads)]
+        return [
+            Point(rung.pattern.elements(rung.shape), float(f"{own.seconds:.4g}"), own.doubt == 0)
+            for rung in rungs
+            if (own := costs.estimator.estimate(rung, expert))
+        ]
+
+    return [Curve(*kind, expert, own) for kind in kinds for expert in Expert if len(own := points(kind, expert)) > 1]

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from stretto.engine.measure.experts import BACKENDS, TRUENO, is_on_gpu
 from stretto.engine.measure.timings import Candidate, Expert
 from stretto.engine.project.settings import Settings
-from stretto.engine.routing.costs import Cost, CostTable
+from stretto.engine.routing.costs import Cost, CostTable, Use
+from stretto.engine.routing.records import FiveTimesRule
 from stretto.engine.routing.selector import PUBLISHED_THRESHOLDS, Backend, BackendSelector
 from stretto.engine.units import counted, duration
 
@@ -14,6 +16,8 @@ Basis = Literal["measured", "learned", "rule"]
 
 # Bound by memory, SIMD and scalar code tie. Without this margin noise would flip the choice from run to run.
 _TIE = 1.10
+# What a wrong choice may cost, within one standard deviation of the predictions, before it is worth measuring.
+_BEARABLE_LOSS = 1.15
 _NAMES = {Backend.SCALAR: "scalar", Backend.SIMD: "SIMD", Backend.GPU: "the GPU"}
 _SELECTOR = BackendSelector()
 
@@ -21,6 +25,7 @@ _SELECTOR = BackendSelector()
 @dataclass(frozen=True, slots=True)
 class Choice:
     backend: Backend
+    expert: Expert | None
     basis: Basis
     reasons: tuple[str, ...]
     costs: tuple[Cost, ...]
@@ -35,8 +40,8 @@ class _Verdict:
 class Policy:
     """Takes the first backend of the list that is enabled, present and at or past its threshold."""
 
-    def __init__(self, settings: Settings, costs: CostTable, has_gpu: bool) -> None:
-        self._settings, self._costs, self._has_gpu = settings, costs, has_gpu
+    def __init__(self, settings: Settings, costs: CostTable) -> None:
+        self._settings, self._costs = settings, costs
 
     def unavailable(self, backend: Backend) -> str | None:
         """Why a backend cannot be used at any size."""
@@ -44,14 +49,14 @@ class Policy:
             return "SIMD is disabled"
         if backend is Backend.GPU and not self._settings.enable_gpu:
             return "the GPU is not enabled"
-        if backend is Backend.GPU and not self._has_gpu:
+        if backend is Backend.GPU and self._costs.gpu is None:
             return "there is no GPU"
         if backend is not Backend.SCALAR and backend not in self._settings.backends:
             return f"{_NAMES[backend]} is not in `backends`"
         return None
 
-    def choose(self, candidate: Candidate, calls: int) -> Choice:
-        costs = self._costs.costs(candidate, calls)
+    def choose(self, candidate: Candidate, use: Use) -> Choice:
+        costs = self._costs.costs(candidate, use)
         # From the end of the list, since a backend's crossover is with whichever would run in its place.
         backend = Backend.SCALAR
         reasons: tuple[str, ...] = ()
@@ -60,42 +65,85 @@ class Policy:
                 is_passed_over = backend is not Backend.SCALAR
                 backend, reasons = earlier, ("scalar comes first in `backends`",) if is_passed_over else ()
                 continue
-            verdict = self._judge(earlier, backend, candidate, calls, costs)
+            verdict = self._judge(earlier, backend, candidate, use, costs)
             backend, reasons = (earlier, (verdict.reason,)) if verdict.passes else (backend, (*reasons, verdict.reason))
-        shown = tuple(cost for cost in costs.values() if cost.expert is not Expert.GPU or self._settings.enable_gpu)
-        return Choice(backend, "measured" if shown else "rule", reasons, shown)
+        shown = tuple(cost for cost in costs.values() if self._settings.enable_gpu or not is_on_gpu(cost.expert))
+        own, floor = self._cost_of(backend, costs), self._under_floor(backend, candidate)
+        reasons += (f"the learned crossover stands, although {floor}",) if floor else ()
+        is_learned = floor is not None or (own is not None and own.source == "learned")
+        basis: Basis = "learned" if is_learned else "measured" if shown else "rule"
+        return Choice(backend, own.expert if own else None, basis, reasons, shown)
 
-    def _judge(
-        self, backend: Backend, rival: Backend, candidate: Candidate, calls: int, costs: dict[Expert, Cost]
-    ) -> _Verdict:
-        if reason := self.unavailable(backend):
-            return _Verdict(False, reason)
+    def in_doubt(self, candidate: Candidate, use: Use) -> list[Expert]:
+        """The experts whose predictions are too loose to tell whether the choice is right."""
+        choice = self.choose(candidate, use)
+        if not choice.costs:
+            return [Expert.SIMD]
+        chosen = next((cost for cost in choice.costs if cost.expert is choice.expert), None)
+        if chosen is None:
+            return []
+        rivals = [
+            cost
+            for cost in choice.costs
+            if cost is not chosen and cost.expert in BACKENDS and not self._barred(BACKENDS[cost.expert], candidate)
+        ]
+        close = [
+            cost
+            for cost in rivals
+            if chosen.seconds * math.exp(math.hypot(chosen.doubt, cost.doubt)) > _BEARABLE_LOSS * cost.seconds
+        ]
+        return [cost.expert for cost in ([chosen, *close] if close else []) if cost.doubt]
+
+    def five_times_rule(self, candidate: Candidate) -> FiveTimesRule | None:
+        if not self._settings.enable_gpu:
+            return None
+        gpu, selector = self._costs.gpu, _SELECTOR
+        if self._settings.benchmark and gpu and gpu.bytes_per_second and gpu.flops_per_second:
+            selector = BackendSelector(gpu.bytes_per_second, gpu.flops_per_second)
+        ratio = candidate.flops / selector.gpu_gflops / (candidate.data_bytes / selector.pcie_bandwidth)
+        backend = selector.select_backend(candidate.data_bytes, candidate.flops)
+        return FiveTimesRule(backend, float(f"{ratio:.3g}"), selector is not _SELECTOR)
+
+    def _under_floor(self, backend: Backend, candidate: Candidate) -> str | None:
         elements = candidate.pattern.elements(candidate.shape)
         if backend is Backend.SIMD and elements < self._settings.cpu_threshold:
-            return _Verdict(False, f"a size of {elements:,} is under cpu_threshold ({self._settings.cpu_threshold:,})")
+            return f"a size of {elements:,} is under cpu_threshold ({self._settings.cpu_threshold:,})"
         if backend is Backend.GPU and (side := math.isqrt(elements)) < self._settings.gpu_threshold:
-            return _Verdict(False, f"a dimension of {side:,} is under gpu_threshold ({self._settings.gpu_threshold:,})")
-        own, other = _cost_of(backend, costs), _cost_of(rival, costs)
+            return f"a dimension of {side:,} is under gpu_threshold ({self._settings.gpu_threshold:,})"
+        return None
+
+    def _barred(self, backend: Backend, candidate: Candidate, *, is_timed: bool = True) -> str | None:
+        has_floors = not (is_timed and self._settings.adaptive_thresholds)
+        return self.unavailable(backend) or (self._under_floor(backend, candidate) if has_floors else None)
+
+    def _judge(
+        self, backend: Backend, rival: Backend, candidate: Candidate, use: Use, costs: dict[Expert, Cost]
+    ) -> _Verdict:
+        own, other = self._cost_of(backend, costs), self._cost_of(rival, costs)
+        if reason := self._barred(backend, candidate, is_timed=bool(own and other)):
+            return _Verdict(False, reason)
         if own is None:
             if costs:
                 return _Verdict(False, f"{_NAMES[backend]} was not timed, or failed its check")
-            return _by_rule(backend, candidate, elements)
+            return _by_rule(backend, candidate)
         if other is None:
             if backend is Backend.GPU:
-                return _by_rule(backend, candidate, elements)
+                return _by_rule(backend, candidate)
             return _Verdict(True, f"SIMD takes {_shown(own)} and is past cpu_threshold; {_NAMES[rival]} was not timed")
         passes = own.seconds <= other.seconds * (_TIE if backend is Backend.SIMD and rival is Backend.SCALAR else 1)
         reason = f"{_NAMES[backend]} takes {_shown(own)} against {_shown(other)} for {_NAMES[rival]}"
         if Backend.GPU in (backend, rival):
-            startup = duration(self._costs.startup_seconds)
-            reason += f", counting transfers and a start-up of {startup} over {counted(calls, 'call')}"
+            startup = duration(max(self._costs.startup_seconds(each.expert) for each in (own, other)))
+            reason += f", counting transfers and a start-up of {startup} over {counted(use.calls, 'call')}"
         return _Verdict(passes, reason)
 
-
-def _cost_of(backend: Backend, costs: dict[Expert, Cost]) -> Cost | None:
-    if backend is Backend.SIMD and Expert.SIMD not in costs and Expert.SCALAR not in costs:
-        return costs.get(Expert.NUMPY)
-    return costs.get(Expert(backend.value))
+    def _cost_of(self, backend: Backend, costs: dict[Expert, Cost]) -> Cost | None:
+        """That of its fastest expert, unless the user asked for Trueno."""
+        own = [cost for expert, cost in costs.items() if BACKENDS.get(expert) is backend]
+        if backend is Backend.SIMD and not own and Expert.SCALAR not in costs:
+            return costs.get(Expert.NUMPY)
+        asked_for = [cost for cost in own if cost.expert in TRUENO and self._settings.trueno == "always"]
+        return min(asked_for or own, key=lambda cost: cost.seconds, default=None)
 
 
 def _shown(cost: Cost) -> str:
@@ -103,7 +151,8 @@ def _shown(cost: Cost) -> str:
     return duration(cost.seconds) + (f" ({', '.join(notes)})" if notes else "")
 
 
-def _by_rule(backend: Backend, candidate: Candidate, elements: int) -> _Verdict:
+def _by_rule(backend: Backend, candidate: Candidate) -> _Verdict:
+    elements = candidate.pattern.elements(candidate.shape)
     name, complexity = _NAMES[backend], candidate.pattern.complexity
     threshold = PUBLISHED_THRESHOLDS[complexity].get(backend)
     if threshold is None:

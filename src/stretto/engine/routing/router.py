@@ -3,11 +3,11 @@
 from dataclasses import dataclass, fields
 from functools import cache
 
-from stretto.engine.measure.timings import Candidate, MachineProfile, benchmarked_as
+from stretto.engine.measure.timings import Candidate, ElementType, Expert, benchmarked_as
 from stretto.engine.patterns import Pattern, Shape
-from stretto.engine.project.settings import Settings
-from stretto.engine.routing.costs import Cost, CostTable
-from stretto.engine.routing.policy import Basis, Policy
+from stretto.engine.routing.costs import Cost, Use
+from stretto.engine.routing.policy import Basis, Choice, Policy
+from stretto.engine.routing.records import FiveTimesRule, Threshold
 from stretto.engine.routing.selector import Backend
 from stretto.engine.scan.targets import SwitchPoint, Target, recommend
 
@@ -29,9 +29,11 @@ class Observation:
 @dataclass(slots=True, kw_only=True)
 class RoutedTarget(Target):
     selected: Backend
+    expert: Expert | None = None
     basis: Basis
     reason: str
     timings: tuple[Cost, ...]
+    five_times_rule: FiveTimesRule | None = None
     observed: Observation | None = None
 
 
@@ -42,26 +44,8 @@ class _Decision:
     reason: str
     costs: tuple[Cost, ...] = ()
     switch_points: tuple[SwitchPoint, ...] = ()
-
-
-def route(targets: list[Target], settings: Settings, machine: MachineProfile) -> list[RoutedTarget]:
-    costs = CostTable(machine if settings.benchmark else MachineProfile())
-    decide = cache(_Router(Policy(settings, costs, has_gpu=machine.gpu is not None)).decide)
-    names = [field.name for field in fields(Target) if field.name != "switch_points"]
-    routed = []
-    for target in targets:
-        decision = _SERIAL if target.serial else decide(target.pattern, target.element_type, target.shape, target.calls)
-        routed.append(
-            RoutedTarget(
-                **{name: getattr(target, name) for name in names},
-                switch_points=decision.switch_points,
-                selected=decision.backend,
-                basis=decision.basis,
-                reason=decision.reason,
-                timings=decision.costs,
-            )
-        )
-    return routed
+    expert: Expert | None = None
+    five_times_rule: FiveTimesRule | None = None
 
 
 _SERIAL = _Decision(
@@ -71,37 +55,61 @@ _SERIAL = _Decision(
 )
 
 
-class _Router:
+class Router:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
 
-    def decide(self, pattern: Pattern, element_type: str | None, shape: Shape | None, calls: int) -> _Decision:
+    def route(self, targets: list[Target]) -> list[RoutedTarget]:
+        decide, routed = cache(self._decide), []
+        names = [field.name for field in fields(Target) if field.name != "switch_points"]
+        for target in targets:
+            use = Use(target.calls, target.on_device)
+            decision = _SERIAL if target.serial else decide(target.pattern, target.element_type, target.shape, use)
+            routed.append(
+                RoutedTarget(
+                    **{name: getattr(target, name) for name in names},
+                    switch_points=decision.switch_points,
+                    selected=decision.backend,
+                    expert=decision.expert,
+                    basis=decision.basis,
+                    reason=decision.reason,
+                    timings=decision.costs,
+                    five_times_rule=decision.five_times_rule,
+                )
+            )
+        return routed
+
+    def thresholds(self, targets: list[Target]) -> list[Threshold]:
+        """For each pattern and type, as the first target of that kind is called."""
+        uses: dict[tuple[Pattern, ElementType], Use] = {}
+        for target in (each for each in targets if not each.serial):
+            uses.setdefault((target.pattern, benchmarked_as(target.element_type)), Use(target.calls, target.on_device))
+        return [
+            Threshold(*kind, use.calls, self._switch_points(Candidate(*kind, kind[0].typical_shape(1)), use))
+            for kind, use in uses.items()
+        ]
+
+    def _decide(self, pattern: Pattern, element_type: str | None, shape: Shape | None, use: Use) -> _Decision:
         candidate = Candidate(pattern, benchmarked_as(element_type), shape or pattern.typical_shape(1))
         recommended = recommend(pattern.complexity, pattern.elements(shape) if shape else None)
         ruled_out = [reason for backend in (recommended, Backend.SIMD) if (reason := self._policy.unavailable(backend))]
         if shape is None:
-            backend, basis, reasons, points = self._without_size(candidate, calls, recommended)
-            costs: tuple[Cost, ...] = ()
+            choice, points = self._without_size(candidate, use, recommended)
         else:
-            choice = self._policy.choose(candidate, calls)
-            backend, basis, reasons, points, costs = (
-                choice.backend,
-                choice.basis,
-                choice.reasons,
-                (),
-                choice.costs,
-            )
-        if basis == "measured" and element_type != candidate.element_type:
+            choice, points = self._policy.choose(candidate, use), ()
+        reasons, rule = choice.reasons, self._policy.five_times_rule(candidate) if shape else None
+        if choice.basis != "rule" and element_type != candidate.element_type:
             reasons += (f"{element_type or 'its unknown element type'} was timed as {candidate.element_type}",)
-        everything = (*reasons, *ruled_out) if backend is not recommended or not reasons else reasons
+        everything = (*reasons, *ruled_out) if choice.backend is not recommended or not reasons else reasons
         reason = "; ".join(dict.fromkeys(everything)) or "scalar comes first in `backends`"
-        return _Decision(backend, basis, f"{reason[0].upper()}{reason[1:]}.", costs, points)
+        if rule is not None and rule.is_measured:
+            reason += f". At the measured rates the 5x rule says {rule.backend}, with a ratio of {rule.ratio:.2g}"
+        sentence = f"{reason[0].upper()}{reason[1:]}."
+        return _Decision(choice.backend, choice.basis, sentence, choice.costs, points, choice.expert, rule)
 
-    def _without_size(
-        self, kind: Candidate, calls: int, recommended: Backend
-    ) -> tuple[Backend, Basis, tuple[str, ...], tuple[SwitchPoint, ...]]:
-        points = self._switch_points(kind, calls)
-        basis = self._policy.choose(kind, calls).basis
+    def _without_size(self, kind: Candidate, use: Use, recommended: Backend) -> tuple[Choice, tuple[SwitchPoint, ...]]:
+        points = self._switch_points(kind, use)
+        basis = self._policy.choose(kind, use).basis
         if basis == "rule":
             suits_simd = recommended is not Backend.SCALAR and any(point.backend is Backend.SIMD for point in points)
         else:
@@ -115,11 +123,11 @@ class _Router:
         reasons: tuple[str, ...] = (f"the size is unknown, and the choice is {choices}",)
         if any(point.backend is Backend.GPU for point in points):
             reasons += ("the GPU is selected only for a known size, so give a hint",)
-        return Backend.SIMD if suits_simd else Backend.SCALAR, basis, reasons, points
+        return Choice(Backend.SIMD if suits_simd else Backend.SCALAR, None, basis, reasons, ()), points
 
-    def _switch_points(self, kind: Candidate, calls: int) -> tuple[SwitchPoint, ...]:
+    def _switch_points(self, kind: Candidate, use: Use) -> tuple[SwitchPoint, ...]:
         def backend_at(elements: int) -> Backend:
-            return self._policy.choose(kind.with_shape(kind.pattern.typical_shape(elements)), calls).backend
+            return self._policy.choose(kind.with_shape(kind.pattern.typical_shape(elements)), use).backend
 
         points, low = [SwitchPoint(0, backend_at(1))], 1
         for power in range(1, _LARGEST_POWER + 1):

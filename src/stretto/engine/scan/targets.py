@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal, cast
 
-from stretto.engine.patterns import Pattern, Shape
+from stretto.engine.patterns import Operand, Pattern, Shape
 from stretto.engine.routing.selector import PUBLISHED_THRESHOLDS, Backend, BackendSelector, OpComplexity
 from stretto.engine.scan.crate_index import CrateIndex, FunctionId
 from stretto.engine.scan.size_solver import Arguments, SizeSolver
@@ -53,6 +53,7 @@ class Target:
     elements: int | None = None
     size_source: SizeSource | None = None
     calls: int = 1
+    on_device: tuple[Operand, ...] = ()
     recommended: Backend = Backend.SCALAR
     switch_points: tuple[SwitchPoint, ...] = ()
 

@@ -52,11 +52,15 @@ def resolve(configs: list[WorkloadConfig], packages: list[Package]) -> list[Work
     for config in configs:
         kind, target, owners = _target_of(config, packages)
         shown = {"tests": "tests", "bin": target}.get(kind, f"{kind} {target}")
-        name = stem = config.name or config.shell or " ".join([shown, *map(shlex.quote, config.args)])
+        name = stem = name_of(config, shown)
         while any(other.name == name for other in workloads):
             name = f"{stem} ({len(workloads) + 1})" if name == stem else f"{name}'"
         workloads.append(Workload(name, config, kind, target, tuple(owners)))
     return workloads
+
+
+def name_of(config: WorkloadConfig, program: str) -> str:
+    return config.name or config.shell or " ".join([program, *map(shlex.quote, config.args)])
 
 
 def _target_of(config: WorkloadConfig, packages: list[Package]) -> tuple[Kind, str, list[Package]]:

@@ -17,6 +17,7 @@ from stretto.engine.cargo.workspace import find_workspace
 from stretto.engine.errors import UsageError, located
 from stretto.engine.files import Contents
 from stretto.engine.folders import scratch_folder
+from stretto.engine.measure import telemetry
 from stretto.engine.processes import Command, Finished, Stop
 from stretto.engine.project.config import WorkloadConfig
 from stretto.engine.project.layout import Project
@@ -85,6 +86,9 @@ class Rig:
     def assembled(self, found: Mapping[Selection, list[Executable]]) -> Build:
         return Build({each: list(filter(each.is_run_by, found[each.cargo_flags])) for each in self.workloads})
 
+    def name_of(self, real: Path) -> str:
+        return self._project.relative(real)
+
     def may_edit(self, real: Path) -> bool:
         return self.sandbox.holds(real) and self._project.may_edit(real)
 
@@ -122,8 +126,9 @@ class Rig:
                     "Correct the workload's `directory`.",
                 )
             )
-        # A backtrace is full of addresses and line numbers.
-        environment = {**os.environ, "PWD": str(folder), "RUST_BACKTRACE": "0", **config.env, **extra}
+        # Our trials' times would mislead the router, and a backtrace is full of addresses and line numbers.
+        inherited = {name: value for name, value in os.environ.items() if name != telemetry.VARIABLE}
+        environment = {**inherited, "PWD": str(folder), "RUST_BACKTRACE": "0", **config.env, **extra}
         return Command(
             arguments, folder, environment, config.timeout_seconds, config.max_output_mib * 2**20, self._stdin(config)
         )

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +19,8 @@ class Sandbox:
         self._scratch, self._base = scratch, scratch / "copy"
         self._roots = mirror.outermost(folders)
         self._edited: dict[Path, bytes | None] = {}
+        self.amendments: dict[Path, Callable[[bytes], bytes]] = {}
+        """What is done to these files, whatever else `edit` is told to put into them."""
         try:
             for root in self._roots:
                 self.inside(root).mkdir(parents=True)  # the folder for a transpiler's output may not be there yet
@@ -52,6 +54,8 @@ class Sandbox:
     def edit(self, contents: Contents) -> None:
         """Give these files this content, and every other its own again. Cargo sees only what did change."""
         wanted = {real.resolve(): content for real, content in contents.items()}
+        for real, amend in self.amendments.items():
+            wanted[real.resolve()] = amend(wanted.get(real.resolve()) or real.read_bytes())
         for real in self._edited.keys() | wanted.keys():
             assert self.holds(real), "a write would go through a link to the user's file"
             content = wanted[real] if real in wanted else content_of(real)

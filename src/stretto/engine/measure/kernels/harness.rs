@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use std::time::Instant;
 
 pub trait Number:
-    Copy + Default + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+    Copy + Default + Send + Sync + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
 {
 }
 
@@ -44,6 +44,7 @@ pub struct Request {
     pub element_type: ElementType,
     pub instruction_set: u32,
     pub repetitions: u32,
+    pub threads: usize,
     pub shape: [usize; 3],
     pub lengths: [usize; 3],
     pub arrays: [*mut u8; 3],

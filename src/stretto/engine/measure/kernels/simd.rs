@@ -33,6 +33,38 @@ pub extern "C" fn stretto_instruction_sets() -> u32 {
     1 << BASELINE | u32::from(neon) << NEON | u32::from(avx2) << AVX2 | u32::from(avx512) << AVX512
 }
 
+type Kernel<T> = unsafe fn([usize; 3], &[T], &[T], &mut [T]);
+
+/// Each thread has a band of the outputs. They are started for each call, as those of a rewritten kernel are.
+unsafe fn time_on_threads<T: Number>(request: &Request, kernel: Kernel<T>) -> f64 {
+    let [count, second, third] = request.shape;
+    if request.threads == 1 {
+        return harness::time(request, |a, b, out| kernel(request.shape, a, b, out));
+    }
+    // Of the first operand: how far one row lies from the next, and how far the last reaches past that.
+    let (stride, overlap, width) = match request.pattern {
+        Pattern::Matmul => (third, 0, second),
+        Pattern::Convolution => (1, second - 1, 1),
+        _ => (second, 0, 1),
+    };
+    let height = count.div_ceil(request.threads).next_multiple_of(4);
+    harness::time(request, |a: &[T], b, out| {
+        let fill = |(number, band): (usize, &mut [T])| {
+            let rows = band.len() / width;
+            let own = &a[number * height * stride..][..rows * stride + overlap];
+            kernel([rows, second, third], own, b, band)
+        };
+        std::thread::scope(|scope| {
+            let mut bands = out.chunks_mut(height * width).enumerate();
+            let first = bands.next();
+            for band in bands {
+                scope.spawn(move || fill(band));
+            }
+            first.into_iter().for_each(fill);
+        })
+    })
+}
+
 /// Defines a module whose `time` runs the kernels with the given features and lanes of 32 bits.
 macro_rules! instruction_set {
     ($name:ident, $lanes:literal $(, $features:literal)?) => {
@@ -57,7 +89,7 @@ macro_rules! instruction_set {
                     Pattern::Reduction => sum::<T, L>,
                     Pattern::Elementwise => add::<T, L>,
                 };
-                harness::time(request, |a, b, out| kernel(request.shape, a, b, out))
+                time_on_threads(request, kernel)
             }
 
             pub unsafe fn time(request: &Request) -> f64 {

@@ -7,7 +7,7 @@ another. Either may be any expression, since it is worked out as it is packed.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from stretto.engine.rewrite.vector import in_place, printing, terms
+from stretto.engine.rewrite.vector import in_place, printing, sums, terms
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names, Printer
 from stretto.engine.rewrite.vector.terms import Carried, Loop, Term
@@ -24,6 +24,12 @@ class Product:
     @property
     def carried(self) -> Carried:
         return self.loop.carried[0]
+
+    @property
+    def as_added(self) -> sums.AddedProduct | None:
+        """If the step adds just the left operand times the right, as other backends do."""
+        step = sums.added_product(self.carried)
+        return step if step and {each.key for each in step.factors} == {self.left.key, self.right.key} else None
 
     @property
     def tile_rows(self) -> int:

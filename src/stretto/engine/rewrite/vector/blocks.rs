@@ -75,9 +75,6 @@ struct Blocks<'a, T, F, const H: usize, const L: usize, const WIDE: usize> {
     step: F,
 }
 
-trait Number: Copy + Default + Send + Sync + 'static {}
-impl<T: Copy + Default + Send + Sync + 'static> Number for T {}
-
 impl<
         'a,
         T: Number,
@@ -98,16 +95,15 @@ impl<
     where
         F: 'a,
     {
-        Bands {
-            rows: self.plan.rows,
-            columns: self.plan.columns,
-            threads: self.plan.threads_for(self.plan.rows * self.plan.columns),
-            compute: move |top: usize, outputs: &mut [&mut [T]]| self.compute(top, outputs),
-            band: 0..0,
-            values: Spare(Vec::new()),
-            rows_begun: 0,
-            unread: 0..0,
-        }
+        let (rows, columns, height) = (self.plan.rows, self.plan.columns, self.band_height());
+        Bands::of(rows, columns, height, move |top, outputs| {
+            self.compute(top, outputs)
+        })
+    }
+
+    fn band_height(&self) -> usize {
+        let threads = self.plan.threads_for(self.plan.rows * self.plan.columns);
+        (BAND_ROWS * threads).min(MOST_IN_BAND / self.plan.columns)
     }
 
     /// `outputs` are the rows from `top` on. It fails only where one of the lines does.
@@ -258,13 +254,28 @@ fn rows_among<T>(
 struct Bands<T: Number, F> {
     rows: usize,
     columns: usize,
-    threads: usize,
+    height: usize,
     compute: F,
     /// The rows that `values` holds.
     band: Range<usize>,
     values: Spare<T>,
     rows_begun: usize,
     unread: Range<usize>,
+}
+
+impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Bands<T, F> {
+    fn of(rows: usize, columns: usize, height: usize, compute: F) -> Self {
+        Self {
+            rows,
+            columns,
+            height,
+            compute,
+            band: 0..0,
+            values: Spare(Vec::new()),
+            rows_begun: 0,
+            unread: 0..0,
+        }
+    }
 }
 
 impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Outputs for Bands<T, F> {
@@ -274,8 +285,7 @@ impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Outputs for Bands<T
         let (row, columns) = (self.rows_begun, self.columns);
         require(row < self.rows)?;
         if row == self.band.end {
-            let height = (BAND_ROWS * self.threads).min(MOST_IN_BAND / columns);
-            self.band = row..self.rows.min(row + height);
+            self.band = row..self.rows.min(row + self.height);
             if row == 0 {
                 self.values = Spare::of_length(self.band.len() * columns, T::default());
             }

@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from stretto.engine.patterns import Pattern
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import blocks, in_place, printing, sums, terms
+from stretto.engine.rewrite.routes import route
+from stretto.engine.rewrite.vector import blocks, convolutions, in_place, printing, sums, terms
 from stretto.engine.rewrite.vector.blocks import Blocks, Product
+from stretto.engine.rewrite.vector.convolutions import Convolution, Convolving
 from stretto.engine.rewrite.vector.inputs import Input
 from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Printer
@@ -30,7 +33,7 @@ _PrinterAt = Callable[[Mapping[Loop, str]], Printer]
 class Written:
     call: str
     definitions: dict[frozenset[str], str]
-    """By the rules that each needs."""
+    """By the rules, and the kind of route, that each needs."""
     pinned: list[Replacement]
     """Suffixes for the literals whose types the kernel takes on trust."""
 
@@ -40,6 +43,15 @@ def write(function: Function, kernel: Kernel) -> Written:
         yield set(), _tiled(function, kernel)
         if (product := blocks.as_product(kernel)) is not None:
             yield {BLOCKED}, _blocked(function, product)
+            if (step := product.as_added) is not None:
+                kind = product.left.kind.name
+                routed = _blocked(function, product, route.declaration(kind, is_fused=step.is_fused))
+                yield {BLOCKED, route.form_name(Pattern.MATMUL, kind)}, routed
+        elif (convolution := convolutions.as_convolution(kernel)) is not None:
+            yield (
+                {route.form_name(Pattern.CONVOLUTION, convolution.element_type)},
+                _tiled(function, kernel, convolution),
+            )
 
     return _in_every_form(function, kernel, forms)
 
@@ -60,10 +72,16 @@ def _in_every_form(
     return Written(exact[0][1].call, definitions, _pinned(lifted.trace, lifted.terms, lifted.inputs))
 
 
-def _tiled(function: Function, kernel: Kernel) -> Form:
+def _tiled(function: Function, kernel: Kernel, convolution: Convolution | None = None) -> Form:
     signature = Signature(function, kernel)
     tiles = Tiles(kernel, signature.names, signature.parameters | signature.shared)
     job, plan = tiles.job(), _plan(kernel, tiles.printer())
+    if convolution is not None:
+        writer = Convolving(convolution, signature.names, signature.parameters | signature.shared)
+        call, declared = writer.call(), route.declaration(convolution.element_type, is_fused=convolution.is_fused)
+        plan += [declared, *writer.setup, f"let ready = {call};"]
+        copied = f"copy_to_slots(ready, columns, [top, {tiles.first_lane}], slots)"
+        job.insert(0, f"if let Some(ready) = &ready {{ return {copied}; }}")
     ending = _write_back(kernel, tiles.printer, signature.parameters) if kernel.targets else []
     output = printing.tuple_of(each.kind.name for each in kernel.outputs)
     heading = f"#[inline(always)] move |top: usize, {tiles.first_lane}: usize, slots: &mut [Slot<{output}, LANES>]|"
@@ -72,13 +90,18 @@ def _tiled(function: Function, kernel: Kernel) -> Form:
     return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *tiles.setup, *plan, *work], output)
 
 
-def _blocked(function: Function, product: Product) -> Form:
+def _blocked(function: Function, product: Product, its_route: str | None = None) -> Form:
     kernel = product.kernel
     signature, output = Signature(function, kernel), kernel.outputs[0].kind.name
     writer = Blocks(product, signature.names, signature.parameters | signature.shared)
     plan = [*_plan(kernel, writer.printer()), f"let lines = {writer.lines(checks=not kernel.targets)};"]
     planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 2 * LANES }}>::planned(plan, lines, {writer.step()})?"
-    work = [f"Some({planned}.in_bands())"]
+    plan += [its_route] if its_route else []
+
+    def routed(blocks: str, held: str) -> str:
+        return f"Routed::by(&ROUTE, {blocks}, &{held})" if its_route else blocks
+
+    work = [f"Some({routed(planned, '[]')}.in_bands())"]
     if kernel.targets:
         work = [
             f"let blocks = {planned};",
@@ -86,7 +109,7 @@ def _blocked(function: Function, product: Product) -> Form:
             f"let checks = {writer.lines(fills=False)};",
             "checks.hold_throughout(&blocks.plan)?;",
             *_output_rows(product, writer.printer, signature.parameters),
-            'blocks.compute(0, &mut outputs).expect("every line has been checked");',
+            f'{routed("blocks", "outputs")}.compute(0, &mut outputs).expect("every line has been checked");',
             "Some(())",
         ]
     return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *writer.setup, *plan, *work], output)

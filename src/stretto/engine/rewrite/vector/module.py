@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stretto.engine.rewrite.routes import route
 from stretto.engine.rewrite.vector.printing import Names
 from stretto.engine.rust import prelude
 from stretto.engine.rust.exact.declarations import FileDeclarations
@@ -43,7 +44,9 @@ def is_mentioned(node: Syntax) -> bool:
 
 
 def runtime_for(kernels: str) -> str:
-    return "\n".join(path.read_text() for path in (RUNTIME, BLOCKS) if path is RUNTIME or "Blocks::<" in kernels)
+    optional = {"Blocks::<": [BLOCKS], **route.RUNTIME}
+    needed = [path for sign, paths in optional.items() if sign in kernels for path in paths]
+    return "\n".join(path.read_text() for path in dict.fromkeys([RUNTIME, *needed]))
 
 
 def text(name: str, kernels: Sequence[str], limits: Limits) -> str:

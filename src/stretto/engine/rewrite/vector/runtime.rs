@@ -111,6 +111,9 @@ fn side_by_side<S>(
     require(is_whole.into_inner())
 }
 
+trait Number: Copy + Default + Send + Sync + 'static {}
+impl<T: Copy + Default + Send + Sync + 'static> Number for T {}
+
 /// The outputs of one row, for one block of lanes.
 type Slot<T, const L: usize> = Option<[T; L]>;
 

@@ -1,12 +1,31 @@
-"""What `--float relaxed` may do to a sum. It does it only to a plain one, whose running total nothing else sees."""
+"""The plain sums, whose running totals nothing else sees, and what `--float relaxed` may do to them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from stretto.engine.rewrite.vector import terms
-from stretto.engine.rewrite.vector.terms import Loop, Term
+from stretto.engine.rewrite.vector.terms import Carried, Loop, Term
 from stretto.engine.rewrite.vector.trace import Trace
+
+
+class AddedProduct(NamedTuple):
+    factors: tuple[Term, ...]
+    is_fused: bool
+
+
+def added_product(carried: Carried) -> AddedProduct | None:
+    """If the step adds one product of floats to the total, and does nothing else."""
+    step, current = carried.following, carried.current
+    if not current.kind.is_float:
+        return None
+    if (step.op, step.text) == ("method", "mul_add") and step.operands[2] is current:
+        return AddedProduct(step.operands[:2], is_fused=True)
+    added = [each for each in step.operands if each is not current]
+    is_sum = (step.op, step.text) == ("binary", "+") and len(added) == 1
+    is_product = is_sum and (added[0].op, added[0].text) == ("binary", "*")
+    return AddedProduct(added[0].operands, is_fused=False) if is_product else None
 
 
 def are_plain(loop: Loop, checks: Sequence[Term]) -> bool:

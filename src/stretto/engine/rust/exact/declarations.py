@@ -73,6 +73,7 @@ class FileDeclarations:
     """Trait methods with a body in the trait, which any type may have."""
     required_methods: list[str] = field(default_factory=list)
     read_impls: list[str] = field(default_factory=list)
+    kernel_modules: list[Node] = field(default_factory=list)
 
     @classmethod
     def read(cls, source: bytes, *, is_library: bool = False) -> "FileDeclarations":
@@ -81,6 +82,11 @@ class FileDeclarations:
         file = cls(source, root, is_library)
         file._add(root, (), None, is_test=False)
         return file
+
+    @cached_property
+    def without_kernels(self) -> bytes:
+        edges = [0, *(edge for body in self.kernel_modules for edge in body.byte_range), len(self.source)]
+        return b"".join(self.source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
     @property
     def has_errors(self) -> bool:
@@ -122,7 +128,9 @@ class FileDeclarations:
                 self._add(body, module, node, is_test=is_marked)
             elif node.type == "mod_item":
                 self.modules.add(name := text(syntax.field(node, "name")))
-                if body is not None and not prelude.is_kernel_module(name):
+                if body is not None and prelude.is_kernel_module(name):
+                    self.kernel_modules.append(body)
+                elif body is not None:
                     self._add(body, (*module, name), None, is_test=is_marked)
             elif node.type == "use_declaration" and not is_marked:
                 self.imports += imported(syntax.field(node, "argument"), ())
@@ -241,7 +249,7 @@ class Declarations:
         return items[0] if len(items) == 1 else None
 
     def mentions(self, pattern: bytes) -> bool:
-        return any(re.search(pattern, file.source) for file in self.files.values())
+        return any(re.search(pattern, file.without_kernels) for file in self.files.values())
 
     def _found(self, pattern: re.Pattern[bytes]) -> set[str]:
         return {name.decode() for file in self.files.values() for name in pattern.findall(file.source)}

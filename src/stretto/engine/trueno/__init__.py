@@ -1,0 +1,7 @@
+"""The calls of Trueno that are both timed as experts and added to users' programs."""
+
+from pathlib import Path
+
+# Later versions only pass on another crate, without its features.
+VERSION = "0.18"
+ON_CPU, ON_GPU = Path(__file__).with_name("on_cpu.rs"), Path(__file__).with_name("on_gpu.rs")

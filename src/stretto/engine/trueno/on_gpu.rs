@@ -1,0 +1,40 @@
+/// Without a handler of our own, wgpu would panic.
+static WGPU_HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+fn wgpu_device() -> Option<&'static self::trueno::backends::gpu::GpuDevice> {
+    static DEVICE: OnceLock<Option<self::trueno::backends::gpu::GpuDevice>> = OnceLock::new();
+    let start = || {
+        let gpu = self::trueno::backends::gpu::GpuDevice::new().ok()?;
+        gpu.device.on_uncaptured_error(std::sync::Arc::new(|_| {
+            WGPU_HAS_FAILED.store(true, Ordering::SeqCst)
+        }));
+        Some(gpu)
+    };
+    let gpu = DEVICE.get_or_init(start).as_ref();
+    gpu.filter(|_| !WGPU_HAS_FAILED.load(Ordering::SeqCst))
+}
+
+/// Adds the product of `left` and `right` to `totals`, with Trueno's `GPU` backend. All three are row-major.
+fn add_product_on_gpu(
+    [rows, columns, steps]: [usize; 3],
+    left: &[f32],
+    right: &[f32],
+    totals: &mut [f32],
+) -> Option<()> {
+    let gpu = wgpu_device()?;
+    let limits = gpu.device.limits();
+    let most_bytes = u64::from(limits.max_storage_buffer_binding_size).min(limits.max_buffer_size);
+    let bytes = 4 * left.len().max(right.len()).max(totals.len()) as u64;
+    let groups = rows.max(columns).div_ceil(16) as u64;
+    if bytes > most_bytes || groups > u64::from(limits.max_compute_workgroups_per_dimension) {
+        return None;
+    }
+    let mut product = vec![0.0; totals.len()];
+    gpu.matmul(left, right, &mut product, rows, steps, columns)
+        .ok()?;
+    wgpu_device()?;
+    for (total, value) in totals.iter_mut().zip(product) {
+        *total += value;
+    }
+    Some(())
+}

@@ -1,0 +1,154 @@
+"""`optimize --rewrite --enable-gpu` and `check-gpu`, planned for an H100 and run on a stand-in for its driver."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+from routes import marks_on, observed, stand_in_driver
+from services import scheduler, worker
+from support import FAST_PACKAGE, PACKAGE, ROOT, crate, published, report_of, sources_of, stretto, write
+
+from stretto.engine.cargo.dependencies import Dependency, DependencyError, with_dependencies
+
+SOURCE = """fn multiply(c: &mut [f64], a: &[f64], n: usize) {
+    for i in 0..n {
+        for j in 0..n {
+            for k in 0..n {
+                c[i * n + j] += a[i * n + k] * a[k * n + j];
+            }
+        }
+    }
+}
+
+fn main() {
+    let n: usize = std::env::args().nth(1).map_or(384, |n| n.parse().unwrap());
+    let a: Vec<f64> = (0..n * n).map(|i| (i % 97) as f64 / 7.0).collect();
+    let mut c = vec![0.0; n * n];
+    multiply(&mut c, &a, n);
+    println!("{} {}", c[0], c[n * n - 1]);
+}
+"""
+CONFIG = """[stretto]
+hints = [{ function = "multiply", shape = [8192, 8192, 8192] }]
+rewrite.skip_rules = ["slice_rows", "hoist_invariants", "vectorize_loops", "use_threads"]
+"""
+FLAGS = ("--direct", "--rewrite", "--enable-gpu", "--profile=fast", "--machine", ROOT / "configs/machines/h100.json")
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def planned(folder, manifest=FAST_PACKAGE):
+    return write(crate(folder, SOURCE, manifest), {"batuta.toml": CONFIG})
+
+
+def fate(report):
+    (edit,) = (edit for edit in report["rewrite"]["edits"] if edit["rule"] == "use_gpu")
+    return edit["status"], edit["reason"]
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    return stand_in_driver(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture(scope="module")
+def optimized(tmp_path_factory):
+    """On a builder with no GPU. Gives the project, its files before, the report and the program."""
+    project = planned(tmp_path_factory.mktemp("project"))
+    subprocess.run(["cargo", "generate-lockfile"], cwd=project, check=True)
+    before, report = sources_of(project), report_of("optimize", project, *FLAGS, env=NO_GPU)
+    target = tmp_path_factory.mktemp("target")
+    subprocess.run(["cargo", "build", "--release", "--locked", "--target-dir", target], cwd=project, check=True)
+    return project, before, report, target / "release/sample"
+
+
+@pytest.fixture
+def project(optimized, tmp_path):
+    return shutil.copytree(optimized[0], tmp_path / "project")
+
+
+def test_a_builder_without_a_gpu_adds_the_path_and_says_that_it_is_unverified(optimized, driver, tmp_path):
+    project, _, report, program = optimized
+    jsonschema.validate(report, published("report"))
+    assert fate(report) == ("kept", "the router chose the GPU at 8192x8192x8192")
+    assert [(each["manifest"], each["name"]) for each in report["rewrite"]["dependencies"]] == [
+        ("Cargo.toml", "cudarc")
+    ]
+    assert [path["status"] for path in report["gpu_paths"]] == ["unverified"]
+    assert ["`multiply` is unverified" in each for each in report["warnings"]] == [True]
+    subprocess.run(["rustfmt", "--edition=2021", "--check", "src/main.rs"], cwd=project, check=True)
+    assert marks_on("gpu", observed(program, tmp_path, "64", **driver)[1]) == set()
+    assert marks_on("gpu", observed(program, tmp_path, "64", **driver, STRETTO_GPU="always")[1]) != set()
+
+
+def test_check_gpu_records_each_verdict_and_keeps_the_handoff_fresh(project, optimized, driver):
+    def verdict(status, environment):
+        report = report_of("check-gpu", project, "--executable", optimized[3], status=status, env=environment)
+        stored = [json.loads((project / f".stretto/{name}.json").read_text()) for name in ("report", "handoff")]
+        assert [each["gpu_paths"] for each in stored] == [report["gpu_paths"]] * 2
+        return report["gpu_paths"][0]["status"], report["gpu_paths"][0]["device"], len(report["warnings"])
+
+    assert verdict(1, NO_GPU) == ("unverified", None, 1)
+    assert verdict(1, driver | {"FAULTY": "1"}) == ("failed", "a stand-in", 1)
+    assert verdict(0, driver) == ("verified", "a stand-in", 0)
+    assert "is verified" in (project / ".stretto/report.html").read_text()
+
+
+def test_another_program_cannot_vouch_for_the_path(project, driver):
+    assert (
+        "unverified" in stretto("check-gpu", project, "--executable", shutil.which("true"), status=1, env=driver).stderr
+    )
+
+
+def test_a_gpu_worker_checks_the_build(project, optimized, driver, ui, tmp_path):
+    with_driver = ["env", *(f"{name}={value}" for name, value in driver.items())]
+    with scheduler() as address, worker(address, "gpu", tmp_path / "home", with_driver):
+        flags = ("--executable", optimized[3], "--scheduler", address)
+        report = report_of("check-gpu", project, *flags, env=NO_GPU | {"PREFECT_API_URL": f"{ui}/api"})
+    assert [(path["status"], path["device"]) for path in report["gpu_paths"]] == [("verified", "a stand-in")]
+
+
+def test_a_second_run_keeps_the_path_and_revert_takes_all_of_it_back(project, optimized):
+    first = sources_of(project)
+    report = report_of("optimize", project, *FLAGS, env=NO_GPU)
+    assert (report["rewrite"]["outcome"], report["gpu_paths"]) == ("already_searched", optimized[2]["gpu_paths"])
+    assert (sources_of(project), len(report["warnings"])) == (first, 1)
+    stretto("revert", project)
+    assert sources_of(project) == optimized[1]
+
+
+def test_a_path_that_gives_other_output_is_dropped_with_its_dependency(tmp_path, driver):
+    report = report_of("optimize", planned(tmp_path), *FLAGS, env=driver | {"FAULTY": "1"})
+    status, reason = fate(report)
+    assert (status, report["gpu_paths"], report["rewrite"]["verified"]) == ("declined", [], True)
+    assert "behaves differently on a stand-in" in reason
+    assert not any(b"cudarc" in content for content in sources_of(tmp_path).values())
+
+
+def test_without_simd_the_gpu_is_declined_with_the_reason(tmp_path):
+    report = report_of("optimize", planned(tmp_path), *FLAGS, "--no-simd")
+    assert fate(report) == ("declined", "it needs a SIMD kernel to fall back on, and SIMD is not allowed")
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        PACKAGE,
+        PACKAGE.rstrip(),
+        PACKAGE + '\n[dependencies]\nrand = "0.8" # why\n\n# the profile\n[profile.release]\nlto = true\n',
+        PACKAGE + '[dependencies.rand]\nversion = "0.8"\n',
+        'dependencies.rand = "0.8"\n' + PACKAGE,
+        "\ufeff" + (PACKAGE + "[dependencies]\n").replace("\n", "\r\n"),
+    ],
+)
+def test_a_dependency_is_added_once_and_every_line_stays(manifest):
+    wanted = [Dependency("cudarc", "0.19", ("std",), default_features=False)]
+    after = with_dependencies(Path("Cargo.toml"), manifest.encode(), wanted)
+    assert with_dependencies(Path("Cargo.toml"), after, wanted) == after
+    remaining = iter(after.decode().splitlines())
+    assert all(line in remaining for line in manifest.splitlines())
+    assert after.count(b"\r\n") == (after.count(b"\n") if "\r" in manifest else 0)
+    with pytest.raises(DependencyError, match="already has `cudarc`"):
+        with_dependencies(Path("Cargo.toml"), after, [Dependency("cudarc", "0.12", ())])
