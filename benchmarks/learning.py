@@ -163,9 +163,8 @@ def main() -> None:
         write_profile(kept / "judge.json", judge := timed(grid, use_cache=False))
     print(judge.cpu, judge.gpu, sep="\n")
     for calls, own in plans.items():
-        print(
-            f"\n| {'Many calls' if calls > 1 else 'One call'} | Geometric mean | Worst | On the GPU |\n|---|---|---|---|"
-        )
+        scenario = "Many calls" if calls > 1 else "One call"
+        print(f"\n| {scenario} | Geometric mean | Worst | On the GPU |\n|---|---|---|---|")
         for name, plan in (own | by_rules(judge, grid, calls)).items():
             show_regret(name, plan, judge, calls)
 

@@ -163,6 +163,7 @@ def test_cublas_and_fused_kernels_agree_within_the_tolerance(original, folder):
 
 @needs_trueno
 @pytest.mark.parametrize("expert", [Expert.TRUENO_GPU, Expert.TRUENO_SIMD])
-def test_truenos_backends_agree_within_the_tolerance(original, folder, expert):
+def test_truenos_backends_agree_within_the_tolerance(original, folder, expert, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))  # or Mesa complains on stderr
     lines = agree_roughly(original, built(folder, *routed(KERNELS, expert, is_relaxed=True)), folder)
     assert marks_on(expert, lines) == {"matmul_in_place"}

@@ -22,9 +22,12 @@ from stretto.engine.rewrite.stage import Rewriting
 from stretto.engine.rewrite.trials import Failed, Passed
 from stretto.engine.workloads import timing
 from stretto.engine.workloads.baseline import DivergedError
+from stretto.engine.workloads.records import Speedup
 from stretto.engine.workloads.rig import Rig
 
 _TIMING_SECONDS = 4.0
+# A workload that only stands in for a hinted size may lose a little to what that size needs, such as threads.
+_LEAST_SPEED_OF_STAND_IN = 0.8
 
 
 class Dispatch:
@@ -72,7 +75,7 @@ class Dispatch:
             for manifest in manifests.values()
             if (needed := dependencies_of(route for route in manifests if manifests[route] == manifest))
         }
-        baseline, expert = kept.baseline, next(iter(plans)).expert
+        baseline = kept.baseline
         try:
             self._amend_sandbox(dependencies)
             baseline.tolerance = self._rewriting.tolerance_for(choice)
@@ -83,13 +86,9 @@ class Dispatch:
             if failures := [path for path in paths if path.status == "failed"]:
                 self.warnings += [f"{path}. It was dropped." for path in failures]
                 return failures[0].detail
-            rounds = timing.FEWEST_ROUNDS
-            gain, _ = timing.measure(baseline, kept.build, trial.build, rounds, _TIMING_SECONDS)
-            is_asked_for = expert in TRUENO and self._settings.trueno == "always"
-            if gain.verdict == "slower" and not is_asked_for:
-                return f"the workloads are {gain.ratio:.2f} times as fast with it as without"
-            if expert is Expert.TRUENO_SIMD and gain.verdict != "faster" and not is_asked_for:
-                return "it did not make the workloads faster beyond the noise"
+            gain, _ = timing.measure(baseline, kept.build, trial.build, timing.FEWEST_ROUNDS, _TIMING_SECONDS)
+            if (shortfall := self._shortfall(list(plans.values()), gain)) is not None:
+                return shortfall
             self._rewriting.adopt(choice, is_timed_again=gain.verdict in ("faster", "slower"))
         except (DependencyError, DivergedError) as error:
             return str(error)
@@ -104,6 +103,15 @@ class Dispatch:
         for request in dict.fromkeys(plans.values()):
             self._note(request, None)
         return None
+
+    def _shortfall(self, requests: list[Request], gain: Speedup) -> str | None:
+        expert, is_hinted = requests[0].expert, any(each.target.size_source == "hint" for each in requests)
+        if expert in TRUENO and self._settings.trueno == "always":
+            return None
+        if gain.verdict == "slower" and not (expert and is_hinted and gain.ratio >= _LEAST_SPEED_OF_STAND_IN):
+            return f"the workloads are {gain.ratio:.2f} times as fast with it as without"
+        is_needless = expert is Expert.TRUENO_SIMD and gain.verdict != "faster"
+        return "it did not make the workloads faster beyond the noise" if is_needless else None
 
     def _amend_sandbox(self, dependencies: dict[Path, list[Dependency]]) -> None:
         self._rig.sandbox.amendments = {

@@ -14,7 +14,11 @@ _LARGEST_CHARTED_RUNG = 4**8
 _CHARTS = 2
 # Squares alone cannot tell the cost of an operation from that of a byte.
 _SKEWED: dict[Pattern, list[Shape]] = {
-    Pattern.MATMUL: [(6, 900, 1100), (1100, 6, 900), (900, 1100, 6), (3, 3, 3), (200, 2500, 90), (2500, 90, 700)],
+    Pattern.MATMUL: [
+        *((6, 900, 1100), (1100, 6, 900), (900, 1100, 6), (3, 3, 3), (200, 2500, 90), (2500, 90, 700)),
+        # Many threads with few rows each, which all read the whole of the second operand.
+        *((60, 600, 600), (80, 2000, 1500)),
+    ],
     Pattern.MATVEC: [(6, 50_000), (50_000, 6), (3, 3), (5000, 3000)],
     Pattern.CONVOLUTION: [(12, 5), (1_000_000, 3), (20, 4000), (5000, 1000), (300_000, 2000)],
 }

@@ -58,7 +58,8 @@ class Learned:
                 for each, own in known.items()
             }
             confirmed = {each for each, own in known.items() if len(own) > 1}
-            has_enough = len(known) >= (1 if expert is Expert.THREADS else _FEWEST_SHAPES)
-            model = CostModel(expert, self._most_threads, seconds, confirmed) if has_enough else None
+            of_one = self._model(pattern, Expert.SIMD) if expert is Expert.THREADS else None
+            has_enough = bool(known and of_one) if expert is Expert.THREADS else len(known) >= _FEWEST_SHAPES
+            model = CostModel(expert, self._most_threads, seconds, confirmed, of_one) if has_enough else None
             self._models[pattern, expert] = model
         return self._models[pattern, expert]

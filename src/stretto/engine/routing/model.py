@@ -22,6 +22,8 @@ _LEVELS = (15, 20, 25, 29)
 _TILE_ROWS, _TILE_BYTES = 4, 128
 # The rest are standard deviations of the logarithm of a time.
 _NOISE, _LEAST_MISFIT = 0.06, 0.12
+# Only large shapes have threads, so their model is fitted to few timings, and fits those too well.
+_LEAST_MISFIT_OF_THREADS = 0.2
 _OF_WIDTH, _OF_INTEGERS = 0.1, 0.6
 # How many doublings of a dimension it takes for one timing to say little about another.
 _REACH = 2.5
@@ -30,10 +32,15 @@ _SURPRISE, _SURPRISE_DEVIATIONS = math.log(2), 3
 
 class CostModel:
     def __init__(
-        self, expert: Expert, most_threads: int, seconds: Mapping[Candidate, float], confirmed: set[Candidate]
+        self,
+        expert: Expert,
+        most_threads: int,
+        seconds: Mapping[Candidate, float],
+        confirmed: set[Candidate],
+        of_one_thread: "CostModel | None" = None,
     ) -> None:
         """A timing that is not `confirmed` by another is left out if all the others speak against it."""
-        self._expert, self._most_threads = expert, most_threads
+        self._expert, self._most_threads, self._of_one_thread = expert, most_threads, of_one_thread
         self._fit(seconds)
         self.surprises = self._surprises(list(seconds)) - confirmed
         if self.surprises and len(self.surprises) < len(seconds):
@@ -48,6 +55,9 @@ class CostModel:
         return seconds, math.sqrt(max(variance, 0))
 
     def _fit(self, seconds: Mapping[Candidate, float]) -> None:
+        # A level that the timings only touch can get any price, so no working set counts as further out than theirs.
+        self._largest_set = max(each.data_bytes for each in seconds)
+        self._largest_second = max(_bytes_of(each)[1] for each in seconds)
         # Each row is divided by its time, so that a fit is judged by ratios.
         shares = np.array([self._amounts(each) / own for each, own in seconds.items()])
         is_seen = shares.max(axis=0) > 0
@@ -73,7 +83,8 @@ class CostModel:
         ).x
         self._prices = _with_levels_filled(fitted / scales, is_seen)
         errors = -np.log(shares @ fitted)
-        self._misfit = max(_LEAST_MISFIT, 2 * float(np.median(np.abs(errors))))
+        least = _LEAST_MISFIT_OF_THREADS if self._expert is Expert.THREADS else _LEAST_MISFIT
+        self._misfit = max(least, 2 * float(np.median(np.abs(errors))))
         self._places = _places(list(seconds))
         self._inverse = np.linalg.inv(self._covariance(self._places, self._places) + _NOISE**2 * np.eye(len(errors)))
         self._weights = self._inverse @ errors
@@ -90,20 +101,24 @@ class CostModel:
         """Of each thing that takes time. The bytes at each level come last."""
         pattern, shape, expert = candidate.pattern, candidate.shape, self._expert
         width = element_bytes(candidate.element_type)
-        threads = experts.threads_of(expert, candidate, self._most_threads) if expert is Expert.THREADS else 1
         # Lanes hold half as many numbers of twice the width. Scalar code does not care.
-        flops = candidate.flops * (1 if expert is Expert.SCALAR else width) / threads
-        first, second, result = (length * width for length in pattern.array_lengths(shape))
-        share_of_level = _levels(first + second + result)
+        flops = candidate.flops * (1 if expert is Expert.SCALAR else width)
+        first, second, result = _bytes_of(candidate)
+        share_of_level = _levels(min(first + second + result, self._largest_set))
         if experts.is_on_gpu(expert):
             return np.array([1, flops, result, *((first + second + result) * share_of_level)], float)
-        own = [1, threads - 1, flops, result / threads, second]
+        if self._of_one_thread is not None:
+            # Starting the threads, one's share of the rows, how much they slow each other, and memory that all share.
+            threads = experts.threads_of(expert, candidate, self._most_threads)
+            share = self._of_one_thread.predict(candidate.with_shape((math.ceil(shape[0] / threads), *shape[1:])))[0]
+            return np.array([1, threads - 1, share, share * (threads - 1), *((first + result) * share_of_level)], float)
+        own = [1, flops, result, second]
         if pattern.dimensions > 1:
             # Starting each inner loop, idle lanes, and reading the second operand again from beyond the second cache.
             padded = flops * _padding(candidate) if expert is not Expert.SCALAR else 0
-            own += [shape[0] * (shape[-1] if pattern is Pattern.MATMUL else 1) / threads, padded]
-            own += [flops * _levels(second)[2:].sum()]
-        return np.array([*own, *((first + second + result) / threads * share_of_level)], float)
+            own += [shape[0] * (shape[-1] if pattern is Pattern.MATMUL else 1), padded]
+            own += [flops * _levels(min(second, self._largest_second))[2:].sum()]
+        return np.array([*own, *((first + second + result) * share_of_level)], float)
 
     def _covariance(self, left: _Array, right: _Array) -> _Array:
         distance = np.sqrt(((left[:, None, 1:] - right[None, :, 1:]) ** 2).sum(axis=2)) * math.sqrt(3) / _REACH
@@ -113,6 +128,12 @@ class CostModel:
         of_type = np.where(is_integer, _OF_INTEGERS, _OF_WIDTH) ** 2 * is_same_type
         covariance: _Array = self._misfit**2 * nearness + of_type * (1 + nearness) / 2
         return covariance
+
+
+def _bytes_of(candidate: Candidate) -> list[int]:
+    return [
+        length * element_bytes(candidate.element_type) for length in candidate.pattern.array_lengths(candidate.shape)
+    ]
 
 
 def _places(candidates: list[Candidate]) -> _Array:
