@@ -29,6 +29,8 @@ benchmarks: $(READY)
 	$(BIN)/python benchmarks/fleet.py
 	$(BIN)/python benchmarks/fleet.py --kill-worker
 	$(BIN)/python benchmarks/regret.py
+	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/experts.py
 	$(BIN)/python benchmarks/matmul.py
 	$(BIN)/python benchmarks/rewrite_speed.py benchmarks/spellings/*.rs
 	$(BIN)/python benchmarks/rewrite_speed.py

@@ -4,7 +4,8 @@
 
 Each plan is that of `stretto optimize --enable-gpu` on a crate with kernels of random shapes, two in three `f64`.
 "Predicted" plans from the survey alone, which is all `f32`, and measures nothing. Regret is the chosen expert's time
-over the fastest one's, in a separate set of timings. A published rule names a backend, and gets its best expert.
+over the fastest one's, in separate timings: the median of three passes, since a shared host's speed drifts. A published
+rule names a backend, and gets its best expert.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from stretto import Backend, BackendSelector
@@ -42,7 +44,7 @@ KERNELS = {
     Pattern.ELEMENTWISE: ("for i in 0..m { c[i] = a[i] + b[i]; }", [(20, 2e7)]),
 }
 COUNTS = {Pattern.MATMUL: 24, Pattern.CONVOLUTION: 12}
-MANY_CALLS = 10**9
+MANY_CALLS, PASSES = 10**9, 3
 Plan = dict[Candidate, Expert]
 
 
@@ -93,8 +95,11 @@ def timed(wanted: list[Candidate], *, use_cache: bool) -> MachineProfile:
 
 def times_of(judge: MachineProfile, candidate: Candidate, calls: int) -> dict[Expert, float]:
     start = {Expert.GPU: judge.gpu.startup_seconds / calls} if judge.gpu else {}
-    own = (each for each in judge.timings if each.candidate == candidate and each.expert in BACKENDS)
-    return {each.expert: each.seconds + start.get(each.expert, 0) for each in own}
+    own = [each for each in judge.timings if each.candidate == candidate and each.expert in BACKENDS]
+    return {
+        expert: statistics.median(each.seconds for each in own if each.expert is expert) + start.get(expert, 0)
+        for expert in {each.expert for each in own}
+    }
 
 
 def by_rules(judge: MachineProfile, grid: list[Candidate], calls: int) -> dict[str, Plan]:
@@ -160,7 +165,9 @@ def main() -> None:
             for calls in (MANY_CALLS, 1)
         }
         follow_change(Path(scratch), options.fewer_cores)
-        write_profile(kept / "judge.json", judge := timed(grid, use_cache=False))
+        passes = [timed(grid, use_cache=False) for _ in range(PASSES)]
+        judge = replace(passes[0], timings=[timing for each in passes for timing in each.timings])
+        write_profile(kept / "judge.json", judge)
     print(judge.cpu, judge.gpu, sep="\n")
     for calls, own in plans.items():
         scenario = "Many calls" if calls > 1 else "One call"

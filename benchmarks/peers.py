@@ -4,8 +4,9 @@
     python benchmarks/peers.py [--budget TIME] [PROGRAM ...]
 
 A program is a Rust file or a project folder. Each way gets a fresh copy. Their builds then take turns with the
-untouched one, and a figure is the ratio of medians. "Again" is the untouched binary a second time, which shows the
-noise. cargo-wizard's preset builds for the native processor, so `--tune` may too.
+untouched one, and a figure is the ratio of their fastest runs, since neighbours on a shared machine slow a run by more
+than settings do. "Again" is the untouched binary a second time, which shows the noise.
+cargo-wizard's preset builds for the native processor, so `--tune` may too.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from rewrite_speed import behaviour, build, median_seconds, optimize, prepare
+from rewrite_speed import behaviour, build, optimize, prepare, seconds_in_turns
 
 from stretto.engine.cargo.profiles import PROFILES
 from stretto.engine.measure.host import alone_on_host
@@ -40,7 +41,8 @@ def built(project: Path) -> Path:
 
 
 def with_stretto(project: Path, flags: list[str]) -> Path:
-    optimize(project, "--no-benchmark", *flags)
+    if tune := optimize(project, "--no-benchmark", *flags)["tune"]:
+        print(f"{project.parents[1].name}: {tune['reason']}", file=sys.stderr)
     return built(project)
 
 
@@ -74,7 +76,7 @@ def gains(program: Path, folder: Path, ways: dict[str, Way]) -> dict[str, float]
     if len(set(map(behaviour, binaries))) != 1:
         sys.exit(f"{program}: the builds do not all print the same")
     with alone_on_host():
-        untouched, *others = median_seconds([*binaries, binaries[0]], ROUNDS)
+        untouched, *others = map(min, seconds_in_turns([*binaries, binaries[0]], ROUNDS))
     return {name: untouched / seconds for name, seconds in zip([*ways, "Again"], others, strict=True)}
 
 

@@ -3,7 +3,7 @@
     python benchmarks/regret.py [--machine PROFILE] [-- FLAGS OF OPTIMIZE]
 
 It writes a crate with f32 add, sum, dot and matmul at ten sizes each and runs `stretto optimize
---enable-gpu` on it, as a user would. The judge is a separate, uncached set of timings.
+--enable-gpu --threads 1` on it, as a user would. The judge is a separate, uncached set of timings.
 """
 
 import argparse
@@ -53,7 +53,7 @@ def selections(calls: int, floor: int, flags: list[str]) -> dict[str, str]:
             f"optimization = {{ gpu_threshold = {floor}, trueno.cpu_threshold = {floor} }}\n"
             f'stretto.hints = [{{ file = "lib.rs", calls = {calls} }}]\n'
         )
-        command = [sys.executable, "-m", "stretto", "optimize", folder, "--enable-gpu", "--json", *flags]
+        command = [sys.executable, "-m", "stretto", "optimize", folder, "--enable-gpu", "--threads=1", "--json", *flags]
         report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     for warning in report["warnings"]:
         print("warning:", warning)
@@ -63,7 +63,6 @@ def selections(calls: int, floor: int, flags: list[str]) -> dict[str, str]:
 def allowed_times(judge: MachineProfile, candidate: Candidate, calls: int, floor: int) -> dict[str, float]:
     times = {timing.expert.value: timing.seconds for timing in judge.timings if timing.candidate == candidate}
     elements = candidate.pattern.elements(candidate.shape)
-    times["simd"] = min(times["simd"], times.get("threads", times["simd"]))
     if judge.gpu:
         times["gpu"] += judge.gpu.startup_seconds / calls
     floors = {"scalar": 0, "simd": floor, "gpu": floor**2}

@@ -76,14 +76,18 @@ def behaviour(binary: Path) -> tuple[int, bytes]:
     return done.returncode, done.stdout
 
 
-def median_seconds(binaries: list[Path], rounds: int = ROUNDS) -> list[float]:
+def seconds_in_turns(binaries: list[Path], rounds: int = ROUNDS) -> list[list[float]]:
     samples: list[list[float]] = [[] for _ in binaries]
     for _ in range(rounds):
         for binary, times in zip(binaries, samples, strict=True):
             start = time.perf_counter()
             behaviour(binary)
             times.append(time.perf_counter() - start)
-    return [statistics.median(times) for times in samples]
+    return samples
+
+
+def median_seconds(binaries: list[Path]) -> list[float]:
+    return [statistics.median(times) for times in seconds_in_turns(binaries)]
 
 
 def measure(project: Path, flags: list[str]) -> Result:

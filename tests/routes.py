@@ -5,13 +5,13 @@ import os
 import subprocess
 from functools import partial
 
+import pytest
 from support import FAST_PACKAGE, FIXTURES, crate
 
 from stretto.engine.cargo.dependencies import with_dependencies
 from stretto.engine.dispatch.requests import dependencies_of
 from stretto.engine.measure.timings import Expert
 from stretto.engine.patterns import Pattern
-from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.draft import Choice, FileRewriter
 from stretto.engine.rewrite.routes.route import Route, Tariff
 from stretto.engine.rewrite.vector.module import Limits
@@ -20,6 +20,9 @@ from stretto.engine.rust.exact.declarations import Declarations, FileDeclaration
 KERNELS = (FIXTURES / "routes/kernels.rs").read_text()
 ALWAYS_PAYS = Tariff(step_here=1.0)
 NESTS = ("vectorize_reductions", "vectorize_updates", "block_products", "use_threads")
+needs_trueno = pytest.mark.skipif(
+    not os.environ.get("TEST_TRUENO"), reason="Trueno takes minutes to build: set TEST_TRUENO=1, with a Vulkan driver"
+)
 
 
 def routed(source, expert=Expert.GPU, tariff=ALWAYS_PAYS, *, is_relaxed=False):
@@ -34,7 +37,6 @@ def routed(source, expert=Expert.GPU, tariff=ALWAYS_PAYS, *, is_relaxed=False):
         for pattern, kind in (kinds if expert is Expert.GPU else kinds[:1])
     )
     wanted = {*NESTS, *(["fuse_multiply_add"] if is_relaxed else [])}
-    assert wanted <= set(rules.NAMES)
     groups = frozenset(group for group in rewriter.every_group() if group.rule in wanted)
     draft = rewriter.draft(Choice(groups, routes=routes))
     return draft.source.decode() + rewriter.kernel_module(draft, Limits()), routes

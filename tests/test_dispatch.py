@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from routes import marks_on, observed, stand_in_driver
+from routes import marks_on, needs_trueno, observed, stand_in_driver
 from services import scheduler, worker
 from support import FAST_PACKAGE, PACKAGE, ROOT, crate, published, report_of, sources_of, stretto, write
 
@@ -76,6 +76,7 @@ def test_a_builder_without_a_gpu_adds_the_path_and_says_that_it_is_unverified(op
     assert [(each["manifest"], each["name"]) for each in report["rewrite"]["dependencies"]] == [
         ("Cargo.toml", "cudarc")
     ]
+    assert [edit["status"] for edit in report["rewrite"]["edits"] if edit["rule"] == "block_products"] == ["kept"]
     assert [path["status"] for path in report["gpu_paths"]] == ["unverified"]
     assert ["`multiply` is unverified" in each for each in report["warnings"]] == [True]
     subprocess.run(["rustfmt", "--edition=2021", "--check", "src/main.rs"], cwd=project, check=True)
@@ -130,6 +131,20 @@ def test_a_path_that_gives_other_output_is_dropped_with_its_dependency(tmp_path,
 def test_without_simd_the_gpu_is_declined_with_the_reason(tmp_path):
     report = report_of("optimize", planned(tmp_path), *FLAGS, "--no-simd")
     assert fate(report) == ("declined", "it needs a SIMD kernel to fall back on, and SIMD is not allowed")
+
+
+@needs_trueno
+def test_trueno_is_used_when_it_is_asked_for(tmp_path):
+    project = write(planned(tmp_path), {"src/main.rs": SOURCE.replace("f64", "f32")})
+    flags = ("--direct", "--rewrite", "--profile=fast", "--float=relaxed", "--trueno=always")
+    rewrite = report_of("optimize", project, *flags)["rewrite"]
+    assert ("use_trueno", "kept") in {(edit["rule"], edit["status"]) for edit in rewrite["edits"]}
+    assert [(each["name"], each["features"]) for each in rewrite["dependencies"]] == [("trueno", [])]
+    assert rewrite["largest_error"] <= rewrite["tolerance"]["relative"]
+
+
+def test_trueno_is_refused_with_exact_floats(tmp_path):
+    assert "--float relaxed" in stretto("optimize", planned(tmp_path), "--rewrite", "--trueno=auto", status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
 """The code that sends a kernel's work elsewhere. A stand-in for the driver runs all of it but the PTX."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from routes import KERNELS, built, marks_on, observed, routed, stand_in_driver
+from routes import KERNELS, built, marks_on, needs_trueno, observed, routed, stand_in_driver
 from support import FAST_PACKAGE, why_no_gpu
 
 from stretto.engine.measure import telemetry
@@ -35,9 +34,6 @@ fn main() {
 }
 """
 needs_gpu = pytest.mark.skipif(bool(why_no_gpu()), reason=why_no_gpu())
-needs_trueno = pytest.mark.skipif(
-    not os.environ.get("TEST_TRUENO"), reason="Trueno takes minutes to build: set TEST_TRUENO=1, with a Vulkan driver"
-)
 
 
 @pytest.fixture(scope="module")

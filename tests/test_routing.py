@@ -33,8 +33,9 @@ def routed(kernel, n, machine=H100, calls=1, config=None, **options):
 @pytest.mark.parametrize(
     ("kernel", "n", "options", "recommended", "selected", "reason"),
     [
-        ("matmul", 4096, {}, "gpu", "gpu", "start-up of 289 ms over 1 call"),
-        ("matmul", 1024, {}, "gpu", "simd", "the GPU takes 291 ms against 39.5 ms for SIMD"),
+        ("matmul", 8192, {}, "gpu", "gpu", "start-up of 253 ms over 1 call"),
+        ("matmul", 4096, {"threads": 1}, "gpu", "gpu", "for SIMD"),
+        ("matmul", 1024, {}, "gpu", "simd", "the GPU takes 254 ms against 4.88 ms (threads) for SIMD"),
         ("matmul", 1024, {"calls": 100}, "gpu", "gpu", "over 100 calls"),
         ("matmul", 499, {"calls": 10**6}, "gpu", "simd", "under gpu_threshold (500)"),
         ("matmul", 500, {"calls": 10**6}, "gpu", "gpu", "interpolated"),
@@ -43,7 +44,7 @@ def routed(kernel, n, machine=H100, calls=1, config=None, **options):
         ("matmul", 4096, {"machine": replace(H100, gpu=None)}, "gpu", "simd", "there is no GPU"),
         ("matmul", 1024, {"enable_simd": False}, "gpu", "gpu", "for scalar"),
         ("matmul", 64, {"enable_simd": False}, "simd", "scalar", "SIMD is disabled"),
-        ("matmul", 4096, {"config": {"trueno": {"backends": ["simd", "gpu"]}}}, "gpu", "gpu", "SIMD takes"),
+        ("matmul", 8192, {"config": {"trueno": {"backends": ["simd", "gpu"]}}}, "gpu", "gpu", "SIMD takes"),
         ("matmul", 4096, {"config": {"trueno": {"backends": ["cpu", "gpu"]}}}, "gpu", "scalar", "comes first"),
         ("sum", 2**24, {"calls": 10**6}, "gpu", "simd", "the GPU takes"),
         ("sum", 499, {}, "scalar", "scalar", "under cpu_threshold (500)"),

@@ -15,6 +15,7 @@ from stretto.engine.measure.experts import TRUENO, is_on_gpu
 from stretto.engine.measure.timings import Expert
 from stretto.engine.project.changes import Change
 from stretto.engine.project.settings import Settings
+from stretto.engine.rewrite import account
 from stretto.engine.rewrite.draft import Choice
 from stretto.engine.rewrite.records import AddedDependency, Edit
 from stretto.engine.rewrite.sources import Sources
@@ -59,10 +60,10 @@ class Dispatch:
 
     def build_files(self, root: Change) -> list[Change]:
         """The change to the root manifest, with all that the routes need of the manifests and the lock file."""
-        changes = {root.path: root}
+        changes = {root.path.resolve(): root}
         for path, needed in self._dependencies.items():
-            own = changes.get(path) or Change(path, content := path.read_bytes(), content)
-            changes[path] = Change(path, own.before, with_dependencies(path, own.after or b"", needed))
+            own = changes.get(path.resolve()) or Change(path, content := path.read_bytes(), content)
+            changes[path.resolve()] = Change(own.path, own.before, with_dependencies(path, own.after or b"", needed))
         return [*changes.values(), *self._lock_changes]
 
     def _try(self, sources: Sources, plans: Plans, choice: Choice) -> str | None:
@@ -100,6 +101,7 @@ class Dispatch:
             for manifest, own in dependencies.items()
             for each in own
         ]
+        account.add_helpers(self._rewriting.record, sources, kept.choice, choice)
         for request in dict.fromkeys(plans.values()):
             self._note(request, None)
         return None

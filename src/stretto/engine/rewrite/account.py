@@ -21,6 +21,16 @@ def edits_of(sources: Sources, search: Search, everything: Choice, outcome: Rewr
     return sorted(found, key=lambda edit: (edit.status != "kept", edit.file, edit.line))
 
 
+def add_helpers(record: Rewrite, sources: Sources, before: Choice, after: Choice) -> None:
+    """Those that a route brings with it, which the search had declined."""
+    earlier = set(sources.sites(before)[0])
+    added = [
+        _edit(sources, site, "kept", "its route needs it") for site in sources.sites(after)[0] if site not in earlier
+    ]
+    places = {(each.file, each.line, each.rule) for each in added}
+    record.edits = [each for each in record.edits if (each.file, each.line, each.rule) not in places] + added
+
+
 def _why_kept(search: Search, site: Site) -> str:
     if (gain := search.gains.get(site.group)) is None:
         return "it is part of a result that is faster as a whole"

@@ -81,7 +81,8 @@ class CostModel:
             ftol=1e-4,
             max_nfev=60,
         ).x
-        self._prices = _with_levels_filled(fitted / scales, is_seen)
+        prices = fitted / scales
+        self._prices = prices * is_seen if self._of_one_thread else _with_levels_filled(prices, is_seen)
         errors = -np.log(shares @ fitted)
         least = _LEAST_MISFIT_OF_THREADS if self._expert is Expert.THREADS else _LEAST_MISFIT
         self._misfit = max(least, 2 * float(np.median(np.abs(errors))))
@@ -106,13 +107,15 @@ class CostModel:
         first, second, result = _bytes_of(candidate)
         share_of_level = _levels(min(first + second + result, self._largest_set))
         if experts.is_on_gpu(expert):
-            return np.array([1, flops, result, *((first + second + result) * share_of_level)], float)
+            # However few the outputs, each takes its steps in turn.
+            in_turn = shape[-1] if pattern.dimensions > 1 else 0
+            return np.array([1, flops, in_turn, result, *((first + second + result) * share_of_level)], float)
         if self._of_one_thread is not None:
-            # Starting the threads, one's share of the rows, how much they slow each other, and memory that all share.
+            # Starting the threads, one's share of the rows, and how much they slow each other. That has its memory.
             threads = experts.threads_of(expert, candidate, self._most_threads)
             share = self._of_one_thread.predict(candidate.with_shape((math.ceil(shape[0] / threads), *shape[1:])))[0]
-            return np.array([1, threads - 1, share, share * (threads - 1), *((first + result) * share_of_level)], float)
-        own = [1, flops, result, second]
+            return np.array([1, threads - 1, share, share * (threads - 1)], float)
+        own: list[float] = [1, flops, result, second]
         if pattern.dimensions > 1:
             # Starting each inner loop, idle lanes, and reading the second operand again from beyond the second cache.
             padded = flops * _padding(candidate) if expert is not Expert.SCALAR else 0
