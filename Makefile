@@ -11,7 +11,9 @@ demo: $(READY)
 	$(BIN)/stretto optimize build/demo --rewrite
 	$(BIN)/stretto validate build/demo
 
+# The tests start Stretto hundreds of times, and PYTHONDONTWRITEBYTECODE would have each compile it again.
 test: $(READY)
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(READY)

@@ -107,7 +107,7 @@ def test_a_batch_on_a_cluster_that_shares_no_files_loses_nothing_with_a_worker(t
     )
     assert projects[0]["host"] == ("far" if without(fleet) else socket.gethostname())
     assert "mismatched types" in projects[2]["error"]
-    assert len(list(tmp_path.glob("spared/timings/*.json"))) == 1
+    assert len(list(tmp_path.glob("spared/timings/*.sqlite"))) == 1
     assert 'lto = "thin"' in (fleet / "b/rust-output/Cargo.toml").read_text()
 
     (run,) = runs_of(ui, "stretto-batch", "a and 3 more")

@@ -36,7 +36,7 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
     report = report_of("optimize", project, env={"TEST_MARK": mark})
     assert processes_marked(mark) == []
     assert (report["warnings"], phase(project)) == ([], "Completed")
-    assert [cost["expert"] for cost in report["targets"][0]["timings"]] == ["scalar", "simd", "numpy"]
+    assert {cost["expert"] for cost in report["targets"][0]["timings"]} - {"threads"} == {"scalar", "simd", "numpy"}
     direct = report_of("optimize", project, "--direct")
     assert direct == report | {"profile": report["profile"] | {"diff": ""}, "patch": ""}
 
@@ -70,7 +70,7 @@ def test_an_existing_server_and_cluster_without_a_gpu(project, ui, tmp_path):
         )
     assert ["no GPU worker" in warning for warning in report["warnings"]] == [True]
     assert (report["targets"][0]["basis"], report["targets"][0]["selected"]) == ("measured", "simd")
-    assert list((tmp_path / "worker-home/timings").glob("*.json"))
+    assert list((tmp_path / "worker-home/timings").glob("*.sqlite"))
     assert history(ui, "existing")[0] == "COMPLETED"
 
 

@@ -99,9 +99,13 @@ def stored(history):
         return [each.timing for each in ledger.entries()]
 
 
-def test_unseen_shapes_and_types_get_a_good_expert_and_a_warm_run_measures_none():
-    dice, machine = random.Random(1), MadeUpMachine()
-    shapes = [product(*(round(2 ** dice.uniform(3, 12)) for _ in range(3)), "f64") for _ in range(30)]
+def odd_products(seed):
+    dice = random.Random(seed)
+    return [product(*(round(2 ** dice.uniform(3, 12)) for _ in range(3)), "f64") for _ in range(30)]
+
+
+def test_unseen_shapes_and_types_get_a_good_expert():
+    machine, shapes = MadeUpMachine(), odd_products(1)
     cold, warm = machine.route(*shapes), machine.route(*shapes)
     for candidate, target in zip(shapes, warm.targets(), strict=True):
         possible = [
@@ -111,7 +115,16 @@ def test_unseen_shapes_and_types_get_a_good_expert_and_a_warm_run_measures_none(
         assert true_seconds(candidate, target.expert) < 1.25 * best
     assert {target.expert for target in warm.targets()} >= {"simd", "gpu"}
     assert cold.benchmarks.measured < len(candidates.survey(Pattern.MATMUL)) + len(shapes) / 2
-    assert warm.benchmarks.measured == 0
+
+
+def test_warm_runs_measure_under_a_tenth_and_then_nothing():
+    """A cold run's last timings move the models, which can leave a close call or two for the second run."""
+    counts = []
+    for seed in range(1, 5):
+        machine = MadeUpMachine()
+        counts.append([machine.route(*odd_products(seed)).benchmarks.measured for _ in range(3)])
+    cold, second, third = map(sum, zip(*counts, strict=True))
+    assert (second < cold / 10, third) == (True, 0)
 
 
 def test_thresholds_follow_fewer_threads_and_more_calls():

@@ -69,7 +69,7 @@ def test_a_chart_names_where_each_backend_takes_the_lead():
 
 
 def test_every_point_of_a_real_profile_lies_inside_its_chart():
-    (chart,) = charts.charts_of(curves.of_kinds([(Pattern.MATMUL, "f32")], read_profile(H100)), [])
+    (chart,) = charts.charts_of(curves.of_kinds([(Pattern.MATMUL, "f32")], read_profile(H100).timings), [])
     left, right, top, bottom = chart.frame
-    assert [line.name for line in chart.lines] == ["Scalar", "SIMD", "NumPy", "GPU"]
+    assert [line.name for line in chart.lines] == ["Scalar", "SIMD", "Threads", "NumPy", "GPU"]
     assert all(left <= mark.x <= right and top <= mark.y <= bottom for line in chart.lines for mark in line.marks)

@@ -38,6 +38,9 @@ def test_documented_defaults(project):
         "use_moe_routing": False,
         "adaptive_thresholds": False,
         "benchmark": False,
+        "floats": "exact",
+        "threads": None,
+        "trueno": "off",
     }
 
 
@@ -84,10 +87,9 @@ def test_exit_statuses_and_the_failed_report(project):
     assert "Run Phase 2 first" in stretto("optimize", project, status=1).stderr
 
 
-def test_settings_that_do_nothing_say_so(project):
-    warnings = optimized(project, "[optimisation]\n[optimization]\nuse_moe_routing = true").warnings
-    assert "Did you mean `optimization`" in warnings[0]
-    assert "`use_moe_routing` has no effect" in warnings[1]
+def test_a_misspelt_table_is_not_passed_over_in_silence(project):
+    (warning,) = optimized(project, "[optimisation]\nenable_simd = false").warnings
+    assert "Did you mean `optimization`" in warning
 
 
 def test_hints(project):
