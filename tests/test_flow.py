@@ -135,6 +135,10 @@ def test_an_unreachable_service_is_named(project, service):
     assert phase(project) is None
 
 
+def test_a_scheduler_of_an_unknown_scheme_is_a_usage_error(project):
+    assert "is not an address" in stretto("optimize", project, "--scheduler=tpc://127.0.0.1:8786", status=2).stderr
+
+
 @needs_browser
 def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
     project = project.rename(project.with_name("browsed"))

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import httpx
 from distributed import Client
+from distributed.comm.addressing import get_address_host_port, parse_address
+from distributed.comm.registry import get_backend
 from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -17,6 +19,7 @@ from prefect_dask.task_runners import DaskTaskRunner
 from stretto.engine.errors import StrettoError, UsageError
 
 _CONNECT_SECONDS = 5
+_KNOCK_SECONDS = 3
 _FLUSH_SECONDS = 5
 
 
@@ -76,6 +79,7 @@ def require_server(url: str) -> None:
 
 def require_scheduler(address: str, *, needs_local_workers: bool) -> None:
     try:
+        _knock(address)
         with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:  # type: ignore[no-untyped-call]
             hosts = {worker["host"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()}
     except OSError as error:
@@ -89,6 +93,14 @@ def require_scheduler(address: str, *, needs_local_workers: bool) -> None:
             f"The worker on {remote[0]} could not reach Stretto's own Prefect server, which listens on loopback. "
             "Set PREFECT_API_URL to a server that every worker can reach."
         )
+
+
+def _knock(address: str) -> None:
+    """Dask's client keeps trying a closed port until its timeout, and hangs on exit after an unknown scheme."""
+    scheme, _ = parse_address(address)
+    get_backend(scheme)
+    if scheme in ("tcp", "tls"):
+        socket.create_connection(get_address_host_port(address), timeout=_KNOCK_SECONDS).close()
 
 
 def cpu_slots(address: str) -> int:
