@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint docs benchmarks
+.PHONY: demo test test-slow lint docs benchmarks
 
 demo: $(READY)
 	rm -rf build/demo
@@ -14,7 +14,10 @@ demo: $(READY)
 # The tests start Stretto hundreds of times, and PYTHONDONTWRITEBYTECODE would have each compile it again.
 test: $(READY)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m 'not slow'
+
+test-slow: $(READY)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -199,6 +199,7 @@ def test_a_submodules_changes_are_in_the_patch(tmp_path):
     assert (result["branch"], "a submodule changed" in result["warnings"][-1]) == (None, True)
 
 
+@pytest.mark.slow
 def test_a_repository_that_hangs_does_not_use_up_its_neighbours_time(tmp_path):
     slow_to_build = {"build.rs": sleeping(1500)}
     folders = crate(tmp_path / "hanging", sleeping(10**7)), write(crate(tmp_path / "patient"), slow_to_build)

@@ -103,6 +103,7 @@ def test_another_program_cannot_vouch_for_the_path(project, driver):
     )
 
 
+@pytest.mark.slow
 def test_a_gpu_worker_checks_the_build(project, optimized, driver, ui, tmp_path):
     with_driver = ["env", *(f"{name}={value}" for name, value in driver.items())]
     with scheduler() as address, worker(address, "gpu", tmp_path / "home", with_driver):
@@ -111,6 +112,7 @@ def test_a_gpu_worker_checks_the_build(project, optimized, driver, ui, tmp_path)
     assert [(path["status"], path["device"]) for path in report["gpu_paths"]] == [("verified", "a stand-in")]
 
 
+@pytest.mark.slow
 def test_a_second_run_keeps_the_path_and_revert_takes_all_of_it_back(project, optimized):
     first = sources_of(project)
     report = report_of("optimize", project, *FLAGS, env=NO_GPU)
@@ -120,6 +122,7 @@ def test_a_second_run_keeps_the_path_and_revert_takes_all_of_it_back(project, op
     assert sources_of(project) == optimized[1]
 
 
+@pytest.mark.slow
 def test_a_path_that_gives_other_output_is_dropped_with_its_dependency(tmp_path, driver):
     report = report_of("optimize", planned(tmp_path), *FLAGS, env=driver | {"FAULTY": "1"})
     status, reason = fate(report)

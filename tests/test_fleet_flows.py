@@ -177,6 +177,7 @@ def postgres():
             subprocess.run([tools / "pg_ctl", "stop", "-D", "data", "-m", "immediate"], **quiet)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not postgres_folder(), reason="PostgreSQL is not installed")
 def test_a_prefect_worker_runs_the_example_deployment_from_a_server_on_postgresql(tmp_path):
     project = crate(tmp_path / "pooled")

@@ -38,7 +38,8 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
     assert (report["warnings"], phase(project)) == ([], "Completed")
     assert {cost["expert"] for cost in report["targets"][0]["timings"]} - {"threads"} == {"scalar", "simd", "numpy"}
     direct = report_of("optimize", project, "--direct")
-    assert direct == report | {"profile": report["profile"] | {"diff": ""}, "patch": ""}
+    recalled = {"measured": 0, "recalled": sum(report["benchmarks"].values())}
+    assert direct == report | {"profile": report["profile"] | {"diff": ""}, "patch": "", "benchmarks": recalled}
 
     origin = request.getfixturevalue("ui")
     state, tasks, artifacts = history(origin, "été _x_ _1_")
@@ -74,6 +75,7 @@ def test_an_existing_server_and_cluster_without_a_gpu(project, ui, tmp_path):
     assert history(ui, "existing")[0] == "COMPLETED"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not why_no_gpu(), reason="this machine has a GPU")
 def test_calibrating_a_cluster_whose_gpu_worker_has_no_gpu(ui, tmp_path):
     with cluster(tmp_path, "gpu") as (address, _):
@@ -84,6 +86,7 @@ def test_calibrating_a_cluster_whose_gpu_worker_has_no_gpu(ui, tmp_path):
     assert json.loads((tmp_path / "m.json").read_text())["gpu"] is None
 
 
+@pytest.mark.slow
 def test_losing_the_only_worker_fails_and_does_not_hang(project, ui, tmp_path):
     with cluster(tmp_path, "cpu") as (address, worker), alone_on_host():
         command = (*STRETTO, "optimize", project, "--scheduler", address)
@@ -96,6 +99,7 @@ def test_losing_the_only_worker_fails_and_does_not_hang(project, ui, tmp_path):
     assert "Traceback" not in output
 
 
+@pytest.mark.slow
 def test_a_large_scan_is_split_among_tasks(project, ui):
     project = project.rename(project.with_name("large"))
     padded = (FIXTURES / "programs/mlp.rs").read_text() + f"/* {'x' * 2**20} */"
@@ -150,6 +154,7 @@ def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
         assert texts_of("td", document)[:2] == ["src/<b>|*x*.rs:67", "compose"], version
 
 
+@pytest.mark.slow
 def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui):
     config = "[stretto.tune]\npgo = false\n"
     files = {"Cargo.toml": UNOPTIMIZED_PACKAGE, "batuta.toml": config, "src/main.rs": COUNTING}

@@ -22,7 +22,8 @@ def edited(text, profile="balanced"):
 
 
 def rustc_flags(folder):
-    command = ["cargo", "build", "--release", "--offline", "-v", "--target-dir", "target"]
+    """`check` passes the flags that `build` would, and spares the seconds of LTO."""
+    command = ["cargo", "check", "--release", "--offline", "-v", "--target-dir", "target"]
     log = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
     return next(line for line in log.splitlines() if "--crate-type bin" in line)
 

@@ -42,7 +42,8 @@ def test_a_runs_page_leads_with_the_speedup_and_shows_code_as_text(tmp_path):
 @needs_browser
 def test_a_batchs_page_ranks_and_links_the_projects_and_gives_each_failures_cause(tmp_path):
     folders = crate(tmp_path / ODD, "fn main() { let v: Vec<u8> = 1; }"), crate(tmp_path / "fine")
-    stretto("batch", *folders, "--direct", "--no-benchmark", "--profile=fast", "--out", tmp_path / "out", status=1)
+    flags = ("--direct", "--no-benchmark", "--profile=fast", "--out", tmp_path / "out")
+    assert "Cargo says: error[E0308]: mismatched types" in stretto("batch", *folders, *flags, status=1).stderr
     document = browsed((tmp_path / "out/batch.html").as_uri(), tmp_path / "browser")
     assert (texts_of("h2", document), foreign_parts(document)) == (["By gain", "Failures"], [])
     assert "expected `Vec<u8>`, found integer" in texts_of("pre", document)[0]

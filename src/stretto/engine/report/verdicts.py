@@ -84,7 +84,9 @@ def project_notes(result: ProjectResult) -> list[str]:
 
 def project_line(result: ProjectResult) -> str:
     if result.error is not None:
-        return f"{result.name} failed. {result.error.splitlines()[0]}"
+        first, *others = result.error.splitlines()
+        # A line that ends in a colon only introduces the cause.
+        return " ".join([f"{result.name} failed.", first, *(others[:1] if first.endswith(":") else [])])
     gain = f", {wording.ratio(result.speedup.ratio)}x" if result.speedup else ""
     return f"{result.name} is unchanged." if result.unchanged else f"{result.name} passed{gain}."
 
