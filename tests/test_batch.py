@@ -134,6 +134,7 @@ def test_each_bad_repository_fails_alone_and_a_rerun_skips_the_good(tmp_path):
     assert (tmp_path / "other/good/Cargo.toml").read_text() == PACKAGE
 
 
+@pytest.mark.slow
 def test_an_interrupted_batch_leaves_nothing_running_and_resumes(tmp_path):
     folders, mark = [crate(tmp_path / "first"), crate(tmp_path / "second", sleeping(10**7))], uuid.uuid4().hex
     flags = (*BY_RULE, "--jobs=1", "--out", tmp_path / "out")

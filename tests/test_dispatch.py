@@ -69,6 +69,7 @@ def project(optimized, tmp_path):
     return shutil.copytree(optimized[0], tmp_path / "project")
 
 
+@pytest.mark.slow
 def test_a_builder_without_a_gpu_adds_the_path_and_says_that_it_is_unverified(optimized, driver, tmp_path):
     project, _, report, program = optimized
     jsonschema.validate(report, published("report"))
@@ -84,6 +85,7 @@ def test_a_builder_without_a_gpu_adds_the_path_and_says_that_it_is_unverified(op
     assert marks_on("gpu", observed(program, tmp_path, "64", **driver, STRETTO_GPU="always")[1]) != set()
 
 
+@pytest.mark.slow
 def test_check_gpu_records_each_verdict_and_keeps_the_handoff_fresh(project, optimized, driver):
     def verdict(status, environment):
         report = report_of("check-gpu", project, "--executable", optimized[3], status=status, env=environment)
@@ -97,6 +99,7 @@ def test_check_gpu_records_each_verdict_and_keeps_the_handoff_fresh(project, opt
     assert "is verified" in (project / ".stretto/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_another_program_cannot_vouch_for_the_path(project, driver):
     assert (
         "unverified" in stretto("check-gpu", project, "--executable", shutil.which("true"), status=1, env=driver).stderr

@@ -84,6 +84,7 @@ def without(folder):
     return prefix if shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0 else []
 
 
+@pytest.mark.slow
 def test_a_batch_on_a_cluster_that_shares_no_files_loses_nothing_with_a_worker(tmp_path, ui):
     fleet = tmp_path / "fleet"
     folders = [crate(fleet / "a", KERNEL), python_project(fleet / "b", KERNEL), crate(fleet / "c", "fn main() { 1 }")]
@@ -117,6 +118,7 @@ def test_a_batch_on_a_cluster_that_shares_no_files_loses_nothing_with_a_worker(t
     assert ("d.git" in json.dumps(stored), "kept-secret" in json.dumps(stored)) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automation(tmp_path):
     project, mark = crate(tmp_path / "nightly", sleeping(22)), uuid.uuid4().hex
     flags = ("--interval=4s", "--timezone=europe/berlin", "--port=0", "--no-benchmark")

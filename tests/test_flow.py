@@ -112,6 +112,7 @@ def test_a_large_scan_is_split_among_tasks(project, ui):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_nothing_running(project, how):
     hint = f'stretto.hints = [{{ function = "compose", shape = [3000, 3000, {3000 + how}] }}]\n'
     write(project, {"batuta.toml": hint + "stretto.benchmark.call_seconds = 60"})
@@ -169,6 +170,7 @@ def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui):
     assert any("| Settings | Run | Speed | Build CPU | Size |" in artifact["data"] for artifact in artifacts)
 
 
+@pytest.mark.slow
 def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_path, ui):
     source = (FIXTURES / "rewrite/columns.rs").read_text()
     config = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'

@@ -223,7 +223,8 @@ def test_a_real_run_learns_and_the_next_measures_only_the_sentinel(tmp_path):
     source = "pub fn total(v: &[f64; 77_777]) -> f64 { let mut t = 0.0; for i in 0..v.len() { t += v[i]; } t }"
     config = "[optimization]\nuse_moe_routing = true\ntrueno.adaptive_thresholds = true\n"
     project = write(tmp_path / "project", {"Cargo.toml": PACKAGE, "src/lib.rs": source, "batuta.toml": config})
-    cold, warm = (report_of("optimize", project, "--direct") for _ in range(2))
+    no_history = {"STRETTO_HOME": str(tmp_path / "home")}
+    cold, warm = (report_of("optimize", project, "--direct", env=no_history) for _ in range(2))
     assert (cold["benchmarks"]["measured"] > 10, warm["benchmarks"]["measured"], warm["warnings"]) == (True, 1, [])
     assert (warm["targets"][0]["basis"], warm["thresholds"][0]["pattern"]) == ("learned", "reduction")
     assert "Learned for reduction f64" in (project / ".stretto/report.html").read_text()

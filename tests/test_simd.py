@@ -96,6 +96,7 @@ def test_each_instruction_set_gives_the_originals_bits(programs, level, monkeypa
     assert output_of(program) == expected
 
 
+@pytest.mark.slow
 def test_neon_gives_the_originals_bits(programs, tmp_path):
     target = "aarch64-unknown-linux-musl"
     libraries = output_of("rustc", "--print=target-libdir", f"--target={target}").strip()
