@@ -2,6 +2,7 @@
 
 import math
 import random
+from functools import partial
 
 import pytest
 
@@ -127,3 +128,18 @@ def test_a_large_gain_that_a_disturbed_run_hides_gets_more_rounds(monkeypatch):
     found = timing.screen(RecordedBaseline([2.0, 1.1, *[2.0] * 9], [1.0] * 30), "before", "after", 0)
     assert (found.verdict, found.rounds > timing.FEWEST_ROUNDS) == ("faster", True)
     assert timing.screen(RecordedBaseline([1.0, 1.1, 1.0], [1.0] * 6), "before", "after", 0).rounds == 3
+
+
+def test_a_close_timing_sees_a_small_gain_that_disturbances_hide_and_invents_none():
+    generator = random.Random(0)
+
+    def gains_found(gain, measure):
+        def runs(seconds):
+            return (seconds * generator.choice((1, 1, 1.3, 1.6)) * generator.uniform(1, 1.03) for _ in range(72))
+
+        timings = (measure(RecordedBaseline(runs(gain), runs(1)), "before", "after", 12) for _ in range(100))
+        return sum(total.verdict == "faster" for total, _ in timings)
+
+    assert gains_found(1.08, partial(timing.measure, allowed_seconds=0)) < 20
+    assert gains_found(1.08, timing.measure_closely) > 70
+    assert gains_found(1.0, timing.measure_closely) < 3

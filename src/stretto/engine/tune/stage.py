@@ -27,6 +27,7 @@ from stretto.engine.workloads import timing
 from stretto.engine.workloads.baseline import Baseline, DivergedError
 from stretto.engine.workloads.plan import NothingToRunError
 from stretto.engine.workloads.rig import Rig
+from stretto.engine.workloads.speedup import LEAST_GAIN
 
 if TYPE_CHECKING:
     from stretto.engine.rewrite.stage import Rewriting
@@ -36,7 +37,8 @@ _USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 75, 100, 25
 _CONFIRMING_SHARE = 0.3
 # Settings gain a few percent, which takes many more rounds to see than a rewrite's gain does.
 _MOST_ROUNDS = 150
-_PROMISING_GAIN = 1.1
+_FEWEST_CLOSE_ROUNDS = 12
+_WORTHWHILE_GAIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -164,10 +166,11 @@ class Tuning:
         before, seconds = entrants.built[entrants.start].build, 0.9 * (end - time.monotonic())
         fewest = timing.FEWEST_ROUNDS * (1 if self._brief.deadline else 2)
         total, each_workload = timing.measure(baseline, before, shipped, fewest, seconds, _MOST_ROUNDS)
-        if total.verdict == "inconclusive" and total.ratio > _PROMISING_GAIN and not self._brief.deadline:
-            # A busy machine can hide even a large gain. The second timing stands alone, so no luck is carried over.
-            rounds = min(2 * total.rounds, _MOST_ROUNDS)
-            total, each_workload = timing.measure(baseline, before, shipped, rounds, 0, _MOST_ROUNDS)
+        may_hide_a_gain = total.ratio > LEAST_GAIN or total.high > _WORTHWHILE_GAIN
+        if total.verdict == "inconclusive" and may_hide_a_gain and not self._brief.deadline:
+            # The second timing stands alone, so no luck is carried over.
+            rounds = max(total.rounds // 2, _FEWEST_CLOSE_ROUNDS)
+            total, each_workload = timing.measure_closely(baseline, before, shipped, rounds)
         self.record.speedup = total
         if (shortfall := timing.shortfall(total, each_workload)) is not None:
             self._conclude("no_gain", f"timed afresh, the fastest settings {shortfall}")

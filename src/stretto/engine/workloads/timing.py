@@ -17,6 +17,7 @@ _MOST_ROUNDS = 40
 _CLEAR_GAIN = 1.15
 # Short runs are cheap, and looking at the result after each would find a gain in noise sooner or later.
 _SECONDS_BEFORE_LOOKING = 1.0
+_RUNS_OF_A_CLOSE_TIME = 3
 # Places 0 and 1 are the two builds, and 2 is the control. Each comes first, second and last equally often.
 _ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
 Timer = Callable[[Build], Sequence[float]]
@@ -76,6 +77,19 @@ def measure(
     total, each_workload = measure_with(
         lambda build: baseline.time(build, baseline.timed), (before, after), fewest_rounds, allowed_seconds, most_rounds
     )
+    return total, dict(zip(baseline.timed, each_workload, strict=True))
+
+
+def measure_closely(
+    baseline: Baseline, before: Build, after: Build, rounds: int
+) -> tuple[Speedup, dict[Workload, Speedup]]:
+    """For a small gain on a busy machine. Each time is the least of several runs, since a disturbance only adds."""
+
+    def least(build: Build) -> list[float]:
+        runs = [baseline.time(build, baseline.timed) for _ in range(_RUNS_OF_A_CLOSE_TIME)]
+        return [min(seconds) for seconds in zip(*runs, strict=True)]
+
+    total, each_workload = measure_with(least, (before, after), rounds, 0, rounds)
     return total, dict(zip(baseline.timed, each_workload, strict=True))
 
 
