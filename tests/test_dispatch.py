@@ -1,8 +1,12 @@
 """`optimize --rewrite --enable-gpu` and `check-gpu`, planned for an H100 and run on a stand-in for its driver."""
 
 import json
+import os
+import re
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import jsonschema
@@ -132,6 +136,29 @@ def test_a_path_that_gives_other_output_is_dropped_with_its_dependency(tmp_path,
     assert (status, report["gpu_paths"], report["rewrite"]["verified"]) == ("declined", [], True)
     assert "behaves differently on a stand-in" in reason
     assert not any(b"cudarc" in content for content in sources_of(tmp_path).values())
+
+
+@pytest.mark.slow
+def test_a_program_records_its_times_when_asked_and_the_next_run_takes_them_in(tmp_path):
+    learning = "[optimization]\nuse_moe_routing = true\ntrueno.adaptive_thresholds = true\n"
+    config = learning + CONFIG.replace("8192", "384")
+    project, home = write(planned(tmp_path / "project"), {"batuta.toml": config}), tmp_path / "home"
+    report = report_of("optimize", project, "--direct", "--rewrite", "--profile=fast", env={"STRETTO_HOME": str(home)})
+    assert ("record_times", "kept") in {(edit["rule"], edit["status"]) for edit in report["rewrite"]["edits"]}
+    assert report["rewrite"]["dependencies"] == []
+
+    telemetry = {"STRETTO_TELEMETRY": str(tmp_path / "times.jsonl"), "STRETTO_HOME": str(home)}
+    subprocess.run(["cargo", "run", "--release", "--", "333"], cwd=project, env=os.environ | telemetry, check=True)
+    (line,) = map(json.loads, (tmp_path / "times.jsonl").read_text().splitlines())
+    assert (line["operation"], line["type"], line["shape"]) == ("matmul", "f64", [333] * 3)
+
+    def is_remembered():
+        with closing(sqlite3.connect(next(home.glob("timings/*.sqlite")))) as history:
+            return any(re.search(r"\b333\W+333\W+333\b", row) for row in history.iterdump())
+
+    assert not is_remembered()
+    stretto("optimize", project, "--direct", "--profile=fast", env=telemetry)
+    assert is_remembered()
 
 
 def test_without_simd_the_gpu_is_declined_with_the_reason(tmp_path):
