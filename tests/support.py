@@ -26,6 +26,7 @@ COUNTING = """fn main() {
     println!("{}", (0..end).filter(|n| n % 7 == 3).map(|n| n ^ 5).sum::<u64>());
 }
 """
+LEARNING_CONFIG = "[optimization]\nuse_moe_routing = true\ntrueno.adaptive_thresholds = true\n"
 BY_RULE = ("--direct", "--no-benchmark")
 
 

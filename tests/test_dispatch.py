@@ -13,7 +13,18 @@ import jsonschema
 import pytest
 from routes import marks_on, needs_trueno, observed, stand_in_driver
 from services import scheduler, worker
-from support import FAST_PACKAGE, PACKAGE, ROOT, crate, published, report_of, sources_of, stretto, write
+from support import (
+    FAST_PACKAGE,
+    LEARNING_CONFIG,
+    PACKAGE,
+    ROOT,
+    crate,
+    published,
+    report_of,
+    sources_of,
+    stretto,
+    write,
+)
 
 from stretto.engine.cargo.dependencies import Dependency, DependencyError, with_dependencies
 
@@ -140,8 +151,7 @@ def test_a_path_that_gives_other_output_is_dropped_with_its_dependency(tmp_path,
 
 @pytest.mark.slow
 def test_a_program_records_its_times_when_asked_and_the_next_run_takes_them_in(tmp_path):
-    learning = "[optimization]\nuse_moe_routing = true\ntrueno.adaptive_thresholds = true\n"
-    config = learning + CONFIG.replace("8192", "384")
+    config = LEARNING_CONFIG + CONFIG.replace("8192", "384")
     project, home = write(planned(tmp_path / "project"), {"batuta.toml": config}), tmp_path / "home"
     report = report_of("optimize", project, "--direct", "--rewrite", "--profile=fast", env={"STRETTO_HOME": str(home)})
     assert ("record_times", "kept") in {(edit["rule"], edit["status"]) for edit in report["rewrite"]["edits"]}

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from support import PACKAGE, ROOT, report_of, targets_in, write
+from support import LEARNING_CONFIG, PACKAGE, ROOT, report_of, targets_in, write
 
 from stretto.engine.errors import StrettoError
 from stretto.engine.measure import candidates, conditions, experts, telemetry
@@ -221,8 +221,8 @@ def test_each_whole_line_of_telemetry_counts_once_for_its_device(history, tmp_pa
 
 def test_a_real_run_learns_and_the_next_measures_only_the_sentinel(tmp_path):
     source = "pub fn total(v: &[f64; 77_777]) -> f64 { let mut t = 0.0; for i in 0..v.len() { t += v[i]; } t }"
-    config = "[optimization]\nuse_moe_routing = true\ntrueno.adaptive_thresholds = true\n"
-    project = write(tmp_path / "project", {"Cargo.toml": PACKAGE, "src/lib.rs": source, "batuta.toml": config})
+    files = {"Cargo.toml": PACKAGE, "src/lib.rs": source, "batuta.toml": LEARNING_CONFIG}
+    project = write(tmp_path / "project", files)
     no_history = {"STRETTO_HOME": str(tmp_path / "home")}
     cold, warm = (report_of("optimize", project, "--direct", env=no_history) for _ in range(2))
     assert (cold["benchmarks"]["measured"] > 10, warm["benchmarks"]["measured"], warm["warnings"]) == (True, 1, [])

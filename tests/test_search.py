@@ -2,7 +2,6 @@
 
 import math
 import random
-from functools import partial
 
 import pytest
 
@@ -133,13 +132,14 @@ def test_a_large_gain_that_a_disturbed_run_hides_gets_more_rounds(monkeypatch):
 def test_a_close_timing_sees_a_small_gain_that_disturbances_hide_and_invents_none():
     generator = random.Random(0)
 
-    def gains_found(gain, measure):
+    def gains_found(gain, least_of):
         def runs(seconds):
             return (seconds * generator.choice((1, 1, 1.3, 1.6)) * generator.uniform(1, 1.03) for _ in range(72))
 
-        timings = (measure(RecordedBaseline(runs(gain), runs(1)), "before", "after", 12) for _ in range(100))
+        baselines = (RecordedBaseline(runs(gain), runs(1)) for _ in range(100))
+        timings = (timing.measure(each, "before", "after", 12, 0, least_of=least_of) for each in baselines)
         return sum(total.verdict == "faster" for total, _ in timings)
 
-    assert gains_found(1.08, partial(timing.measure, allowed_seconds=0)) < 20
-    assert gains_found(1.08, timing.measure_closely) > 70
-    assert gains_found(1.0, timing.measure_closely) < 3
+    assert gains_found(1.08, least_of=1) < 20
+    assert gains_found(1.08, least_of=3) > 70
+    assert gains_found(1.0, least_of=3) < 3

@@ -37,7 +37,7 @@ _USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 75, 100, 25
 _CONFIRMING_SHARE = 0.3
 # Settings gain a few percent, which takes many more rounds to see than a rewrite's gain does.
 _MOST_ROUNDS = 150
-_FEWEST_CLOSE_ROUNDS = 12
+_FEWEST_CLOSE_ROUNDS, _CLOSE_RUNS = 12, 3
 _WORTHWHILE_GAIN = 1.1
 
 
@@ -170,7 +170,7 @@ class Tuning:
         if total.verdict == "inconclusive" and may_hide_a_gain and not self._brief.deadline:
             # The second timing stands alone, so no luck is carried over.
             rounds = max(total.rounds // 2, _FEWEST_CLOSE_ROUNDS)
-            total, each_workload = timing.measure_closely(baseline, before, shipped, rounds)
+            total, each_workload = timing.measure(baseline, before, shipped, rounds, 0, rounds, least_of=_CLOSE_RUNS)
         self.record.speedup = total
         if (shortfall := timing.shortfall(total, each_workload)) is not None:
             self._conclude("no_gain", f"timed afresh, the fastest settings {shortfall}")

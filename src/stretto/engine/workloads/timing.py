@@ -17,7 +17,6 @@ _MOST_ROUNDS = 40
 _CLEAR_GAIN = 1.15
 # Short runs are cheap, and looking at the result after each would find a gain in noise sooner or later.
 _SECONDS_BEFORE_LOOKING = 1.0
-_RUNS_OF_A_CLOSE_TIME = 3
 # Places 0 and 1 are the two builds, and 2 is the control. Each comes first, second and last equally often.
 _ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
 Timer = Callable[[Build], Sequence[float]]
@@ -72,24 +71,19 @@ def measure(
     fewest_rounds: int,
     allowed_seconds: float,
     most_rounds: int = _MOST_ROUNDS,
+    *,
+    least_of: int = 1,
 ) -> tuple[Speedup, dict[Workload, Speedup]]:
-    """For the figure that is reported, in all and by workload. The clock ends it, and never the result."""
-    total, each_workload = measure_with(
-        lambda build: baseline.time(build, baseline.timed), (before, after), fewest_rounds, allowed_seconds, most_rounds
-    )
-    return total, dict(zip(baseline.timed, each_workload, strict=True))
+    """For the figure that is reported, in all and by workload. The clock ends it, and never the result.
 
-
-def measure_closely(
-    baseline: Baseline, before: Build, after: Build, rounds: int
-) -> tuple[Speedup, dict[Workload, Speedup]]:
-    """For a small gain on a busy machine. Each time is the least of several runs, since a disturbance only adds."""
+    Each time is the least of `least_of` runs. A disturbance only adds, so several show a small gain on a busy machine.
+    """
 
     def least(build: Build) -> list[float]:
-        runs = [baseline.time(build, baseline.timed) for _ in range(_RUNS_OF_A_CLOSE_TIME)]
+        runs = [baseline.time(build, baseline.timed) for _ in range(least_of)]
         return [min(seconds) for seconds in zip(*runs, strict=True)]
 
-    total, each_workload = measure_with(least, (before, after), rounds, 0, rounds)
+    total, each_workload = measure_with(least, (before, after), fewest_rounds, allowed_seconds, most_rounds)
     return total, dict(zip(baseline.timed, each_workload, strict=True))
 
 
