@@ -18,12 +18,14 @@ import time
 from pathlib import Path
 
 from stretto.flows.services import services
+from stretto.flows.sizes import ClusterSize
 
 EXAMPLE = Path(__file__).parents[1] / "examples/matrix-chain"
 EMPTY_FLOW = """
 import sys
 from stretto.flows.services import services
-with services(sys.argv[1] if sys.argv[1:] else None) as runner:
+from stretto.flows.sizes import ClusterSize
+with services(sys.argv[1] if sys.argv[1:] else None, ClusterSize()) as runner:
     from prefect import flow
     from prefect.context import get_run_context
     flow(lambda: get_run_context().task_runner.client and None, name="empty", task_runner=runner)()
@@ -62,7 +64,7 @@ def main() -> None:
             print(f"{name}: {seconds:.2f} s")
         compare("own services", project, None, rounds)
         logging.disable(logging.WARNING)  # the cluster's own chatter
-        with services(None) as runner:
+        with services(None, ClusterSize()) as runner:
             compare("running services", project, runner.address, rounds)
 
 

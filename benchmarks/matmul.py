@@ -72,7 +72,7 @@ def build_libraries(folder: Path) -> Path:
 
 def shares_of_blas(contestants: Contestants, n: int, rounds: int, threads: int) -> tuple[float, dict[str, float]]:
     """BLAS's GFLOP/s, and each one's speed as a share of it."""
-    environment = timing_environment() | dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), str(threads))
+    environment = timing_environment(threads)
     environment.pop("OPENBLAS_CORETYPE", None)  # it could hold BLAS to narrower vectors than our kernels use
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
     seconds: dict[str, list[float]] = {name: [] for name in contestants}

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import BY_RULE, FAST_PACKAGE, FIXTURES, report_of, stretto, write
 
+from stretto.engine.cores import usable_cores
 from stretto.engine.project.config import Config
 from stretto.engine.project.settings import Options, Settings
 from stretto.engine.rewrite import rules
@@ -115,6 +116,15 @@ def test_hazards_are_declined_or_come_out_the_same(tmp_path, fixture):
     rewritten = vectorized(source, without=["case_unknown_width"])
     assert rewritten.count("_kernel(") >= 8
     assert output_of(built(tmp_path, rewritten)) == expected
+
+
+@pytest.mark.skipif(usable_cores() < 2 or platform.system() != "Linux", reason="it counts a second thread in /proc")
+def test_large_products_from_several_threads_at_once_share_a_few_helpers(tmp_path):
+    source = (FIXTURES / "simd/concurrent.rs").read_text()
+    *expected, alone = output_of(built(tmp_path, source, "-O")).splitlines()
+    *found, with_helpers = output_of(built(tmp_path, vectorized(source, Limits(500, 2)), "-O")).splitlines()
+    assert found == expected
+    assert (alone, with_helpers) == ("1", "2")
 
 
 def test_a_literal_whose_type_is_guessed_wrongly_fails_to_compile(tmp_path):

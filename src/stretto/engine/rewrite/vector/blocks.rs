@@ -1,9 +1,11 @@
-/// So many steps of a tile's rows stay in the first cache, and of so many panels in the second.
+/// So many steps of a tile's rows stay in the first cache, and of panels this wide in the second.
 const DEPTH: usize = 256;
-const PANELS: usize = 16;
+const PANELS_BYTES: usize = 2048;
 /// Each thread packs the panels anew for this many rows.
-const BAND_ROWS: usize = 1056;
+const BAND_ROWS: usize = 2112;
 const MOST_IN_BAND: usize = 1 << 22;
+/// A row that is this long gets a list of its own, which the program can take without a copy.
+const OWN_ROW_BYTES: usize = 2048;
 /// These two bound the memory that is kept between calls.
 const MOST_SPARES: usize = 32;
 const MOST_SPARE_BYTES: usize = 1 << 23;
@@ -113,7 +115,8 @@ impl<
         let parts = outputs.len().div_ceil(BAND_ROWS).next_multiple_of(threads);
         let height = outputs.len().div_ceil(parts).next_multiple_of(H);
         side_by_side(threads, outputs.chunks_mut(height), |number, outputs| {
-            if has_avx512() {
+            // Narrow outputs would leave most of a wide tile idle.
+            if has_avx512() && self.plan.columns > WIDE / 2 {
                 self.fill_band::<WIDE>(top + number * height, outputs)
             } else {
                 self.fill_band::<L>(top + number * height, outputs)
@@ -123,10 +126,9 @@ impl<
 
     fn fill_band<const N: usize>(&self, top: usize, outputs: &mut [&mut [T]]) -> Option<()> {
         let (columns, steps, zero) = (self.plan.columns, self.plan.steps, T::default());
-        let (depth, width) = (
-            steps.div_ceil(steps.div_ceil(DEPTH)),
-            PANELS.min(columns.div_ceil(N)) * N,
-        );
+        let depth = steps.div_ceil(steps.div_ceil(DEPTH));
+        let width = columns.min(PANELS_BYTES / std::mem::size_of::<T>());
+        let width = width.next_multiple_of(N);
         // One more than `depth`, so that the panels do not compete for the same places in the cache.
         let mut panels = Spare::of_length((depth + 1) * width / N, Aligned([zero; N]));
         let mut left = Spare::of_length(outputs.len().div_ceil(H), [[zero; DEPTH]; H]);
@@ -172,6 +174,9 @@ impl<
             || {
                 for (column, panel) in panels {
                     let panel = &panel[..panel.len().min(DEPTH)];
+                    for row in outputs.iter() {
+                        fetch_early::<T, N>(row, column + N);
+                    }
                     // With a variable for each row, and not an array of them, LLVM keeps them all in registers.
                     macro_rules! in_registers {
                         ($($own:ident $row:literal)*) => {
@@ -192,6 +197,18 @@ impl<
     }
 }
 
+/// A tile cannot begin until its outputs have come, so those of the next are sent for meanwhile.
+#[inline(always)]
+#[allow(unsafe_code, unused_unsafe)]
+fn fetch_early<T, const N: usize>(row: &[T], column: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for lane in (0..=N).step_by(64 / std::mem::size_of::<T>()) {
+        use std::arch::x86_64::{_mm_prefetch, _MM_HINT_T1};
+        // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(row.as_ptr().wrapping_add(column + lane).cast()) };
+    }
+}
+
 /// Has each page written before it is read. A fresh one would fault twice, and the second time stop every thread.
 #[inline(always)]
 fn claim_pages<T: Copy>(values: &mut [T], with_bits: impl Fn(T, u8) -> T) {
@@ -201,6 +218,26 @@ fn claim_pages<T: Copy>(values: &mut [T], with_bits: impl Fn(T, u8) -> T) {
         .chain(values.len().checked_sub(1))
     {
         values[place] = with_bits(values[place], no_bits);
+    }
+}
+
+/// For a list that is about to be written throughout. Faults on small pages would cost a large product a twentieth.
+#[allow(unsafe_code)]
+fn prefer_huge_pages<T>(list: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" {
+            fn madvise(start: *mut std::ffi::c_void, bytes: usize, advice: i32) -> i32;
+        }
+        const HUGE_PAGE: usize = 1 << 21;
+        const MADV_HUGEPAGE: i32 = 14;
+        let start = list.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(HUGE_PAGE);
+        let pages = std::mem::size_of_val(list).saturating_sub(skipped) / HUGE_PAGE;
+        if pages > 0 {
+            // SAFETY: these pages lie within the list, and the advice does not change what they hold.
+            unsafe { madvise(start.add(skipped).cast(), pages * HUGE_PAGE, MADV_HUGEPAGE) };
+        }
     }
 }
 
@@ -227,6 +264,9 @@ fn store<T: Number, const N: usize>(row: Option<&mut &mut [T]>, column: usize, l
 
 /// Rows that share one list, by their first places there. They must come in order, and share no element.
 fn rows_within<T>(list: &mut [T], starts: Vec<usize>, columns: usize) -> Option<Vec<&mut [T]>> {
+    if starts.len().checked_mul(columns) == Some(list.len()) {
+        prefer_huge_pages(list);
+    }
     let (mut rest, mut passed, mut rows) = (list, 0, Vec::new());
     for start in starts {
         let own = rest.get_mut(start.checked_sub(passed)?..)?;
@@ -250,15 +290,16 @@ fn rows_among<T>(
         .collect()
 }
 
-/// Outputs that are computed a thousand rows or so at a time, ahead of the loops that use them.
+/// Outputs that are computed two thousand rows or so at a time, ahead of the loops that use them.
 struct Bands<T: Number, F> {
     rows: usize,
     columns: usize,
     height: usize,
     compute: F,
-    /// The rows that `values` holds.
+    /// The rows that have been computed. Either `values` holds them all, or it takes each from `own_rows` in turn.
     band: Range<usize>,
     values: Spare<T>,
+    own_rows: Vec<Vec<T>>,
     rows_begun: usize,
     unread: Range<usize>,
 }
@@ -272,9 +313,26 @@ impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Bands<T, F> {
             compute,
             band: 0..0,
             values: Spare(Vec::new()),
+            own_rows: Vec::new(),
             rows_begun: 0,
             unread: 0..0,
         }
+    }
+
+    fn compute_band(&mut self, top: usize) -> Option<()> {
+        let (columns, zero) = (self.columns, T::default());
+        self.band = top..self.rows.min(top + self.height);
+        let mut outputs: Vec<&mut [T]> = if columns * std::mem::size_of::<T>() >= OWN_ROW_BYTES {
+            self.own_rows = self.band.clone().map(|_| vec![zero; columns]).collect();
+            self.own_rows.iter_mut().map(Vec::as_mut_slice).collect()
+        } else {
+            if top == 0 {
+                self.values = Spare::of_length(self.band.len() * columns, zero);
+            }
+            let rows = self.values.0.chunks_mut(columns);
+            rows.take(self.band.len()).collect()
+        };
+        (self.compute)(top, &mut outputs)
     }
 }
 
@@ -285,14 +343,16 @@ impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Outputs for Bands<T
         let (row, columns) = (self.rows_begun, self.columns);
         require(row < self.rows)?;
         if row == self.band.end {
-            self.band = row..self.rows.min(row + self.height);
-            if row == 0 {
-                self.values = Spare::of_length(self.band.len() * columns, T::default());
-            }
-            let outputs = self.values.0.chunks_mut(columns).take(self.band.len());
-            (self.compute)(row, &mut outputs.collect::<Vec<_>>())?;
+            self.compute_band(row)?;
         }
-        let first = (row - self.band.start) * columns;
+        let place = row - self.band.start;
+        let first = match self.own_rows.get_mut(place) {
+            Some(own) => {
+                self.values.0 = std::mem::take(own);
+                0
+            }
+            None => place * columns,
+        };
         (self.rows_begun, self.unread) = (row + 1, first..first + columns);
         Some(())
     }
@@ -306,5 +366,12 @@ impl<T: Number, F: Fn(usize, &mut [&mut [T]]) -> Option<()>> Outputs for Bands<T
         let first = self.unread.start;
         self.unread.start += most.min(self.unread.len());
         &self.values.0[first..self.unread.start]
+    }
+
+    fn take_row(&mut self, most: usize) -> Option<Vec<T>> {
+        let is_whole = self.unread.len() == self.columns && self.columns <= most;
+        require(is_whole && !self.own_rows.is_empty())?;
+        self.unread = 0..0;
+        Some(std::mem::take(&mut self.values.0))
     }
 }

@@ -95,7 +95,7 @@ def _blocked(function: Function, product: Product, its_route: str | None = None)
     signature, output = Signature(function, kernel), kernel.outputs[0].kind.name
     writer = Blocks(product, signature.names, signature.parameters | signature.shared)
     plan = [*_plan(kernel, writer.printer()), f"let lines = {writer.lines(checks=not kernel.targets)};"]
-    planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 2 * LANES }}>::planned(plan, lines, {writer.step()})?"
+    planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 4 * LANES }}>::planned(plan, lines, {writer.step()})?"
     plan += [its_route] if its_route else []
 
     def routed(blocks: str, held: str) -> str:

@@ -15,8 +15,8 @@
 use std::array::from_fn;
 use std::convert::TryInto;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
 pub(super) const ONE_THREAD: usize = 1;
@@ -97,18 +97,86 @@ fn side_by_side<S>(
     if threads == 1 {
         return take_turns();
     }
-    let is_whole = AtomicBool::new(true);
-    let take_part = || is_whole.fetch_and(take_turns().is_some(), Ordering::Relaxed);
-    thread::scope(|scope| {
-        let start = |_| thread::Builder::new().spawn_scoped(scope, take_part).ok();
-        let others: Vec<_> = (1..threads).filter_map(start).collect();
-        take_part();
-        // They are about to finish, and waking from sleep takes as long as a small share does.
-        for _ in (0..BRIEF_WAIT).take_while(|_| !others.iter().all(|other| other.is_finished())) {
-            std::hint::spin_loop();
+    let unfinished = AtomicUsize::new(0);
+    with_helpers(threads - 1, &|| {
+        unfinished.fetch_add(1, Ordering::Relaxed);
+        if take_turns().is_some() {
+            unfinished.fetch_sub(1, Ordering::Relaxed);
         }
     });
-    require(is_whole.into_inner())
+    require(unfinished.into_inner() == 0)
+}
+
+/// A thread that stays for the next call. It holds the lock on its task for as long as it works on it.
+#[derive(Default)]
+struct Helper {
+    task: Mutex<Option<&'static (dyn Fn() + Sync)>>,
+    is_wanted: AtomicBool,
+}
+
+impl Helper {
+    fn started() -> Option<(Arc<Self>, thread::Thread)> {
+        let helper = Arc::new(Self::default());
+        let own = Arc::clone(&helper);
+        let handle = thread::Builder::new().spawn(move || own.serve()).ok()?;
+        Some((helper, handle.thread().clone()))
+    }
+
+    fn serve(&self) {
+        loop {
+            wait_briefly(|| self.is_wanted.load(Ordering::Relaxed));
+            while !self.is_wanted.swap(false, Ordering::Relaxed) {
+                thread::park();
+            }
+            let held = self.task();
+            if let Some(task) = *held {
+                task();
+            }
+        }
+    }
+
+    fn task(&self) -> MutexGuard<'_, Option<&'static (dyn Fn() + Sync)>> {
+        self.task.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Takes the task back from these helpers, however the call that lent it ends.
+struct Loan<'a>(&'a [(Arc<Helper>, thread::Thread)]);
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        for (helper, _) in self.0 {
+            wait_briefly(|| helper.task.try_lock().is_ok());
+            *helper.task() = None;
+        }
+    }
+}
+
+/// Runs the task here, and on each helper that gets to it before this thread is done. One call has them at a time.
+#[allow(unsafe_code)]
+fn with_helpers(count: usize, task: &(dyn Fn() + Sync)) {
+    static HELPERS: Mutex<Vec<(Arc<Helper>, thread::Thread)>> = Mutex::new(Vec::new());
+    let Ok(mut helpers) = HELPERS.try_lock() else {
+        return task();
+    };
+    let missing = count.saturating_sub(helpers.len());
+    helpers.extend((0..missing).filter_map(|_| Helper::started()));
+    let loan = Loan(&helpers[..count.min(helpers.len())]);
+    // SAFETY: a helper uses it only under its lock, and `loan` clears it under that lock before this function ends.
+    let lent: &'static (dyn Fn() + Sync) = unsafe { std::mem::transmute(task) };
+    for (helper, thread) in loan.0 {
+        *helper.task() = Some(lent);
+        helper.is_wanted.store(true, Ordering::Relaxed);
+        thread.unpark();
+    }
+    task();
+}
+
+/// Waking from sleep takes as long as a small share of work does.
+fn wait_briefly(is_over: impl Fn() -> bool) {
+    for _ in (0..BRIEF_WAIT).take_while(|_| !is_over()) {
+        std::hint::spin_loop();
+    }
 }
 
 trait Number: Copy + Default + Send + Sync + 'static {}
@@ -266,6 +334,10 @@ pub(super) trait Outputs {
     fn take_run(&mut self, most: usize) -> &[Self::Value] {
         &[]
     }
+    /// The whole of this row, if it has a list of its own and no more than `most` values.
+    fn take_row(&mut self, most: usize) -> Option<Vec<Self::Value>> {
+        None
+    }
 }
 
 #[inline]
@@ -288,9 +360,13 @@ pub(super) fn push_ready<R: Iterator, T: Copy>(
     list: &mut Vec<T>,
 ) -> R {
     if let Some(outputs) = outputs {
-        let ready = outputs.take_run(range.size_hint().0);
-        list.extend_from_slice(ready);
-        if let Some(last) = ready.len().checked_sub(1) {
+        let (wanted, before) = (range.size_hint().0, list.len());
+        let is_new = before == 0 && list.capacity() <= wanted;
+        match is_new.then(|| outputs.take_row(wanted)).flatten() {
+            Some(row) => *list = row,
+            None => list.extend_from_slice(outputs.take_run(wanted)),
+        }
+        if let Some(last) = (list.len() - before).checked_sub(1) {
             range.nth(last);
         }
     }
