@@ -51,6 +51,21 @@ def _share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1, such as 1e-6")
 
 
+def _shape(text: str) -> list[int]:
+    if not re.fullmatch(r"[(\[]? *(?:[0-9]{1,18}(?: *[x,] *[0-9]{1,18})*,?)? *[)\]]?", text.lower()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape, such as 64x32, or '' for a scalar")
+    return [int(size) for size in re.findall("[0-9]+", text)]
+
+
+def _element_type(text: str) -> str:
+    from stretto.engine.contraction.records import element_type
+
+    try:
+        return element_type(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
 def parse(words: Sequence[str]) -> argparse.Namespace:
     # argparse would take the value in `--workload --fast` for a flag of ours.
     joined: list[str] = []
@@ -141,6 +156,10 @@ def build_parser() -> argparse.ArgumentParser:
     calibrate.add_argument("--no-gpu", dest="gpu", action="store_false", help="leave out the GPU")
     calibrate.add_argument("--trueno", action="store_true", help="also build and measure Trueno's backends")
     calibrate.add_argument("--scheduler", metavar="ADDRESS", help="measure the workers of this Dask cluster instead")
+
+    contract = command("contract", "Plan the order of a tensor contraction, and with --tune time the best orders.")
+    _add_contract(contract)
+    _add_place(contract)
 
     ui = command("ui", "Serve the Prefect UI over past runs, until Ctrl-C.")
     ui.add_argument("--port", type=_port, default=4200, help="on 127.0.0.1 (default: 4200; 0 takes any free one)")
@@ -258,6 +277,24 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
     add("--no-benchmark", dest="benchmark", action="store_false", help="route by the published rules alone")
     add("--machine", type=Path, metavar="FILE", help="route for a profile written by `stretto calibrate`")
     add("--dry-run", action="store_true", help="show the diff, and write nothing to the project")
+
+
+def _add_contract(parser: argparse.ArgumentParser) -> None:
+    add, switch = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("network", metavar="NETWORK", help="a JSON file, or an einsum equation such as 'ab,bc,c->a'")
+    add("--shapes", type=_shape, nargs="+", default=[], metavar="SHAPE", help="the equation's, such as 64x32 32x8 8")
+    add("--dtype", type=_element_type, default="f32", metavar="TYPE", help="f32 (default), f64, c64 or c128")
+    add("--gpu-memory", metavar="SIZE", help="plan for a GPU with this much, such as 40G, or for a card such as H100")
+    add("--sc-target", type=float, metavar="X", help="log2 of the most elements in a result (default: from the memory)")
+    add("--tc-weight", type=float, default=1.0, metavar="X", help="of arithmetic in the score (default: 1)")
+    add("--sc-weight", type=float, default=1.0, metavar="X", help="of exceeding the target, for omeco (default: 1)")
+    add("--rw-weight", type=float, metavar="X", help="of memory traffic (default: as last tuned, or 10 on a GPU, or 0)")
+    add("--planner", type=str.lower, default="auto", choices=["auto", "omeco", "cotengra", "greedy"])
+    add("--tune", action="store_true", help="plan for several weights, time the finalists, and check the fastest")
+    add("--budget", dest="budget_seconds", type=_seconds, metavar="TIME", help="default: 60s, or 10m with --tune")
+    add("--seed", type=_count, default=0, metavar="N", help="for other restarts of the search")
+    switch("--enable-gpu", action="store_true", default=None, help="warn if there is no GPU (default: use any)")
+    switch("--no-gpu", dest="enable_gpu", action="store_false", default=None, help="plan for the CPU")
 
 
 def _add_place(parser: argparse.ArgumentParser) -> None:

@@ -75,6 +75,13 @@ def lines_of(child: "subprocess.Popen[bytes]", patience_seconds: float) -> Itera
     child.kill()
 
 
+def own_replies() -> IO[bytes]:
+    """For the child: the pipe to its parent. Whatever a library prints then goes to standard error."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return replies
+
+
 def when_parent_lets_go(stop: Callable[[], object]) -> None:
     """For the child, once it has read what it was sent."""
 

@@ -6,15 +6,18 @@ The flows are imported late, so that the server's process can start while Prefec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stretto.engine.cores import usable_cores
+from stretto.engine.measure.benchmark import has_cupy
 from stretto.engine.measure.orders import Measured
 from stretto.engine.optimization import Optimization
 from stretto.engine.project.settings import RunOptions
-from stretto.engine.report.records import BatchReport, Report, RunReport, ValidationReport
+from stretto.engine.report.records import BatchReport, ContractReport, Report, RunReport, ValidationReport
 from stretto.engine.validation import Validation
 from stretto.flows.services import server_only, services
 from stretto.flows.sizes import ClusterSize, size_for
 
 if TYPE_CHECKING:
+    from stretto.engine.contraction.command import ContractCommand
     from stretto.engine.fleet.batching import BatchOptions
     from stretto.engine.gpu_check import GpuCheck
 
@@ -55,6 +58,14 @@ def launch_check_gpu(checked: "GpuCheck", scheduler: str) -> Report:
 
         executable = str(checked.executable) if checked.executable else None
         return check_gpu.with_options(task_runner=runner)(str(checked.project.folder), executable)
+
+
+def launch_contract(checked: "ContractCommand", scheduler: str | None) -> ContractReport:
+    size = ClusterSize(gpu=checked.options.enable_gpu is not False and has_cupy(), threads=usable_cores())
+    with services(scheduler, size) as runner:
+        from stretto.flows.contract import contract
+
+        return contract.with_options(task_runner=runner)(checked.network, checked.shapes, checked.options)
 
 
 def launch_calibrate(scheduler: str, *, quick: bool, gpu: bool, trueno: bool) -> Measured:

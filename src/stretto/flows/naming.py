@@ -15,6 +15,10 @@ def for_project() -> str:
     return safe(PurePath(flow_run.parameters["project"]).name)
 
 
+def for_network() -> str:
+    return safe(PurePath(flow_run.parameters["network"]).stem)[:60]
+
+
 def for_fleet() -> str:
     places, fleet = flow_run.parameters.get("projects") or [], flow_run.parameters.get("fleet")
     first = PurePath(fleet).stem if fleet else PurePath(places[0].partition("?")[0]).name if places else "fleet"

@@ -15,6 +15,7 @@ from prefect_dask.task_runners import DaskTaskRunner
 from stretto.engine import cancellation, progress
 from stretto.engine.cargo import jobs
 from stretto.engine.cargo.jobs import BuildJob, Built
+from stretto.engine.contraction.jobs import Done, Job, Probe
 from stretto.engine.dispatch.errand import Errand
 from stretto.engine.dispatch.records import GpuPath
 from stretto.engine.errors import StrettoError
@@ -28,6 +29,7 @@ from stretto.engine.scan.scanner import Scan
 from stretto.engine.scan.summaries import FileSummary
 from stretto.tasks.benchmark import benchmark_device
 from stretto.tasks.build import build_candidate
+from stretto.tasks.contraction import Sealed, contraction_job
 from stretto.tasks.gpu_check import check_on_gpu
 from stretto.tasks.repository import run_phases
 from stretto.tasks.scan import scan_shard
@@ -117,6 +119,21 @@ class Workers:
         with annotate(resources={"GPU": 1}):
             future = check_on_gpu.submit(pack())
         return self._result(future, "GPU")
+
+    def probe(self, job: Probe) -> list[Done]:
+        addresses = self._having("GPU") if job.on_gpu else self._having("CPU") or self._having(None)
+        submitted = []
+        for address in addresses:
+            with annotate(workers=[address]):
+                submitted.append(contraction_job.submit(job.name, Sealed(job)))
+        return [self._result(future, None, [address]) for future, address in zip(submitted, addresses, strict=True)]
+
+    def perform(self, wanted: Sequence[Job]) -> list[Done]:
+        """They are all for one kind of device."""
+        resource = "GPU" if wanted[0].on_gpu else "CPU" if self.have("CPU") else None
+        with annotate(resources={resource: 1} if resource else {}):
+            submitted = [contraction_job.submit(job.name, Sealed(job)) for job in wanted]
+        return [self._result(future, resource) for future in submitted]
 
     def run_phases(self, parcel: Parcel, origin: str, limits: Limits, *, wants_gpu: bool) -> Outcome:
         resource = next((each for each in ["GPU"] * wants_gpu + ["CPU"] if self.have(each)), None)

@@ -10,7 +10,7 @@ from prefect.events import emit_event
 from stretto.engine import progress
 from stretto.engine.report import artifacts, verdicts
 from stretto.engine.report.pages import MAX_WARNINGS
-from stretto.engine.report.records import Handoff, Report, RunReport
+from stretto.engine.report.records import ContractReport, Handoff, Report, RunReport
 
 SLOWER_EVENT = "stretto.run.slower"
 
@@ -43,6 +43,10 @@ def optimization(report: Report, handoff: Handoff | None) -> None:
         create_table_artifact(artifacts.target_rows(report), key=artifacts.key(report.project, "targets"))
     for name, (image, description) in artifacts.chart_images(report).items():
         create_image_artifact(image, key=artifacts.key(report.project, name), description=description)
+
+
+def contraction(report: ContractReport) -> None:
+    create_markdown_artifact(artifacts.plan_page(report), key=artifacts.key(report.name, "plan"))
 
 
 def verdict(report: RunReport) -> None:

@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from stretto.engine.children import when_parent_lets_go
+from stretto.engine.children import own_replies, when_parent_lets_go
 from stretto.engine.measure import rust_expert
 from stretto.engine.measure.experts import BACKENDS, TRUENO, threads_of
 from stretto.engine.measure.jobs import Job, Reply, Request, job_adapter, reply_adapter
@@ -58,9 +58,7 @@ def _failure(error: Exception) -> Reply:
 def main() -> None:
     job = job_adapter().validate_json(sys.stdin.buffer.readline())
     when_parent_lets_go(lambda: os._exit(0))
-    # Whatever a library prints must not be taken for a reply.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    replies = own_replies()
 
     def send(reply: Reply) -> None:
         replies.write(reply_adapter().dump_json(reply) + b"\n")

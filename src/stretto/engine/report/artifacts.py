@@ -7,8 +7,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import PurePath
 
+from stretto.engine.contraction.records import Plan
 from stretto.engine.diffs import split_lines
-from stretto.engine.report import verdicts, wording
+from stretto.engine.report import contractions, verdicts, wording
 from stretto.engine.report.charts import charts_of
 from stretto.engine.report.pages import MAX_WARNINGS, chart_image
 from stretto.engine.report.records import BatchReport, Handoff, Report, RunReport, ValidationReport, to_json
@@ -118,6 +119,13 @@ def batch_page(report: BatchReport) -> str:
         lines += ["", f"### {escaped(each.name)} failed{where}", "", fenced(each.error or "", "text")]
     is_cut = max(len(gains), len(failed)) > MAX_ROWS
     return "\n".join([*lines, *(["", "This is cut short. `batch.html` has everything."] if is_cut else [])])
+
+
+def plan_page(plan: Plan) -> str:
+    details = [f"- {escaped(line)}" for line in contractions.details(plan)]
+    return "\n".join(
+        [f"# {escaped(contractions.headline(plan))}", "", *details, *_table(contractions.finalist_rows(plan))]
+    )
 
 
 def chart_images(report: Report) -> dict[str, tuple[str, str]]:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from stretto._version import __version__
 from stretto.engine.cargo.profile_plan import PlannedName
 from stretto.engine.cargo.profiles import ProfileKeys
+from stretto.engine.contraction.records import Plan
 from stretto.engine.dispatch.records import GpuPath
 from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.measure.timings import Cpu, Gpu, MachineProfile
@@ -144,6 +145,11 @@ class StatusReport(_Outcome):
     speedup: Speedup | None = None
 
 
+@dataclass(kw_only=True)
+class ContractReport(Plan, _Outcome):
+    """What `stretto contract --json` prints."""
+
+
 @dataclass(frozen=True)
 class Decision:
     file: str
@@ -184,8 +190,9 @@ FORMATS: dict[str, type[Any]] = {
     "batch": BatchReport,
     "status": StatusReport,
     "pipeline": Checkpoints,
+    "contract": ContractReport,
 }
-Record = ScanReport | Report | Handoff | ValidationReport | BatchReport | StatusReport
+Record = ScanReport | Report | Handoff | ValidationReport | BatchReport | StatusReport | ContractReport
 
 
 def json_chunks(record: Record) -> Iterator[bytes]:
@@ -193,7 +200,7 @@ def json_chunks(record: Record) -> Iterator[bytes]:
 
     The long list comes last, with one entry to a line.
     """
-    if isinstance(record, ValidationReport | BatchReport | StatusReport):
+    if isinstance(record, ValidationReport | BatchReport | StatusReport | ContractReport):
         yield dump_record(record)
         return
     name, entries = ("decisions", record.decisions) if isinstance(record, Handoff) else ("targets", record.targets)

@@ -1,0 +1,140 @@
+"""`stretto contract --tune` beside other planners, on a GPU.
+
+    pip install '.[gpu,omeco]' kahypar
+    python benchmarks/contractions.py [--too-large] [NETWORK ...]
+
+Every plan is timed afresh, after the tuning: the median of five samples. A peer gets the faster of two executors,
+Stretto's and cotengra's default for CuPy. Its plan is sliced only if it would not fit.
+"""
+
+import argparse
+import json
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cotengra
+import networks
+import opt_einsum
+from opt_einsum.paths import linear_to_ssa
+
+from stretto.engine.contraction import planners, slicing, trees, trials
+from stretto.engine.contraction.cost import Objective, Order, cost_of
+from stretto.engine.contraction.devices import Arrays, present
+from stretto.engine.contraction.execution import Contraction
+from stretto.engine.contraction.jobs import Bench
+from stretto.engine.contraction.network import Network
+from stretto.engine.contraction.network_file import read_network
+from stretto.engine.contraction.records import ELEMENT_BYTES, ElementType
+from stretto.engine.units import byte_size, duration
+
+NETWORKS: dict[str, tuple[networks.Network, ElementType]] = {
+    "3-regular-110": (networks.regular(3, 110, bond=4, seed=1), "f32"),
+    "3-regular-240": (networks.regular(3, 240, bond=2, seed=1), "f32"),
+    "4-regular-70": (networks.regular(4, 70, bond=3, seed=1), "f32"),
+    "grid-9x9": (networks.grid(9, 9, bond=8), "f32"),
+    "grid-8x12": (networks.grid(8, 12, bond=10), "f32"),
+    "circuit-5x6": (networks.circuit(5, 6, cycles=18), "c64"),
+}
+# No order of it does without a tensor of 11^10 elements, which is 97 GiB.
+TOO_LARGE = networks.grid(10, 10, bond=11)
+SAMPLES, COTENGRA_SECONDS = 5, 10
+# A plan with this many times the winner's arithmetic is not worth the wait.
+HOPELESS = 200
+
+
+def tuned(path: Path, dtype: str, *flags: str) -> dict[str, Any]:
+    command = [sys.executable, "-m", "stretto", "contract", str(path), "--dtype", dtype, "--tune", "--json", *flags]
+    began, done = time.monotonic(), subprocess.run(command, capture_output=True, text=True, check=False)
+    print(f"{done.stderr}Tuned in {time.monotonic() - began:.0f} s.", file=sys.stderr, flush=True)
+    done.check_returncode()
+    return json.loads(done.stdout)
+
+
+def peers(network: Network, limits: Objective) -> Iterator[tuple[str, Order]]:
+    inputs, output, sizes = trees.arguments_of(network)
+    path = opt_einsum.paths.auto_hq(list(map(set, inputs)), set(output), sizes)
+    yield "opt_einsum", Order(tuple(linear_to_ssa(path)))
+    for weight in (0, 10):
+        aim = Objective(limits.sc_target, rw_weight=weight, peak_limit=limits.peak_limit)
+        yield f"omeco, {weight}", next(planners.orders_by("omeco", network, aim, range(1)))
+    search = cotengra.HyperOptimizer(minimize="combo", max_time=COTENGRA_SECONDS, max_repeats=10**6, reconf_opts={})
+    tree = search.search(inputs, output, sizes)
+    while not limits.allows(cost_of(network, order := trees.order_of(network, tree))):
+        tree = tree.slice_and_reconfigure(tree.max_size() // 2, minimize="combo")
+    yield "cotengra", order
+
+
+class Stock(Contraction):
+    """With `tensordot`, and cotengra's own sequence of steps."""
+
+    def __init__(self, network: Network, order: Order, *rest: Any) -> None:
+        super().__init__(network, order, *rest)
+        tree = cotengra.ContractionTree.from_path(*trees.arguments_of(network), ssa_path=order.path)
+        for index in order.sliced:
+            tree.remove_ind_(cotengra.get_symbol(index))
+        self._contract = tree.get_contractor()
+
+
+def seconds_of(bench: Bench, order: Order, executor: Callable[..., Contraction]) -> float:
+    arrays = Arrays(bench.memory_bytes, on_gpu=True)
+    try:
+        contraction = executor(bench.network, order, trials.random_tensors(bench), arrays.module)
+        return statistics.median(trials.seconds_of(contraction, bench.network.elements(order.sliced), arrays, SAMPLES))
+    except MemoryError:
+        return math.inf
+
+
+def contest(path: Path, dtype: ElementType) -> dict[str, float]:
+    report, network = tuned(path, dtype, "--direct", "--enable-gpu"), read_network(path)
+    bench = Bench(network, dtype, True, present(on_gpu=True).memory_bytes)
+    limits = Objective(report["sc_target"], peak_limit=report["memory_limit_bytes"] // ELEMENT_BYTES[dtype])
+    own = Order(tuple(map(tuple, report["path"])), tuple(map(network.labels.index, report["sliced"])))
+    others = dict(peers(network, limits))
+    seconds = {"Stretto": seconds_of(bench, own, Contraction)}
+    for name, order in others.items():
+        seconds[name] = math.inf
+        if cost_of(network, order).multiply_adds < HOPELESS * cost_of(network, own).multiply_adds:
+            order = slicing.fitted(network, order, limits)
+            each = [seconds_of(bench, order, executor) for executor in (Contraction, Stock)]
+            print(name, *(f"{x:.2f}" for x in cost_of(network, order).in_log2), each, file=sys.stderr)
+            seconds[name] = min(each)
+    Arrays(bench.memory_bytes, on_gpu=True).release()
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", default=list(NETWORKS), metavar="NETWORK", help=", ".join(NETWORKS))
+    parser.add_argument("--too-large", action="store_true", help="tune one that needs slices instead, as a flow")
+    options, table = parser.parse_args(), []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "network.json")
+        if options.too_large:
+            path.write_text(json.dumps(TOO_LARGE))
+            report = tuned(path, "f32", "--enable-gpu")
+            checked, limit = report["checked"], byte_size(report["memory_limit_bytes"])
+            print(f"{checked['slices']} of {report['slices']} slices in {duration(checked['seconds'])}.")
+            print(f"Peak {byte_size(checked['peak_bytes'])} of {limit}. Error {checked['error']:.1e}.")
+            return
+        for name in options.names:
+            path.write_text(json.dumps(NETWORKS[name][0]))
+            table.append(row := contest(path, NETWORKS[name][1]))
+            if len(table) == 1:
+                print(f"| Network | {' | '.join(row)} | Against the best peer |\n" + "|---" * (len(row) + 2) + "|")
+            cells = " | ".join(duration(each) if each < math.inf else "not run" for each in row.values())
+            own, *others = row.values()
+            print(f"| {name} | {cells} | {min(others) / own:.2f} |", flush=True)
+    print(
+        f"Against omeco's default: {statistics.geometric_mean(row['omeco, 0'] / row['Stretto'] for row in table):.2f}"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Plans the order of a tensor contraction for a device, and tunes it by measurement."""
