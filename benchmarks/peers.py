@@ -42,7 +42,7 @@ def built(project: Path) -> Path:
 
 def with_stretto(project: Path, flags: list[str]) -> Path:
     if tune := optimize(project, "--no-benchmark", *flags)["tune"]:
-        print(f"{project.parents[1].name}: {tune['reason']}", file=sys.stderr)
+        print(f"{project.parents[1].name}: {tune['reason']}: {tune['speedup']}", file=sys.stderr)
     return built(project)
 
 

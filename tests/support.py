@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from stretto.engine.scan.crate_index import CrateIndex
+from stretto.engine.scan.size_solver import SizeSolver
 from stretto.engine.scan.summaries import summarize
 from stretto.engine.scan.targets import targets_of_crate
 
@@ -27,6 +29,7 @@ COUNTING = """fn main() {
 }
 """
 LEARNING_CONFIG = "[optimization]\nuse_moe_routing = true\ntrueno.adaptive_thresholds = true\n"
+TETRAHEDRON = "abce,cdeh,bfgh,dagf->"
 BY_RULE = ("--direct", "--no-benchmark")
 
 
@@ -109,7 +112,8 @@ def snapshot(folder):
 def targets_in(source, **other_files):
     files = [summarize(f"{name}.rs", text.encode()) for name, text in {"main": source, **other_files}.items()]
     assert [warning for file in files for warning in file.warnings] == []
-    return list(targets_of_crate(files))
+    index = CrateIndex(files)
+    return list(targets_of_crate(index, SizeSolver(index)))
 
 
 def processes_marked(mark):

@@ -1,11 +1,14 @@
 """The rewrite rules change nothing that a caller can see. `python -m differential` runs the same test for longer."""
 
+import re
 import shutil
+from functools import partial
 
 import pytest
 from differential import campaign, programs
 
 from stretto.engine.rewrite import rules
+from stretto.engine.rewrite.contractions.lists import Building
 from stretto.engine.rewrite.rules import slice_rows, take_entries
 from stretto.engine.rewrite.vector import in_place, sums, tiles
 from stretto.engine.rust.exact import effects, uses
@@ -47,8 +50,9 @@ def test_relaxed_rules_change_nothing_but_rounding():
     score = campaign.Score()
     for seed in WRAPPING_SEEDS:
         campaign.run_seed(score, seed, themes=["nests"], only=rules.SIMD, count=30)
-        if set(score.edits) >= set(rules.RELAXED):
+        if set(score.edits) >= {"reorder_sums", "fuse_multiply_add"}:
             break
+    campaign.run_seed(score, 0, themes=["chains"], only=["reorder_contractions"], count=24)
     assert not score.mismatches, campaign.described(score.mismatches[0])
     assert (set(score.edits) >= set(rules.RELAXED), score.faults) == (True, [])
 
@@ -141,6 +145,16 @@ def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
 def test_it_catches_a_sum_that_is_not_plain(monkeypatch):
     monkeypatch.setattr(sums, "are_plain", lambda *_: True)
     assert_caught("reorder_sums", "nests", WRAPPING_SEEDS)
+
+
+def test_it_catches_a_list_that_is_read_further_than_it_was_written(monkeypatch):
+    monkeypatch.setattr(Building, "require", lambda *_: None)
+    monkeypatch.setattr(campaign, "_scaled_down", partial(without_equalities, campaign._scaled_down))
+    assert_caught("reorder_contractions", "chains", WRAPPING_SEEDS)
+
+
+def without_equalities(scaled_down, text, **given):
+    return re.sub(r"require\(\w+ == \w+\)\?;", "", scaled_down(text, **given))
 
 
 def test_it_catches_blocks_that_are_written_before_all_is_checked(monkeypatch):

@@ -1,8 +1,10 @@
 """These need a real GPU and CuPy."""
 
+import numpy as np
 import pytest
-from support import PACKAGE, report_of, why_no_gpu, write
+from support import PACKAGE, TETRAHEDRON, report_of, why_no_gpu, write
 
+from stretto import plan_contraction
 from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.orders import Order
 from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate
@@ -42,6 +44,24 @@ def test_the_flow_sends_only_a_large_product_to_its_gpu_worker(tmp_path):
     }
     assert targets["unknown"]["switch_points"][-1]["backend"] == "gpu"
     assert "start-up" in targets["large"]["reason"]
+
+
+def test_a_contraction_is_tuned_on_the_gpu_worker_within_a_smaller_cards_memory():
+    report = report_of("contract", TETRAHEDRON, "--shapes", *["48x48x48x48"] * 4, "--gpu-memory=64M", "--tune")
+    assert report["warnings"] == []
+    assert report["checked"]["slices"] == report["slices"] > 1
+    assert 0.3 * report["peak_bytes"] < report["checked"]["peak_bytes"] <= report["memory_limit_bytes"]
+
+
+def test_a_plan_contracts_arrays_from_the_host_and_from_the_device():
+    import cupy
+
+    equation, shapes = "abh,bch,cdd,,e->ha", [(5, 6, 3), (6, 7, 3), (7, 4, 4), (), (2,)]
+    arrays = [np.random.default_rng(0).normal(size=shape) for shape in shapes]
+    for plan in (plan_contraction(equation, *shapes, sc_target=target) for target in (None, 2)):
+        assert plan.rw_weight > 0
+        np.testing.assert_allclose(plan.contract(*arrays, gpu=True), np.einsum(equation, *arrays))
+        np.testing.assert_allclose(plan.contract(*map(cupy.asarray, arrays)).get(), np.einsum(equation, *arrays))
 
 
 def test_a_hidden_device_gives_a_cpu_plan(project):

@@ -151,7 +151,9 @@ def test_lints_are_seen(crate):
 
 def test_the_results_are_formatted():
     done = subprocess.run(
-        [*RUSTFMT, "--check", module.RUNTIME, module.BLOCKS, *FOLDER.glob("*/after.rs")], capture_output=True, text=True
+        [*RUSTFMT, "--check", module.RUNTIME, module.BLOCKS, module.CONTRACT, *FOLDER.glob("*/after.rs")],
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout
 

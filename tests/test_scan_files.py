@@ -3,7 +3,10 @@ import random
 import pytest
 from support import FIXTURES, PACKAGE, report_of, stretto, targets_in, write
 
+from stretto.engine.scan.chains import contractions_of_crate
+from stretto.engine.scan.crate_index import CrateIndex
 from stretto.engine.scan.scanner import Scan
+from stretto.engine.scan.size_solver import SizeSolver
 from stretto.engine.scan.summaries import summarize
 from stretto.engine.scan.targets import targets_of_crate
 
@@ -83,7 +86,8 @@ def test_damaged_source_is_never_a_fault_of_ours(path):
         start = chance.randrange(len(source))
         summary = summarize("a.rs", source[:start] + source[start + chance.randrange(1, 40) :])
         assert all("cannot parse" in warning for warning in summary.warnings), summary.warnings
-        assert all(target.line >= 1 for target in targets_of_crate([summary]))
+        solver = SizeSolver(index := CrateIndex([summary]))
+        assert all(each.line >= 1 for each in (*targets_of_crate(index, solver), *contractions_of_crate(index, solver)))
 
 
 def test_a_missing_path_is_wrong_usage(tmp_path):

@@ -16,7 +16,14 @@ from stretto.engine.rust.exact.declarations import Declarations, FileDeclaration
 
 PROGRAMS_PER_SEED = 50
 _SMALL = {"LANES": 2, "ROWS": 2, "MOST_HEIGHT": 3, "MOST_SLOTS": 12, "OPERATIONS_PER_THREAD": 20}
-_SMALL |= {"DEPTH": 2, "PANELS_BYTES": 32, "OWN_ROW_BYTES": 32, "BAND_ROWS": 3, "MOST_IN_BAND": 24}
+_SMALL |= {
+    "DEPTH": 2,
+    "PANELS_BYTES": 32,
+    "OWN_ROW_BYTES": 32,
+    "BAND_ROWS": 3,
+    "MOST_IN_BAND": 24,
+    "STEPS_PER_SPLIT": 0,
+}
 EXACT = tuple(name for name in rules.NAMES if name not in rules.RELAXED)
 _PRELUDE = (execution.SOURCES / "prelude.rs").read_bytes()
 _PRELUDE_FUNCTIONS = len(FileDeclarations.read(_PRELUDE).functions)

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from differential import blocks, nests
+from differential import blocks, chains, nests
 from differential.expressions import value
 from differential.scope import GROUPS, Helper, Scope, Variable
 
@@ -62,6 +62,8 @@ EVERY_THEME = (*THEMES, "nests", "products")
 
 def program(seed: int, theme: str) -> str:
     dice = random.Random(seed)
+    if theme == "chains":
+        return _nest_program(*chains.chain(dice))
     if theme in ("nests", "products"):
         return _nest_program(*nests.nest(dice, is_product=theme == "products"))
     names = {"p", "q", "x", "total", "count", *(dice.choice(group.split()) for group in THEMES[theme])}

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 from rich.console import Console
 
-from stretto.cli import flags, rewrites, tables, terminal, tuning
+from stretto.cli import flags, plans, rewrites, tables, terminal, tuning
 from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.report import wording
 from stretto.engine.report.records import Report
@@ -43,6 +43,9 @@ def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
     tables.show_targets(console, report.targets, report.files_scanned, is_verbose)
     for threshold in report.thresholds[: None if is_verbose else _SHOWN_THRESHOLDS]:
         console.print(terminal.plain(wording.threshold(threshold), "dim"))
+    plans.show_found(console, report.contractions, is_verbose)
+    for plan in report.networks:
+        plans.show_plan(console, plan, is_verbose)
     console.print()
     if report.rewrite is not None:
         rewrites.show_rewrite(console, report.rewrite, report.dry_run, is_verbose)

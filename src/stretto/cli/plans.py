@@ -1,5 +1,7 @@
 """Contractions in the terminal."""
 
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -7,8 +9,15 @@ from rich.table import Table
 from stretto.cli.terminal import plain
 from stretto.engine.contraction.records import Plan
 from stretto.engine.report import contractions
+from stretto.engine.scan.chains import Contraction
 
-_SHOWN_FINALISTS = 8
+_SHOWN_CONTRACTIONS, _SHOWN_FINALISTS = 5, 8
+
+
+def show_found(console: Console, found: Sequence[Contraction], is_verbose: bool) -> None:
+    shown = found if is_verbose else [each for each in found if each.saving > 1][:_SHOWN_CONTRACTIONS]
+    for each in shown:
+        console.print(plain(contractions.found_in_code(each)), soft_wrap=True)
 
 
 def show_plan(console: Console, plan: Plan, is_verbose: bool) -> None:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from stretto.cli import tables, terminal
+from stretto.cli import plans, tables, terminal
 from stretto.engine.listing import list_targets
 
 
@@ -14,3 +14,4 @@ def run(arguments: Namespace) -> None:
         terminal.print_json(report)
     else:
         tables.show_targets(terminal.console(), report.targets, report.files_scanned, arguments.verbose)
+        plans.show_found(terminal.console(), report.contractions, arguments.verbose)

@@ -23,4 +23,6 @@ def list_targets(path: Path) -> ScanReport:
     warnings = scanned.warnings
     if project is not None:
         warnings = project.warnings + warnings + apply_hints(scanned.targets, project.config.stretto.hints)
-    return ScanReport(warnings=warnings, files_scanned=scanned.files, targets=scanned.targets)
+    return ScanReport(
+        warnings=warnings, files_scanned=scanned.files, contractions=scanned.contractions, targets=scanned.targets
+    )

@@ -20,7 +20,7 @@ from stretto.engine.measure.timings import read_profile
 from stretto.engine.project import changes, holding, state
 from stretto.engine.project.changes import Change
 from stretto.engine.project.hints import apply_hints
-from stretto.engine.project.layout import open_project
+from stretto.engine.project.layout import CONFIG_NAME, open_project
 from stretto.engine.project.settings import Options, Settings
 from stretto.engine.report import pages
 from stretto.engine.report.records import AppliedProfile, Decision, Handoff, Machine, Report, to_json
@@ -35,6 +35,8 @@ from stretto.engine.workloads.tolerance import Tolerance
 
 if TYPE_CHECKING:
     from stretto.engine.cargo.jobs import Builder
+    from stretto.engine.contraction.declared import Declared
+    from stretto.engine.contraction.workplace import Workplace
     from stretto.engine.dispatch.errand import Checker
     from stretto.engine.dispatch.stage import Dispatch
     from stretto.engine.rewrite.stage import Rewriting
@@ -58,6 +60,7 @@ class Optimization:
         self._manifest = project.find_manifest()
         self._plan = self._plan_profile()
         self._cpu_levels = self._find_cpu_levels()
+        self._networks = self._declared_networks() if own.networks else None
         self.scan = Scan(project.rust_folder)
         if self._manifest is None and not self.scan.sources.files:
             raise StrettoError(f"{project.rust_folder}: holds no Rust. Run Phase 2 first (`stretto run`).")
@@ -90,6 +93,7 @@ class Optimization:
     def find_targets(self, summaries: Iterable[list[FileSummary]]) -> None:
         self._scanned = self.scan.join(summaries)
         self.report.files_scanned = self._scanned.files
+        self.report.contractions = self._scanned.contractions
         self.report.warnings += self._scanned.warnings
         self.report.warnings += apply_hints(self._scanned.targets, self.project.config.stretto.hints)
 
@@ -130,6 +134,12 @@ class Optimization:
         report.targets, report.thresholds, report.curves = routing.targets(), routing.thresholds(), routing.curves()
         if self._rewriting is not None and self._rewriting.profile is not None:
             observed.add_times(report.targets, self._rewriting.profile)
+
+    def plan_networks(self, workplace: "Workplace | None" = None) -> None:
+        """Those that the config declares. By default, on this machine."""
+        if self._networks is not None:
+            self.report.warnings += self._networks.plan(workplace)
+            self.report.networks = [run.plan for run in self._networks.runs]
 
     def rewrite(self) -> None:
         """With `--rewrite`: find, in the copy, the edits that are worth keeping."""
@@ -241,6 +251,12 @@ class Optimization:
         self.report.gpu_paths += dispatch.paths
         self.report.warnings += dispatch.warnings
 
+    def _declared_networks(self) -> "Declared":
+        from stretto.engine.contraction.declared import Declared
+
+        config, networks = self.project.folder / CONFIG_NAME, self.project.config.stretto.networks
+        return Declared(config, networks, enable_gpu=self.settings.enable_gpu, may_time=self.options.benchmark)
+
     def _plan_profile(self) -> ProfilePlan | None:
         if self._manifest is None:
             return None
@@ -319,6 +335,7 @@ def run_directly(run: Optimization) -> Report:
             run.profile_workloads()
         run.benchmark(lambda orders: [benchmark(*each, progress.current()) for each in orders.items()])
         run.route()
+        run.plan_networks()
         if run.options.rewrite:
             run.rewrite()
         if run.options.tune:

@@ -33,6 +33,7 @@ def optimize(project: str, options: Options | None = None) -> Report:
             tasks.profile_workloads(run)
         run.benchmark(workers.benchmark)
         tasks.route(run)
+        run.plan_networks(workers)
         if run.options.rewrite:
             tasks.rewrite(run)
             # This and `tune` are no tasks: Prefect would send a task's arguments along with each that it submits.

@@ -78,7 +78,11 @@ class Inputs:
         data = {name: each for name, each in self._digests.items() if not name.endswith(".py") and name != CONFIG_NAME}
         settings = (replace(options, machine=machine, dry_run=False), config.optimization, own)
         is_named = options.names_profile(config.optimization)
-        return _hashed(self.tools.compiler, settings, is_named, data if options.runs_code else self._for_cargo)
+        networks = [
+            digest(content_of(self._project.folder / each.file)) for each in config.stretto.networks if each.file
+        ]
+        files = data if options.runs_code else self._for_cargo
+        return _hashed(self.tools.compiler, settings, is_named, networks, files)
 
     @cached_property
     def validation(self) -> str:

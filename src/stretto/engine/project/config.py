@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from stretto.engine.cargo.profiles import ProfileName
+from stretto.engine.contraction.records import ElementType, PlannerChoice
 from stretto.engine.documents import read_toml
 from stretto.engine.errors import UsageError
 from stretto.engine.patterns import Operand
@@ -176,6 +177,30 @@ class TranspileConfig(Section):
         return self
 
 
+class NetworkConfig(Section):
+    """A tensor network to plan, with the options of `stretto contract`."""
+
+    name: str | None = None
+    file: InnerPath | None = None
+    einsum: str | None = None
+    shapes: list[list[int]] | None = None
+    dtype: Annotated[ElementType, AnyCase] = "f32"
+    gpu_memory: Annotated[str | None, BeforeValidator(str)] = None
+    sc_target: float | None = None
+    tc_weight: float = 1.0
+    sc_weight: float = 1.0
+    rw_weight: float | None = None
+    planner: Annotated[PlannerChoice, AnyCase] = "auto"
+    tune: bool = False
+    budget_seconds: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _is_one_network(self) -> Self:
+        if (self.file is None) == (self.einsum is None) or (self.einsum is None) != (self.shapes is None):
+            raise ValueError("a network takes a `file`, or else an `einsum` and its `shapes`")
+        return self
+
+
 class StrettoSection(Section):
     transpile: TranspileConfig = Field(default_factory=TranspileConfig)
     features: list[Word] = []
@@ -185,6 +210,7 @@ class StrettoSection(Section):
     tune: TuneConfig = Field(default_factory=TuneConfig)
     validation: ValidationConfig = Field(default_factory=ValidationConfig)
     hints: list[Hint] = []
+    networks: list[NetworkConfig] = []
     benchmark: Limits = Field(default_factory=Limits)
 
 

@@ -48,6 +48,9 @@ def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
         found["rewrites"] = _rewrite_page(report.rewrite, report.dry_run)
     if report.tune is not None:
         found["tuning"] = _tuning_page(report.tune, report.dry_run)
+    if report.contractions or report.networks:
+        in_code = [f"- {escaped(contractions.found_in_code(each))}" for each in report.contractions[:MAX_ROWS]]
+        found["contractions"] = "\n\n".join(["\n".join(in_code), *map(plan_page, report.networks)]).lstrip()
     if handoff is not None:
         shown = replace(
             handoff,

@@ -1,10 +1,20 @@
 """Contractions in words, for the terminal, the pages and the Prefect UI alike."""
 
 from stretto.engine.contraction.records import Plan
+from stretto.engine.scan.chains import ASSUMED_SIZE, Contraction
 from stretto.engine.units import byte_size, counted, duration
 
 _SHOWN_STEPS = 12
 _WEIGHT_SOURCES = {"given": "as given", "default": "the default", "remembered": "from the last tuning"}
+
+
+def found_in_code(found: Contraction) -> str:
+    place = f"{found.function} ({found.file}:{found.line})"
+    assumed = "" if found.sizes_known else f", taking each unknown size as {ASSUMED_SIZE:,}"
+    present = f"{place} contracts {found.equation} in {found.multiply_adds:,} multiply-adds{assumed}."
+    if found.saving <= 1:
+        return f"{present} No order needs fewer."
+    return f"{present} The order {found.order} needs {found.best_multiply_adds:,}: {found.saving:,.1f} times fewer."
 
 
 def headline(plan: Plan) -> str:

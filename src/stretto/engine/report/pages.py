@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from stretto.engine import units
 from stretto.engine.diffs import split_lines
-from stretto.engine.report import charts, verdicts, wording
+from stretto.engine.report import charts, contractions, verdicts, wording
 from stretto.engine.report.charts import Chart
 from stretto.engine.report.records import BatchReport, Report, RunReport
 
@@ -29,6 +29,7 @@ def run_page(report: Report) -> bytes:
         "run.html",
         report=report,
         run=run,
+        contractions=contractions,
         name=PurePath(report.project or "project").name,
         speedup=verdicts.overall_speedup(report),
         charts=charts.charts_of(report.curves, report.targets),

@@ -22,6 +22,7 @@ from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.curves import Curve
 from stretto.engine.routing.records import Benchmarks, Threshold
 from stretto.engine.routing.router import RoutedTarget
+from stretto.engine.scan.chains import Contraction
 from stretto.engine.scan.targets import Target
 from stretto.engine.stored import dump_record
 from stretto.engine.tune.records import Tune
@@ -46,6 +47,7 @@ class ScanReport(_Outcome):
     """What `stretto scan --json` prints."""
 
     files_scanned: int = 0
+    contractions: list[Contraction] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
 
 
@@ -81,6 +83,8 @@ class Report(_Outcome):
     benchmarks: Benchmarks = field(default_factory=Benchmarks)
     thresholds: list[Threshold] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
+    contractions: list[Contraction] = field(default_factory=list)
+    networks: list[Plan] = field(default_factory=list)
     targets: list[RoutedTarget] = field(default_factory=list)
 
 

@@ -30,12 +30,22 @@ class LibraryKernel:
     loop: Loop | None
     call: Call | None = None
     """Set when only the name tells, so a body of that name in the crate has the last word."""
+    result: Value | None = None
+    """Of a product of known operands."""
+
+
+@dataclass(slots=True, eq=False)
+class Einsum:
+    equation: str
+    operands: tuple[Value, ...]
+    call: Call
 
 
 @dataclass(slots=True, eq=False)
 class CallSite:
     call: Call
     loop: Loop | None
+    offset: int
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +55,7 @@ class FunctionModel:
     loops: list[Loop] = field(default_factory=list)
     stores: list[Store] = field(default_factory=list)
     library_kernels: list[LibraryKernel] = field(default_factory=list)
+    einsums: list[Einsum] = field(default_factory=list)
     calls: list[CallSite] = field(default_factory=list)
     result: Value = field(default_factory=Value)
     changed_parameters: dict[int, Value] = field(default_factory=dict)

@@ -58,7 +58,7 @@ class LinearIndex:
 class Access:
     """`array[i][j].field`, as the array and its indices."""
 
-    __slots__ = ("_linear", "array", "indices", "is_table", "loops", "type")
+    __slots__ = ("_linear", "array", "base", "indices", "is_table", "loops", "type")
 
     def __init__(self, place: Value) -> None:
         self.type: Type | None = place.type
@@ -80,6 +80,7 @@ class Access:
                 place = algebra.element(place, algebra.ZERO)
             else:
                 break
+        self.base = place
         self.array: Hashable = (algebra.storage(place), *fields)
         self.is_table = isinstance(place, Record | Constant | Array)
 

@@ -31,6 +31,15 @@ def contraction(terms: list[Value], target: Access | None, loops: int, summed: i
     return found.pop() if len(found) == 1 else None
 
 
+def factors_of(terms: list[Value], loops: int) -> tuple[Access, ...]:
+    """The arrays, if what is added up is one product of plain elements of two or more."""
+    factors = (_factors(terms[0], loops) if len(terms) == 1 else None) or []
+    if len(factors) < 2 or not all(factor.is_plain for factor in factors):
+        return ()
+    is_square = len(factors) == 2 and factors[0].read.is_same_place(factors[1].read)
+    return () if is_square else tuple(factor.read for factor in factors)
+
+
 def _addends(term: Value) -> list[Value]:
     term = without_casts(term)
     if type(term) is Operation and term.operator == "+":

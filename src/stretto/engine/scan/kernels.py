@@ -11,10 +11,19 @@ from stretto.engine.rust.types import Type, is_kind, is_number
 from stretto.engine.rust.values import Carried, Loop, Operation, State, Value
 from stretto.engine.scan import neighbours
 from stretto.engine.scan.accesses import Access, Inputs
-from stretto.engine.scan.contractions import Roles, contraction
+from stretto.engine.scan.contractions import Roles, contraction, factors_of
 from stretto.engine.scan.updates import Update, UpdateReader
 
 _HEAVIEST_FIRST = {pattern: rank for rank, pattern in enumerate(Pattern)}
+
+
+@dataclass(frozen=True, slots=True)
+class SumOfProducts:
+    """It is added up in `target` or in `state`."""
+
+    factors: tuple[Access, ...]
+    target: Access | None
+    state: State | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +33,7 @@ class LoopKernel:
     element_type: str | None
     is_serial: bool = False
     """Each iteration needs the one before, or may be the last, so lanes cannot share the work."""
+    product: SumOfProducts | None = None
 
     @property
     def loops(self) -> int:
@@ -151,11 +161,15 @@ class _Finder:
             return None
         scalar = element_type([*(read.type for read in reads or guards.reads), result_type if reads else None])
         is_serial = is_compensated or loop.exits_early
+        is_plain = update.operator == "+" and not (is_serial or update.guards)
+        is_product = is_plain and (roles is None or roles.pattern in (Pattern.MATMUL, Pattern.MATVEC, Pattern.DOT))
+        factors = factors_of(update.terms, loops) if is_product else ()
         return LoopKernel(
             roles or Roles(Pattern.REDUCTION, (loops,)),
             loop,
             scalar or element_type([result_type]),
             is_serial,
+            SumOfProducts(factors, target, state) if factors else None,
         )
 
     def _is_rearranged(self, target: Access, loop: Loop) -> bool:

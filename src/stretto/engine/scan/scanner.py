@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stretto.engine import collector, progress
+from stretto.engine.scan.chains import Contraction, by_saving, contractions_of_crate
+from stretto.engine.scan.crate_index import CrateIndex
+from stretto.engine.scan.size_solver import SizeSolver
 from stretto.engine.scan.sources import Source, Sources, find_sources
 from stretto.engine.scan.summaries import FileSummary, summarize
 from stretto.engine.scan.targets import Target, by_importance, targets_of_crate, without_test_modules
@@ -41,6 +44,7 @@ class ScanResult:
     files: int
     hashes: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file as it was scanned."""
+    contractions: list[Contraction] = field(default_factory=list)
 
 
 class Scan:
@@ -72,13 +76,16 @@ class Scan:
         for summary in summaries:
             crates[crate_of[summary.path]].append(summary)
         targets: list[Target] = []
+        contractions: list[Contraction] = []
         with collector.paused():  # or it would walk the growing list over and over
             for files in crates.values():
-                targets += targets_of_crate(files)
+                solver = SizeSolver(index := CrateIndex(files))
+                targets += targets_of_crate(index, solver)
+                contractions += contractions_of_crate(index, solver)
                 gc.collect(0)
             targets.sort(key=by_importance)
         warnings = self.sources.warnings + [warning for summary in summaries for warning in summary.warnings]
-        return ScanResult(targets, warnings, len(summaries), self._hashes)
+        return ScanResult(targets, warnings, len(summaries), self._hashes, sorted(contractions, key=by_saving))
 
     def with_progress(self, results: Iterable[tuple[int, list[FileSummary]]]) -> Iterator[list[FileSummary]]:
         """Pass on the summaries of each shard, which come with the shard's size, and tell how far the scan is."""

@@ -70,14 +70,14 @@ class SizeSolver:
 
     def repeats(self, trips: tuple[Formula, ...], file: int, arguments: Arguments) -> int:
         """A loop of unknown length counts as one pass."""
-        return math.prod(self._largest(count, file, arguments) or 1 for count in trips)
+        return math.prod(self.extent(count, file, arguments) or 1 for count in trips)
 
     def shape(self, finding: Finding, file: int, arguments: Arguments) -> Shape | None:
         shape = []
         for trips in finding.dimensions:
             extent = 1
             for count in trips:
-                if not (known := self._largest(count, file, arguments)):
+                if not (known := self.extent(count, file, arguments)):
                     return None
                 extent *= known
             shape.append(extent)
@@ -86,7 +86,7 @@ class SizeSolver:
     def arguments(self, formulas: tuple[Formula, ...], file: int, arguments: Arguments) -> Arguments:
         return tuple(self._solve(formula, _Frame(file, arguments)) for formula in formulas)
 
-    def _largest(self, trips: Formula, file: int, arguments: Arguments) -> int | None:
+    def extent(self, trips: Formula, file: int, arguments: Arguments) -> int | None:
         """The extent of a loop. A triangular one is longest at one end of the loop around it."""
         frame = _Frame(file, arguments)
         counts = [self._solve(trips, frame)]

@@ -16,7 +16,8 @@ from stretto.engine.rust.model import FunctionModel
 from stretto.engine.rust.outline import Function
 from stretto.engine.rust.settle import Settler
 from stretto.engine.rust.values import Loop
-from stretto.engine.scan.kernels import element_type, enclosing, find_kernels
+from stretto.engine.scan.kernels import LoopKernel, element_type, enclosing, find_kernels
+from stretto.engine.scan.products import NO_PRODUCTS, Products, products_of
 from stretto.engine.scan.size_formulas import Formula, FormulaWriter
 
 # Transpilers put every term of a sum in its own parentheses, and the lowering recurses into each.
@@ -47,6 +48,7 @@ class FunctionSummary(NamedTuple):
     """Each call, with the trip counts of the loops around it."""
     result: Formula
     changed_parameters: dict[int, Formula]
+    products: Products
 
 
 @dataclass(slots=True)
@@ -59,6 +61,7 @@ class FileSummary:
     defined: tuple[tuple[str, str], ...] = ()
     """The name and the owner of each function."""
     has_findings: bool = False
+    may_have_a_chain: bool = False
     called: tuple[str, ...] = ()
     packed: bytes = b""
     """The function summaries. As bytes they take a tenth of the memory, and most are read only once."""
@@ -66,8 +69,16 @@ class FileSummary:
     def functions(self) -> list[FunctionSummary]:
         unpacked = marshal.loads(self.packed) if self.packed else ()
         return [
-            FunctionSummary(name, owner, tuple(Finding(*finding) for finding in findings), *rest)
-            for name, owner, findings, *rest in unpacked
+            FunctionSummary(
+                name,
+                owner,
+                tuple(Finding(*finding) for finding in findings),
+                calls,
+                result,
+                changed,
+                Products.unpacked(*products),
+            )
+            for name, owner, findings, calls, result, changed, products in unpacked
         ]
 
 
@@ -127,9 +138,12 @@ def _summarize_items(summary: FileSummary, file: SourceFile, positions: _Positio
     summary.inline_modules, summary.test_modules = outline.inline_modules, outline.test_modules
     summary.defined = tuple((sys.intern(function.name), sys.intern(function.owner)) for function in functions)
     summary.has_findings = any(function.findings for function in functions)
+    summary.may_have_a_chain = any(function.products.may_have_a_chain for function in functions)
     summary.called = tuple({sys.intern(call[0]) for function in functions for call, _ in function.calls})
     try:
-        summary.packed = marshal.dumps([(*each[:2], tuple(map(tuple, each.findings)), *each[3:]) for each in functions])
+        summary.packed = marshal.dumps(
+            [(*each[:2], tuple(map(tuple, each.findings)), *each[3:-1], each.products.packed()) for each in functions]
+        )
     except ValueError as error:  # marshal's own depth limit
         raise RecursionError from error
 
@@ -152,13 +166,15 @@ def _summarize_function(
     settle = Settler()
     write = FormulaWriter(settle, model.generic_constants)
     try:
-        findings = _findings(model, settle, write, positions) if model.loops or model.library_kernels else ()
+        kernels = find_kernels(model, settle) if model.loops else []
+        findings = _findings(model, kernels, write, positions) if kernels or model.library_kernels else ()
+        products = products_of(model, kernels, settle, write, lambda offset: positions.of(offset)[0])
         calls = tuple((write.call(site.call), _trips(write, site.loop)) for site in model.calls)
         changed = {position: write(value) for position, value in model.changed_parameters.items()}
-        return FunctionSummary(function.name, function.owner, findings, calls, write(model.result), changed)
+        return FunctionSummary(function.name, function.owner, findings, calls, write(model.result), changed, products)
     except Exception as error:  # reported as a warning, like a failure to lower it
         failures[function] = error
-        return FunctionSummary(function.name, function.owner, (), (), None, {})
+        return FunctionSummary(function.name, function.owner, (), (), None, {}, NO_PRODUCTS)
 
 
 def _trips(write: FormulaWriter, innermost: Loop | None, chosen: int = -1) -> tuple[Formula, ...]:
@@ -166,11 +182,11 @@ def _trips(write: FormulaWriter, innermost: Loop | None, chosen: int = -1) -> tu
 
 
 def _findings(
-    model: FunctionModel, settle: Settler, write: FormulaWriter, positions: _Positions
+    model: FunctionModel, kernels: list[LoopKernel], write: FormulaWriter, positions: _Positions
 ) -> tuple[Finding, ...]:
     # Keyed by place and pattern: a closure can be lowered twice, and one nest can hold two like kernels.
     findings: dict[tuple[int, str], Finding] = {}
-    for kernel in find_kernels(model, settle):
+    for kernel in kernels:
         pattern, outermost = kernel.roles.pattern.value, kernel.outermost
         findings[outermost.offset, pattern] = Finding(
             *positions.of(outermost.offset),

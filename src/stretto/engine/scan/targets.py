@@ -80,10 +80,8 @@ def by_importance(target: Target) -> tuple[int, int, int, str, int, int]:
     return tier, -target.work, -weight, target.file, target.line, target.column
 
 
-def targets_of_crate(files: list[FileSummary]) -> Iterator[Target]:
-    index = CrateIndex(files)
-    solver = SizeSolver(index)
-    for file, summary in enumerate(files):
+def targets_of_crate(index: CrateIndex, solver: SizeSolver) -> Iterator[Target]:
+    for file, summary in enumerate(index.files):
         for number, function in enumerate(index.functions(file) if summary.has_findings else ()):
             for finding in function.findings:
                 if finding.call is None or _calls_a_kernel(index, file, finding):

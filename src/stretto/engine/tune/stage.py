@@ -37,7 +37,7 @@ _USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 75, 100, 25
 _CONFIRMING_SHARE = 0.3
 # Settings gain a few percent, which takes many more rounds to see than a rewrite's gain does.
 _MOST_ROUNDS = 150
-_FEWEST_CLOSE_ROUNDS, _CLOSE_RUNS = 12, 3
+_FEWEST_CLOSE_ROUNDS, _CLOSE_RUNS = 15, 3
 _WORTHWHILE_GAIN = 1.1
 
 

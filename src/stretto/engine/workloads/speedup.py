@@ -27,7 +27,8 @@ def estimate(rounds: Sequence[Round]) -> Speedup:
     low, high = map(math.exp, mstats.trimmed_mean_ci(logs, limits=(_TRIMMED_SHARE, _TRIMMED_SHARE)))
     ratio = math.sqrt(low * high)
     noise = math.exp(statistics.median(abs(math.log(each.control)) for each in rounds))
-    margin = max(noise, LEAST_GAIN)
+    # That is of one run. A mean of many has less of it, and the fewest rounds get no such credit.
+    margin = max(noise ** math.sqrt(min(1, 3 / len(rounds))), LEAST_GAIN)
     return Speedup(
         ratio,
         low,

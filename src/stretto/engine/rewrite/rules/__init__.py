@@ -23,6 +23,7 @@ from stretto.engine.rewrite.rules import (
     hoist_invariants,
     index_ascii,
     move_last_use,
+    reorder_contractions,
     reorder_sums,
     reserve_capacity,
     slice_rows,
@@ -88,6 +89,7 @@ STAGES: tuple[tuple[Rule, ...], ...] = (
         drop_collect,
         fill_lists,
     ),
+    _checked(reorder_contractions),
     _checked(vectorize_reductions, vectorize_updates),
     _checked(reorder_sums, vectorize_loops, use_threads),
     _checked(constant_tables, hoist_invariants, reserve_capacity),
@@ -108,9 +110,11 @@ def _names(*rules: Rule | ModuleType) -> tuple[str, ...]:
 
 NAMES, CROSSING, VARYING = _names(*ALL), _names(*ACROSS_FUNCTIONS), _names(*_OF_KERNELS)
 # These change how floats are rounded.
-RELAXED = _names(reorder_sums, fuse_multiply_add)
+RELAXED = _names(reorder_contractions, reorder_sums, fuse_multiply_add)
 # These can take over the loops of the helpers that a function calls.
-INLINING = _names(vectorize_reductions, vectorize_updates, reorder_sums, use_threads, *_OF_KERNELS)
+INLINING = _names(
+    reorder_contractions, vectorize_reductions, vectorize_updates, reorder_sums, use_threads, *_OF_KERNELS
+)
 # These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
 SIMD = (*INLINING, name_of(vectorize_loops))
 BEFORE_SIMD = NAMES[: NAMES.index(SIMD[0])]

@@ -69,7 +69,7 @@ def _in_every_form(
     with sums.fused(lifted.trace) as is_fused:
         for rules, form in forms() if is_fused else ():
             definitions[frozenset((*rules, FUSED))] = form.definition("require(has_fma())?;")
-    return Written(exact[0][1].call, definitions, _pinned(lifted.trace, lifted.terms, lifted.inputs))
+    return Written(exact[0][1].call, definitions, pinned_literals(lifted.trace, lifted.terms, lifted.inputs))
 
 
 def _tiled(function: Function, kernel: Kernel, convolution: Convolution | None = None) -> Form:
@@ -143,7 +143,7 @@ def _over_runs(function: Function, single: Single, site: Syntax, appended_to: Sy
     return signature.around(body, "()" if single.targets else output if single.loop.carried else f"Vec<{output}>")
 
 
-def _pinned(trace: Trace, used: list[Term], inputs: list[Input]) -> list[Replacement]:
+def pinned_literals(trace: Trace, used: list[Term], inputs: list[Input]) -> list[Replacement]:
     """Code that we did not run may give a literal another type than the default. With a suffix, rustc would object."""
     checked = [each.innermost for each in inputs]
     computed = [term.kind for term in used if term.op in ("binary", "method", "unary", "checked") or term.kind.is_float]

@@ -31,7 +31,10 @@ class Lifter:
         return memory.number(self.trace, self.place(node))
 
     def value(self, node: Syntax) -> Value:
-        return memory.loaded(self.trace, self.place(node))
+        return self.loaded(self.place(node))
+
+    def loaded(self, place: Value) -> Value:
+        return memory.loaded(self.trace, place)
 
     def place(self, node: Syntax) -> Value:
         """An element or a variable is not read yet."""

@@ -14,6 +14,7 @@ from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
 
 RUNTIME, BLOCKS = Path(__file__).with_name("runtime.rs"), Path(__file__).with_name("blocks.rs")
+CONTRACT = Path(__file__).parents[1] / "contractions/contract.rs"
 ONE_THREAD, MANY_THREADS = "ONE_THREAD", "MANY_THREADS"
 _MENTION = re.compile(rf"\b{prelude.KERNEL_MODULE}\d*::")
 
@@ -44,7 +45,7 @@ def is_mentioned(node: Syntax) -> bool:
 
 
 def runtime_for(kernels: str) -> str:
-    optional = {"Blocks::<": [BLOCKS], **route.RUNTIME}
+    optional = {"Blocks::<": [BLOCKS], "Order::": [BLOCKS, CONTRACT], **route.RUNTIME}
     needed = [path for sign, paths in optional.items() if sign in kernels for path in paths]
     return "\n".join(path.read_text() for path in dict.fromkeys([RUNTIME, *needed]))
 

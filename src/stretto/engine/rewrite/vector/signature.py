@@ -1,15 +1,24 @@
 """The head of a kernel's function, and the call of it."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from stretto.engine.rewrite.vector import module, terms
 from stretto.engine.rewrite.vector.inputs import Input
-from stretto.engine.rewrite.vector.kernel import Kernel
 from stretto.engine.rewrite.vector.printing import Names
-from stretto.engine.rewrite.vector.single import Single
+from stretto.engine.rewrite.vector.terms import Term
 from stretto.engine.rust.exact import types
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.types import Type
+
+
+class Lifted(Protocol):
+    @property
+    def inputs(self) -> list[Input]: ...
+
+    @property
+    def targets(self) -> list[Term]:
+        """The elements that it writes to."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class Form:
 
 
 class Signature:
-    def __init__(self, function: Function, lifted: Kernel | Single) -> None:
+    def __init__(self, function: Function, lifted: Lifted) -> None:
         self._function, self._inputs, self.names = function, lifted.inputs, Names()
         self._changed = {terms.root_of(target) for target in lifted.targets}
         self.parameters = {each.term: self.names.fresh(each.term.name) for each in self._inputs}

@@ -18,7 +18,7 @@ FALLIBLE = ("item", "part", "checked", "require")
 SEQUENCE, RECORD = "sequence", "record"
 _DEFAULTS = {"{integer}": "i32", "{float}": "f64"}
 # An index that wraps in one of these only ever jumps back, so its two ends show whether it did.
-_WIDE = ("i32", "u32", "i64", "u64", "isize", "usize")
+WIDE = ("i32", "u32", "i64", "u64", "isize", "usize")
 
 
 class Kind:
@@ -197,7 +197,7 @@ def steps_by_one(index: Term, loop: Loop) -> bool:
     if index is loop.position:
         return True
     moving = [operand for operand in index.operands if loop in operand.depends]
-    if index.kind.name not in _WIDE or len(moving) != 1:
+    if index.kind.name not in WIDE or len(moving) != 1:
         return False
     is_sum = index.op == "binary" and (index.text == "+" or (index.text == "-" and moving[0] is index.operands[0]))
     return (is_sum or index.op == "cast") and steps_by_one(moving[0], loop)

@@ -7,11 +7,11 @@ from stretto.engine.rust.algebra import ZERO
 from stretto.engine.rust.lowering import bindings, iterators, numbers, streams, tensors
 from stretto.engine.rust.lowering.context import UNIT, Lowering
 from stretto.engine.rust.lowering.kernel_names import kernel_named
-from stretto.engine.rust.model import ANY_RECEIVER, CallSite
+from stretto.engine.rust.model import ANY_RECEIVER, CallSite, Einsum
 from stretto.engine.rust.outline import Function
-from stretto.engine.rust.syntax import field, path_segments
+from stretto.engine.rust.syntax import field, parts, path_segments, text
 from stretto.engine.rust.types import Type
-from stretto.engine.rust.values import Array, Closure, Lent, Parameter, Record, Reshaped, Stream, Value
+from stretto.engine.rust.values import Array, Call, Closure, Lent, Parameter, Record, Reshaped, Stream, Value
 
 # Helpers up to this size, such as `at(m, i, j)` or `relu(x)`, are read in place of their calls in loops.
 _MAX_INLINED_SIZE = 60
@@ -129,7 +129,9 @@ def user_call(
     if callee is not None and context.loop is not None and (inlined := _inlined(context, callee, operands)):
         return inlined
     call = algebra.call(name, qualifier, operands, context.file.result_type(callee) if callee else None)
-    context.model.calls.append(CallSite(call, context.loop))
+    context.model.calls.append(CallSite(call, context.loop, context.origin.offset(node)))
+    if "einsum" in name:
+        _note_einsum(context, call, nodes)
     product = tensors.known_kernel(context, call, context.origin.offset(node))
     for position, argument in enumerate(nodes):
         variable = bindings.lent_variable(context, argument)
@@ -142,6 +144,21 @@ def user_call(
             elif not types.is_sequence(before.type):
                 context.assign(variable, Reshaped(before, None, before.type))
     return product if product is not None and callee is None else call
+
+
+def _note_einsum(context: Lowering, call: Call, nodes: list[Node]) -> None:
+    """The equation is the first literal. The operands are the arguments after it, or a list there."""
+    place = next((place for place, node in enumerate(nodes) if node.type == "string_literal"), None)
+    if place is None or place + 1 == len(nodes):
+        return
+    listed = nodes[place + 1]
+    listed = field(listed, "value") if listed.type == "reference_expression" else listed
+    operands = call.operands[place + 1 - len(nodes) :]
+    if isinstance(operands[0], Record):
+        operands = tuple(operands[0].members.values())
+    elif listed.type == "array_expression":  # a long one keeps only its length
+        operands = tuple(map(context.evaluate, parts(listed)))
+    context.model.einsums.append(Einsum(text(nodes[place])[1:-1], operands, call))
 
 
 def _definition(context: Lowering, name: str, qualifier: str, is_method: bool) -> Function | None:

@@ -166,11 +166,14 @@ def _product(context: Lowering, left: Value, right: Value, offset: int, call: Ca
     if rank_of(left.type) == rank_of(right.type) == 2:
         rows, columns = algebra.length(left), _columns(right)
         _record(context, Pattern.MATMUL, operands, (rows, columns, algebra.length(right)), offset, call)
-        return _shaped([rows, columns], types.tensor_of(scalar, 2, library))
-    matrix = left if rank_of(left.type) == 2 else right
-    extents = (algebra.length(matrix), _columns(matrix))
-    _record(context, Pattern.MATVEC, operands, extents, offset, call)
-    return _shaped([extents[matrix is right]], types.tensor_of(scalar, 1, library))
+        result = _shaped([rows, columns], types.tensor_of(scalar, 2, library))
+    else:
+        matrix = left if rank_of(left.type) == 2 else right
+        extents = (algebra.length(matrix), _columns(matrix))
+        _record(context, Pattern.MATVEC, operands, extents, offset, call)
+        result = _shaped([extents[matrix is right]], types.tensor_of(scalar, 1, library))
+    context.model.library_kernels[-1].result = result
+    return result
 
 
 class _Mapped(Copy):
