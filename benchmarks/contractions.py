@@ -1,10 +1,10 @@
-"""`stretto contract --tune` beside other planners, on a GPU.
+"""`stretto contract --tune` beside other planners.
 
     pip install '.[gpu,omeco]' kahypar
-    python benchmarks/contractions.py [--too-large] [NETWORK ...]
+    python benchmarks/contractions.py [--cpu] [--too-large] [NETWORK ...]
 
 Every plan is timed afresh, after the tuning: the median of five samples. A peer gets the faster of two executors,
-Stretto's and cotengra's default for CuPy. Its plan is sliced only if it would not fit.
+Stretto's and cotengra's default. Its plan is sliced only if it would not fit. `--cpu` takes smaller networks.
 """
 
 import argparse
@@ -41,6 +41,13 @@ NETWORKS: dict[str, tuple[networks.Network, ElementType]] = {
     "grid-9x9": (networks.grid(9, 9, bond=8), "f32"),
     "grid-8x12": (networks.grid(8, 12, bond=10), "f32"),
     "circuit-5x6": (networks.circuit(5, 6, cycles=18), "c64"),
+}
+FOR_CPU: dict[str, tuple[networks.Network, ElementType]] = {
+    "3-regular-80": (networks.regular(3, 80, bond=4, seed=1), "f32"),
+    "3-regular-170": (networks.regular(3, 170, bond=2, seed=1), "f32"),
+    "4-regular-50": (networks.regular(4, 50, bond=3, seed=1), "f32"),
+    "grid-7x7": (networks.grid(7, 7, bond=8), "f32"),
+    "circuit-4x5": (networks.circuit(4, 5, cycles=16), "c64"),
 }
 # No order of it does without a tensor of 11^10 elements, which is 97 GiB.
 TOO_LARGE = networks.grid(10, 10, bond=11)
@@ -83,7 +90,7 @@ class Stock(Contraction):
 
 
 def seconds_of(bench: Bench, order: Order, executor: Callable[..., Contraction]) -> float:
-    arrays = Arrays(bench.memory_bytes, on_gpu=True)
+    arrays = Arrays(bench.memory_bytes, on_gpu=bench.on_gpu)
     try:
         contraction = executor(bench.network, order, trials.random_tensors(bench), arrays.module)
         return statistics.median(trials.seconds_of(contraction, bench.network.elements(order.sliced), arrays, SAMPLES))
@@ -91,9 +98,9 @@ def seconds_of(bench: Bench, order: Order, executor: Callable[..., Contraction])
         return math.inf
 
 
-def contest(path: Path, dtype: ElementType) -> dict[str, float]:
-    report, network = tuned(path, dtype, "--direct", "--enable-gpu"), read_network(path)
-    bench = Bench(network, dtype, True, present(on_gpu=True).memory_bytes)
+def contest(path: Path, dtype: ElementType, *, on_gpu: bool) -> dict[str, float]:
+    report, network = tuned(path, dtype, "--direct", "--enable-gpu" if on_gpu else "--no-gpu"), read_network(path)
+    bench = Bench(network, dtype, on_gpu, present(on_gpu=on_gpu).memory_bytes)
     limits = Objective(report["sc_target"], peak_limit=report["memory_limit_bytes"] // ELEMENT_BYTES[dtype])
     own = Order(tuple(map(tuple, report["path"])), tuple(map(network.labels.index, report["sliced"])))
     others = dict(peers(network, limits))
@@ -103,15 +110,15 @@ def contest(path: Path, dtype: ElementType) -> dict[str, float]:
         if cost_of(network, order).multiply_adds < HOPELESS * cost_of(network, own).multiply_adds:
             order = slicing.fitted(network, order, limits)
             each = [seconds_of(bench, order, executor) for executor in (Contraction, Stock)]
-            print(name, *(f"{x:.2f}" for x in cost_of(network, order).in_log2), each, file=sys.stderr)
             seconds[name] = min(each)
-    Arrays(bench.memory_bytes, on_gpu=True).release()
+    Arrays(bench.memory_bytes, on_gpu=on_gpu).release()
     return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", default=list(NETWORKS), metavar="NETWORK", help=", ".join(NETWORKS))
+    parser.add_argument("names", nargs="*", metavar="NETWORK", help=", ".join([*NETWORKS, *FOR_CPU]))
+    parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--too-large", action="store_true", help="tune one that needs slices instead, as a flow")
     options, table = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder:
@@ -123,9 +130,10 @@ def main() -> None:
             print(f"{checked['slices']} of {report['slices']} slices in {duration(checked['seconds'])}.")
             print(f"Peak {byte_size(checked['peak_bytes'])} of {limit}. Error {checked['error']:.1e}.")
             return
-        for name in options.names:
-            path.write_text(json.dumps(NETWORKS[name][0]))
-            table.append(row := contest(path, NETWORKS[name][1]))
+        for name in options.names or (FOR_CPU if options.cpu else NETWORKS):
+            network, dtype = (NETWORKS | FOR_CPU)[name]
+            path.write_text(json.dumps(network))
+            table.append(row := contest(path, dtype, on_gpu=not options.cpu))
             if len(table) == 1:
                 print(f"| Network | {' | '.join(row)} | Against the best peer |\n" + "|---" * (len(row) + 2) + "|")
             cells = " | ".join(duration(each) if each < math.inf else "not run" for each in row.values())

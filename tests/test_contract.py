@@ -96,7 +96,7 @@ def test_tuning_keeps_the_fastest_and_remembers_its_weight():
 def test_a_cluster_plans_each_weight_and_shares_the_slices(tmp_path, ui):
     write(tmp_path, {"ring*1*.json": cubic(14, 12)})
     with scheduler() as address, worker(address, "cpu", tmp_path / "a"), worker(address, "cpu", tmp_path / "b"):
-        flags = ("--tune", "--sc-target=15", "--planner=omeco", "--enable-gpu", "--scheduler", address)
+        flags = ("--tune", "--sc-target=12", "--planner=omeco", "--enable-gpu", "--scheduler", address)
         report = report_of("contract", tmp_path / "ring*1*.json", *flags, env={"PREFECT_API_URL": f"{ui}/api"})
     assert report["warnings"] == ["The CPU is used, because there is no GPU worker that has CuPy."]
     assert (report["checked"]["workers"], report["checked"]["slices"]) == (2, report["slices"])
@@ -106,6 +106,7 @@ def test_a_cluster_plans_each_weight_and_shares_the_slices(tmp_path, ui):
     assert r"ring\*1\*.json" in artifacts[0]["data"]
 
 
+@pytest.mark.slow
 def test_declared_networks_are_planned_into_the_artifacts(tmp_path):
     config = f"""[[stretto.networks]]
 name = "<b>four</b>"

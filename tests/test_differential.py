@@ -147,6 +147,7 @@ def test_it_catches_a_sum_that_is_not_plain(monkeypatch):
     assert_caught("reorder_sums", "nests", WRAPPING_SEEDS)
 
 
+@pytest.mark.slow
 def test_it_catches_a_list_that_is_read_further_than_it_was_written(monkeypatch):
     monkeypatch.setattr(Building, "require", lambda *_: None)
     monkeypatch.setattr(campaign, "_scaled_down", partial(without_equalities, campaign._scaled_down))

@@ -38,10 +38,10 @@ class Document:
         if not keys:
             return 1
         text, name = self.text.removeprefix(BOM), re.escape(str(keys[-1]))
+        # A number with a suffix would not parse.
+        word = rf'(?<="){name}(?=")' if name.isdigit() else rf"(?<![\w-]){name}(?![\w-])"
         try:
-            marked = self.parse(
-                re.sub(rf"(?<![\w-]){name}(?![\w-])", lambda found: f"{found[0]}_{found.start()}", text)
-            )
+            marked = self.parse(re.sub(word, lambda found: f"{found[0]}_{found.start()}", text))
         except ValueError:
             return 1
         offsets = [re.fullmatch(rf"{name}_(\d+)", key) for key in _dig(marked, keys[:-1]) or ()]
