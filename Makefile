@@ -40,6 +40,7 @@ benchmarks: $(READY)
 	$(BIN)/python benchmarks/rewrite_speed.py benchmarks/spellings/*.rs
 	$(BIN)/python benchmarks/rewrite_speed.py
 	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/contractions.py --cpu
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Stretto needs Python 3.11 or later: make PYTHON=python3.11")'

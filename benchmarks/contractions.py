@@ -3,7 +3,7 @@
     pip install '.[gpu,omeco]' kahypar
     python benchmarks/contractions.py [--cpu] [--too-large] [NETWORK ...]
 
-Every plan is timed afresh, after the tuning: the median of five samples. A peer gets the faster of two executors,
+Every plan is timed afresh, after the tuning: the median of seven turns. A peer gets the faster of two executors,
 Stretto's and cotengra's default. Its plan is sliced only if it would not fit. `--cpu` takes smaller networks.
 """
 
@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,9 @@ FOR_CPU: dict[str, tuple[networks.Network, ElementType]] = {
 }
 # No order of it does without a tensor of 11^10 elements, which is 97 GiB.
 TOO_LARGE = networks.grid(10, 10, bond=11)
-SAMPLES, COTENGRA_SECONDS = 5, 10
+ROUNDS, COTENGRA_SECONDS = 7, 10
 # A plan with this many times the winner's arithmetic is not worth the wait.
-HOPELESS = 200
+HOPELESS = 20
 
 
 def tuned(path: Path, dtype: str, *flags: str) -> dict[str, Any]:
@@ -71,8 +72,10 @@ def peers(network: Network, limits: Objective) -> Iterator[tuple[str, Order]]:
     for weight in (0, 10):
         aim = Objective(limits.sc_target, rw_weight=weight, peak_limit=limits.peak_limit)
         yield f"omeco, {weight}", next(planners.orders_by("omeco", network, aim, range(1)))
-    search = cotengra.HyperOptimizer(minimize="combo", max_time=COTENGRA_SECONDS, max_repeats=10**6, reconf_opts={})
-    tree = search.search(inputs, output, sizes)
+    with ProcessPoolExecutor() as pool:  # its own would still be busy during the timings
+        limits_of_search = {"max_time": COTENGRA_SECONDS, "max_repeats": 10**6}
+        search = cotengra.HyperOptimizer(minimize="combo", reconf_opts={}, parallel=pool, **limits_of_search)
+        tree = search.search(inputs, output, sizes)
     while not limits.allows(cost_of(network, order := trees.order_of(network, tree))):
         tree = tree.slice_and_reconfigure(tree.max_size() // 2, minimize="combo")
     yield "cotengra", order
@@ -93,7 +96,7 @@ def seconds_of(bench: Bench, order: Order, executor: Callable[..., Contraction])
     arrays = Arrays(bench.memory_bytes, on_gpu=bench.on_gpu)
     try:
         contraction = executor(bench.network, order, trials.random_tensors(bench), arrays.module)
-        return statistics.median(trials.seconds_of(contraction, bench.network.elements(order.sliced), arrays, SAMPLES))
+        return next(trials.seconds_of(contraction, bench.network.elements(order.sliced), arrays, 1))
     except MemoryError:
         return math.inf
 
@@ -103,14 +106,14 @@ def contest(path: Path, dtype: ElementType, *, on_gpu: bool) -> dict[str, float]
     bench = Bench(network, dtype, on_gpu, present(on_gpu=on_gpu).memory_bytes)
     limits = Objective(report["sc_target"], peak_limit=report["memory_limit_bytes"] // ELEMENT_BYTES[dtype])
     own = Order(tuple(map(tuple, report["path"])), tuple(map(network.labels.index, report["sliced"])))
-    others = dict(peers(network, limits))
-    seconds = {"Stretto": seconds_of(bench, own, Contraction)}
-    for name, order in others.items():
+    entries, seconds = {("Stretto", Contraction): own}, {"Stretto": math.inf}
+    for name, order in peers(network, limits):
         seconds[name] = math.inf
         if cost_of(network, order).multiply_adds < HOPELESS * cost_of(network, own).multiply_adds:
-            order = slicing.fitted(network, order, limits)
-            each = [seconds_of(bench, order, executor) for executor in (Contraction, Stock)]
-            seconds[name] = min(each)
+            entries |= {(name, executor): slicing.fitted(network, order, limits) for executor in (Contraction, Stock)}
+    rounds = [[seconds_of(bench, order, executor) for (_, executor), order in entries.items()] for _ in range(ROUNDS)]
+    for (name, _), times in zip(entries, zip(*rounds, strict=True), strict=True):
+        seconds[name] = min(seconds[name], statistics.median(times))
     Arrays(bench.memory_bytes, on_gpu=on_gpu).release()
     return seconds
 
