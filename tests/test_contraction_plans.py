@@ -163,7 +163,7 @@ def test_a_wrong_network_or_argument_is_named(arguments, options, message):
 
 
 def test_the_api_reads_files_warns_and_checks_shapes(tmp_path):
-    write(tmp_path, {"n.json": json.dumps({"ixs": [[7, "x"], ["x"]], "iy": ["7"], "sizes": {"7": 4, "x": 2.0}})})
+    write(tmp_path, {"n.json": json.dumps({"ixs": [[7.0, "x"], ["x"]], "iy": ["7"], "sizes": {"7": 4, "x": 2.0}})})
     with pytest.warns(UserWarning, match="rw_weight of 0"):
         plan = plan_contraction(tmp_path / "n.json", gpu_memory=12, rw_weight=0, sc_target=1)
     assert plan.sliced == (7,)

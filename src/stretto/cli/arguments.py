@@ -161,6 +161,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_contract(contract)
     _add_place(contract)
 
+    doctor = command("doctor", "Say what is installed, what is missing, and how to get it.")
+    doctor.add_argument("--json", action="store_true", help="print the report as JSON")
+
     ui = command("ui", "Serve the Prefect UI over past runs, until Ctrl-C.")
     ui.add_argument("--port", type=_port, default=4200, help="on 127.0.0.1 (default: 4200; 0 takes any free one)")
     return parser

@@ -36,12 +36,13 @@ def _network(data: dict[str, Any]) -> Network:
 def _labels(listed: object, owner: str, key: str) -> list[Label]:
     if not isinstance(listed, list):
         raise NetworkError(f"{owner} is {listed!r:.40}, and not a list of indices", _FORM, [key])
-    for label in listed:
+    labels: list[Any] = list(map(_whole, listed))
+    for label in labels:
         if type(label) is not int and not (isinstance(label, str) and re.fullmatch(r"[^\ud800-\udfff]+", label)):
             raise NetworkError(f"{owner} has the index {label!r:.40}", "Use a whole number or a name.", [key])
-    return listed
+    return labels
 
 
-def _whole(size: object) -> object:
+def _whole(number: object) -> object:
     """Some writers of JSON have only floats."""
-    return int(size) if isinstance(size, float) and size.is_integer() else size
+    return int(number) if isinstance(number, float) and number.is_integer() else number

@@ -155,6 +155,23 @@ class ContractReport(Plan, _Outcome):
 
 
 @dataclass(frozen=True)
+class Tool:
+    name: str
+    needed_for: str
+    is_required: bool
+    is_usable: bool
+    detail: str
+    """What was found, or what is wrong and how to mend it."""
+
+
+@dataclass(kw_only=True)
+class DoctorReport(_Outcome):
+    """What `stretto doctor --json` prints."""
+
+    tools: list[Tool] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Decision:
     file: str
     line: int
@@ -195,8 +212,9 @@ FORMATS: dict[str, type[Any]] = {
     "status": StatusReport,
     "pipeline": Checkpoints,
     "contract": ContractReport,
+    "doctor": DoctorReport,
 }
-Record = ScanReport | Report | Handoff | ValidationReport | BatchReport | StatusReport | ContractReport
+Record = ScanReport | Report | Handoff | ValidationReport | BatchReport | StatusReport | ContractReport | DoctorReport
 
 
 def json_chunks(record: Record) -> Iterator[bytes]:
@@ -204,7 +222,7 @@ def json_chunks(record: Record) -> Iterator[bytes]:
 
     The long list comes last, with one entry to a line.
     """
-    if isinstance(record, ValidationReport | BatchReport | StatusReport | ContractReport):
+    if not isinstance(record, ScanReport | Report | Handoff):
         yield dump_record(record)
         return
     name, entries = ("decisions", record.decisions) if isinstance(record, Handoff) else ("targets", record.targets)

@@ -18,7 +18,7 @@ _TOOLS = {
     "depyler": ("depyler", "transpile", "{source}", "-o", "{output}/{name}.rs"),
     "py2many": ("py2many", "--rust", "{source}", "--outdir", "{output}"),
 }
-_HOW_TO_GET = {"depyler": "Run `cargo install depyler --locked`.", "py2many": "Run `pip install py2many`."}
+HOW_TO_GET = {"depyler": "Run `cargo install depyler --locked`.", "py2many": "Run `pip install py2many`."}
 _NO_PROGRAMS = (".*", "tests/", "test/", "test_*.py", "*_test.py", "conftest.py", "setup.py", "__init__.py")
 
 
@@ -37,7 +37,7 @@ class Transpiler:
 
     @property
     def how_to_get(self) -> str:
-        return _HOW_TO_GET.get(self.name, "Install it, or correct the command.")
+        return HOW_TO_GET.get(self.name, "Install it, or correct the command.")
 
     def stamp(self, folder: Path) -> str:
         """It changes when the program is upgraded. One in the project is copied with it, and gets another time."""
