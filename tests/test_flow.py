@@ -47,6 +47,7 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
     assert any("afresh" in log["message"] for log in listed(origin, "logs"))
     assert (state, tasks) == ("COMPLETED", [(stage, "COMPLETED") for stage in stages])
     assert sorted(each["key"].rsplit("-")[-1] for each in artifacts) == [
+        "contractions",
         "diff",
         "f64",
         "f64",
