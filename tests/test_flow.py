@@ -1,9 +1,12 @@
 """The flow, on real Prefect servers and Dask clusters."""
 
 import json
+import os
 import re
+import shutil
 import signal
 import socket
+import subprocess
 import uuid
 
 import httpx
@@ -22,6 +25,8 @@ from support import (
     why_no_gpu,
     write,
 )
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from stretto.engine.measure.host import alone_on_host
 
@@ -59,8 +64,14 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
 
 def test_the_ui_is_served_to_its_own_origin_only(ui):
     assert "<title>Prefect" in httpx.get(ui, trust_env=False, follow_redirects=True).text
-    replies = [httpx.get(f"{ui}/api/health", headers={"Origin": at}, trust_env=False) for at in (ui, "http://a.test")]
-    assert [reply.headers.get("access-control-allow-origin") for reply in replies] == [ui, None]
+    strangers = [{"Origin": at} for at in ("http://a.test", "null", "http://127.0.0.1:1")] + [{"Host": "a.test"}]
+    replies = [
+        httpx.post(f"{ui}/api/flows/count", headers=each, trust_env=False) for each in [{"Origin": ui}, *strangers]
+    ]
+    assert [reply.status_code for reply in replies] == [200, 403, 403, 403, 403]
+    events = f"{ui.replace('http', 'ws')}/api/events/in"
+    with connect(events, subprotocols=["prefect"], proxy=None), pytest.raises(InvalidStatus, match="403"):
+        connect(events, subprotocols=["prefect"], origin="http://a.test", proxy=None)
     assert "Choose another" in stretto("ui", "--port", ui.rsplit(":")[-1], status=1).stderr
 
 
@@ -190,3 +201,29 @@ def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_p
     (page,) = (each for each in artifacts if each["type"] == "markdown")
     assert (state, len(tasks), phases(project)["Validation"]) == ("FAILED", 5, "Failed")
     assert "| behaviour of sample 5 | passed |" in page["data"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("strace"), reason="there is no `strace` on PATH")
+def test_every_socket_of_a_run_is_on_loopback(project, tmp_path):
+    calls = (
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=bind,connect,sendto",
+        "-e",
+        "signal=none",
+        "-o",
+        tmp_path / "calls",
+    )
+    # Prefect's telemetry switches itself off where `CI` is set, and a proxy would hide where a request goes.
+    hidden = ("CI", "DO_NOT_TRACK", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+    environment = {name: value for name, value in os.environ.items() if name.upper() not in hidden}
+    subprocess.run(
+        [*calls, *STRETTO, "optimize", project, "--no-benchmark"], env=environment, capture_output=True, check=True
+    )
+    places = re.findall(r'htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', (tmp_path / "calls").read_text())
+    assert "127.0.0.1" in (hosts := {host for _, host in places})
+    assert hosts <= {"127.0.0.1", "::1"}
+    assert "53" not in {port for port, _ in places}

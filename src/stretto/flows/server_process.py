@@ -11,6 +11,7 @@ import uvicorn
 
 from stretto.engine import collector
 from stretto.engine.children import when_parent_lets_go
+from stretto.flows.origins import OwnOriginOnly
 
 _SHUTDOWN_SECONDS = 10
 
@@ -40,7 +41,8 @@ def main() -> None:
         # The ephemeral form has no UI and runs no schedules, which a single run has no use for.
         application = create_app(ephemeral=not request["ui"], final=True)
     listener = socket.socket(fileno=request["socket"])
-    server = _Server(uvicorn.Config(application, log_level="warning", timeout_graceful_shutdown=2))
+    guarded = OwnOriginOnly(application, listener.getsockname()[1])
+    server = _Server(uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=2))
     when_parent_lets_go(server.let_go)
     asyncio.run(server.serve([listener]))
     os._exit(0)  # unloading Prefect's modules would keep the user waiting for another second
