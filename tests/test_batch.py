@@ -38,7 +38,7 @@ from stretto.engine.fleet.parcels import Parcel
 from stretto.engine.fleet.repositories import Limits, repositories_of
 from stretto.engine.measure import host
 from stretto.engine.pipeline.running import DIRECT, Pipeline
-from stretto.engine.project import changes, holding
+from stretto.engine.project import holding, journal, undo
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import RunOptions
@@ -288,13 +288,13 @@ def test_a_delivery_that_was_cut_short_is_finished_by_the_next_command(tmp_path,
 
     project = open_project(crate(tmp_path))
     if (child := os.fork()) == 0:
-        monkeypatch.setattr(changes, "put", put_one)
-        changes.apply_for_good(project, [Change(tmp_path / name, None, b"\xff") for name in "ab"])
+        monkeypatch.setattr(journal, "put", put_one)
+        journal.carry_out(project, [Change(tmp_path / name, None, b"\xff") for name in "ab"])
     os.waitpid(child, 0)
     assert not (tmp_path / "b").exists()
     with holding.held(project):
         assert [(tmp_path / name).read_bytes() for name in "ab"] == [b"\xff"] * 2
-    assert changes.reversal(project) == ([], [])
+    assert undo.reversal(project) == ([], [])
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ from support import (
 from stretto.engine.errors import StrettoError
 from stretto.engine.pipeline.running import DIRECT, Phases, Pipeline
 from stretto.engine.pipeline.status import status_of
-from stretto.engine.project.holding import locked
+from stretto.engine.project.locks import locked
 from stretto.engine.project.settings import RunOptions
 
 pytestmark = pytest.mark.usefixtures("without_lto")

@@ -9,7 +9,7 @@ import pytest
 from support import BY_RULE, FIXTURES, PACKAGE, phases, snapshot, sources_of, stretto, write
 
 from stretto.engine.errors import StrettoError
-from stretto.engine.project import changes
+from stretto.engine.project import journal, undo
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import open_project
 
@@ -18,7 +18,7 @@ FILES = {"Cargo.toml": PACKAGE.encode(), "src/a.rs": "\ufeff// é\r\nfn a() {}".
 
 def edit(folder, *names):
     contents = {folder / name: (folder / name).read_bytes() for name in names}
-    changes.apply(open_project(folder), [Change(path, old, old + b"// faster\n") for path, old in contents.items()])
+    undo.apply(open_project(folder), [Change(path, old, old + b"// faster\n") for path, old in contents.items()])
 
 
 def test_revert_restores_the_bytes_the_mode_and_the_phase(project):
@@ -58,19 +58,19 @@ def test_a_file_edited_during_the_run_stops_every_change(tmp_path):
     write(tmp_path, FILES)
     wanted = [Change(tmp_path / "src/a.rs", FILES["src/a.rs"], b""), Change(tmp_path / "src/b.rs", b"as it was", b"")]
     with pytest.raises(StrettoError, match=r"b\.rs: it was edited while"):
-        changes.apply(open_project(tmp_path), wanted)
+        undo.apply(open_project(tmp_path), wanted)
     assert snapshot(tmp_path) == FILES
 
 
 def test_a_write_that_fails_takes_back_the_others(tmp_path, monkeypatch):
-    put = changes.put
+    put = journal.put
 
     def full_disk(path, content):
         if path.name == "b.rs":
             raise StrettoError("no space left")
         put(path, content)
 
-    monkeypatch.setattr(changes, "put", full_disk)
+    monkeypatch.setattr(journal, "put", full_disk)
     with pytest.raises(StrettoError, match="no space"):
         edit(write(tmp_path, FILES), "src/a.rs", "src/b.rs")
     assert sources_of(tmp_path) == FILES
@@ -80,11 +80,11 @@ def test_a_write_that_fails_takes_back_the_others(tmp_path, monkeypatch):
 KILLED_HALF_WAY = """
 import os, signal, sys
 from pathlib import Path
-from stretto.engine.project import changes, layout
-folder, write = Path(sys.argv[1]), changes.put
-changes.put = lambda path, new: write(path, new) if path.name == "a.rs" else os.kill(os.getpid(), 9)
+from stretto.engine.project import changes, journal, layout, undo
+folder, write = Path(sys.argv[1]), journal.put
+journal.put = lambda path, new: os.kill(os.getpid(), 9) if path.name == "b.rs" else write(path, new)
 paths = [folder / "src/a.rs", folder / "src/b.rs"]
-changes.apply(layout.open_project(folder), [changes.Change(path, path.read_bytes(), b"// new") for path in paths])
+undo.apply(layout.open_project(folder), [changes.Change(path, path.read_bytes(), b"// new") for path in paths])
 """
 
 

@@ -10,7 +10,7 @@ from stretto.engine.cargo import cfg
 from stretto.engine.cargo.rustflags import FlagsBarredError, ProjectFlags
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.files import put
-from stretto.engine.project import changes
+from stretto.engine.project import changes, undo
 from stretto.engine.project.layout import open_project
 
 OWN, PARENTS = "crate/.cargo/config.toml", ".cargo/config.toml"
@@ -88,7 +88,7 @@ def test_revert_brings_back_the_wrapper_that_the_users_version_names(tmp_path):
     for data in (b"counts", None):
         flags = flags_of(folder)
         wanted = flags.contents(None, data).items()
-        changes.apply(open_project(folder), [changes.Change(path, flags.before[path], after) for path, after in wanted])
+        undo.apply(open_project(folder), [changes.Change(path, flags.before[path], after) for path, after in wanted])
         if data:
             write(tmp_path, {OWN: (tmp_path / OWN).read_text() + '[alias]\nb = "build"\n'})
     stretto("revert", folder)

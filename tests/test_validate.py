@@ -6,7 +6,7 @@ import sys
 import pytest
 from support import BY_RULE, PACKAGE, phases, report_of, stretto, write
 
-from stretto.engine.project import changes
+from stretto.engine.project import undo
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import open_project
 
@@ -28,7 +28,7 @@ WITH_PYTHON = f'[stretto.validation]\npython = "main.py"\ninterpreter = {json.du
 def optimized(folder, source=PROGRAM, edit=None, config="", manifest=PACKAGE, python=PYTHON):
     write(folder, {"batuta.toml": config, "rust-output/Cargo.toml": manifest, MAIN: source, "main.py": python})
     if edit:
-        changes.apply(open_project(folder), [Change(folder / MAIN, source.encode(), source.replace(*edit).encode())])
+        undo.apply(open_project(folder), [Change(folder / MAIN, source.encode(), source.replace(*edit).encode())])
     stretto("optimize", folder, *BY_RULE, "--profile=fast")
     return folder
 

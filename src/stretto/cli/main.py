@@ -1,5 +1,6 @@
 """The entry point: runs a command, and turns its failures into messages and exit statuses."""
 
+import errno
 import logging
 import os
 import signal
@@ -17,8 +18,7 @@ _INTERRUPTED = 130
 
 def main(words: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if words is None else words)
-    # SIGTERM takes the same orderly way out as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _end_in_order_on_signals()
     _set_log_levels(arguments.verbose)
     try:
         # Each command imports only what it needs: Prefect alone takes seconds.
@@ -36,9 +36,26 @@ def main(words: Sequence[str] | None = None) -> int:
     except Exception as error:
         if arguments.verbose:
             logging.getLogger("stretto").exception("Unexpected failure")
-        _report_failure(arguments, f"{type(error).__name__}: {error}. Run again with -v to see where it happened.")
+        _report_failure(arguments, _worded(error))
         return 1
     return 0
+
+
+def _end_in_order_on_signals() -> None:
+    """SIGTERM and a closed terminal take the same way out as Ctrl-C. Under `nohup` the latter stays ignored."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
+def _worded(error: Exception) -> str:
+    if (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)) or "disk is full" in str(error):
+        from stretto.engine.folders import full_disk
+
+        return str(full_disk(getattr(error, "filename", None) or "Stretto's own folder"))
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Give Stretto more, or a smaller project."
+    return f"{type(error).__name__}: {error}. Run again with -v to see where it happened."
 
 
 def _set_log_levels(is_verbose: bool) -> None:

@@ -115,11 +115,15 @@ def read_toml(path: Path, error_type: type[StrettoError] = StrettoError) -> Docu
         raise error_type(located(path, 1, "its values are nested too deeply", "Flatten them.")) from error
 
 
-def read_json(path: Path, mend: str, error_type: type[StrettoError] = StrettoError) -> Document:
-    text = read_text(path, error_type)
+def read_json(
+    path: Path, mend: str, error_type: type[StrettoError] = StrettoError, *, is_ours: bool = False
+) -> Document:
+    text = read_text(path, error_type, is_ours=is_ours)
     try:
         data = json.loads(text.removeprefix(BOM))
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise error_type(located(path, 1, "its values are nested too deeply", mend)) from error
+    except ValueError as error:
         problem = f"not valid JSON: {getattr(error, 'msg', error)}"
         raise error_type(located(path, getattr(error, "lineno", 1), problem, mend)) from error
     if not isinstance(data, dict):

@@ -1,6 +1,5 @@
 """The stages of Phase 3. `--direct` and the Prefect flow call these same methods, in this order."""
 
-import hashlib
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,10 +13,10 @@ from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tu
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.dispatch.records import warnings_about
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import content_of, printable
+from stretto.engine.files import Contents, content_of, digest, is_writable, printable, require_writable
 from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.timings import read_profile
-from stretto.engine.project import changes, holding, state
+from stretto.engine.project import changes, holding, state, undo
 from stretto.engine.project.changes import Change
 from stretto.engine.project.hints import apply_hints
 from stretto.engine.project.layout import CONFIG_NAME, open_project
@@ -45,11 +44,13 @@ if TYPE_CHECKING:
 
 
 class Optimization:
-    """One run on one project. Making it checks every input, and changes nothing."""
+    """One run on one project. Making it finishes what a killed run left, and checks every input."""
 
     def __init__(self, path: Path, options: Options) -> None:
         self.options = options
         self.project = project = open_project(path)
+        if not options.dry_run:
+            holding.recover(project)
         own = project.config.stretto
         self.settings = Settings.of(project.config, options)
         self._workloads = plan.from_flags(options.workloads, options.binary, own.workloads)
@@ -58,7 +59,12 @@ class Optimization:
         state.require_completed(project.state_file, "Transpilation")
         project.require_rust()
         self._manifest = project.find_manifest()
+        self._why_no_plan = f"{printable(project.rust_folder)} has no Cargo.toml"
         self._plan = self._plan_profile()
+        if not options.dry_run:
+            project.require_room_for_artifacts()
+            if self._plan is not None and (options.tune or self._plan.before != self._plan.after):
+                require_writable(self._plan.manifest)
         self._cpu_levels = self._find_cpu_levels()
         self._networks = self._declared_networks() if own.networks else None
         self.scan = Scan(project.rust_folder)
@@ -100,7 +106,7 @@ class Optimization:
     def profile_workloads(self) -> None:
         """With `--rewrite`: build and run the program as it is. What is seen then ranks and sizes the targets."""
         if self._plan is None or self._manifest is None:
-            self.report.rewrite = Rewrite("nothing_to_run", "there is no Cargo.toml, so nothing can be built")
+            self.report.rewrite = Rewrite("nothing_to_run", f"{self._why_no_plan}, so nothing can be built")
             return
         # Imported here, since a run that only plans should start in a fraction of a second.
         from stretto.engine.rewrite.brief import Brief
@@ -109,12 +115,7 @@ class Optimization:
         brief = Brief.of(self.project.config, self.options, self.settings, self._budget.rewriting_deadline)
         self._rewriting = rewriting = Rewriting(self._rig, self._plan, brief)
         self.report.rewrite = rewriting.record
-        paths = {source.name: Path(source.path) for source in self.scan.sources.files}
-        editable = {name: path for name, path in paths.items() if self.project.may_edit(path)}
-        if len(editable) < len(paths):
-            outside = next(name for name in paths if name not in editable)
-            self.report.warnings.append(f"{outside} is a link to a file outside the project, so it is not rewritten.")
-        rewriting.examine(self._workloads, editable, set(map(observed.key_of, self._scanned.targets)))
+        rewriting.examine(self._workloads, self._editable_sources(), set(map(observed.key_of, self._scanned.targets)))
         if rewriting.profile is not None:
             observed.resize_and_rank(self._scanned.targets, rewriting.profile)
 
@@ -171,7 +172,7 @@ class Optimization:
 
         record = self.report.tune = Tune()
         if self._plan is None:
-            record.outcome, record.reason = "nothing_to_run", "there is no Cargo.toml, so nothing can be built"
+            record.outcome, record.reason = "nothing_to_run", f"{self._why_no_plan}, so nothing can be built"
         else:
             brief = Brief(self._cpu_levels, self.project.config.stretto.tune.pgo, self._budget.tuning_deadline())
             self._tuning = tuning = Tuning(self._rig, self._plan, brief, record)
@@ -191,7 +192,7 @@ class Optimization:
         # Planned afresh, in case someone edited the manifest while we were benchmarking.
         profile = self._plan = self._plan_profile()
         if profile is None:
-            self.report.warnings.append(f"{self.project.rust_folder} has no Cargo.toml, so no profile was applied.")
+            self.report.warnings.append(f"{self._why_no_plan}, so no profile was applied.")
             return
         stages = [stage for stage in (self._rewriting, self._tuning) if stage is not None]
         is_applied = not any(stage.keeps_own_profile for stage in stages)
@@ -204,42 +205,56 @@ class Optimization:
         built_by = self._dispatch.build_files(manifest) if self._dispatch else [manifest]
         wanted = [*built_by, *(change for stage in stages for change in stage.changes)]
         needed = [change for change in wanted if change.before != change.after]
-        if needed and not self.options.dry_run:
-            changes.apply(self.project, needed)
-            holding.record(self.project, "Validation", "NotStarted")
-            (self.project.artifacts / "validation.json").unlink(missing_ok=True)
         name, diff = self.project.relative(profile.manifest), changes.patch_of([manifest], self.project.folder)
         self.report.profile = AppliedProfile(profile.name, name, profile.keys, diff) if is_applied else None
         self.report.patch = changes.patch_of(needed, self.project.folder)
         self.report.warnings += [*map(printable, profile.warnings), *warnings_about(self.report.gpu_paths)]
         if self._tuning is not None:
             self._tuning.record.files = [self.project.relative(change.path) for change in self._tuning.changes]
+        if needed and not self.options.dry_run:
+            self._write(needed)
 
     def emit(self) -> None:
         if self.options.dry_run:
             return
         report, write = self.report, self.project.write_artifact
+        self.handoff = self.handoff or self._handoff_after({})
+        write("handoff.json", to_json(self.handoff))
         write("profile.diff", report.profile.diff.encode() if report.profile else b"")
         write("changes.diff", report.patch.encode())
-        write("report.json", to_json(report))
         write(pages.RUN_PAGE, pages.run_page(report))
-        decisions = [
-            Decision(each.file, each.line, each.column, each.function, each.pattern, each.selected, each.basis)
-            for each in report.targets
+        # Last, so that a hand-off that matches its hashes vouches for everything before it.
+        write("report.json", to_json(report))
+
+    def _write(self, needed: list[Change]) -> None:
+        """With the hand-off, since it alone tells a later run how far these edits may round."""
+        self.handoff = self._handoff_after(changes.contents_after(needed))
+        along = [
+            Change.to(self.project.artifacts / "handoff.json", to_json(self.handoff)),
+            Change.to(self.project.artifacts / "validation.json", None),
         ]
-        self.handoff = Handoff(
+        try:
+            undo.apply(self.project, needed, [*along, *holding.setting_back(self.project, "Validation")])
+        except BaseException:
+            self.report.profile, self.report.patch = None, ""
+            raise
+
+    def _handoff_after(self, contents: Contents) -> Handoff:
+        report = self.report
+        return Handoff(
             rust_folder=report.rust_folder or ".",
-            sha256=self._hashes(),
+            sha256=self._hashes({**contents, self.project.artifacts / "report.json": to_json(report)}),
             profile=report.profile,
             workloads=list(self.options.workloads),
             binary=self.options.binary,
             searched=self._fingerprint(),
             tolerance=self._tolerance(),
             gpu_paths=report.gpu_paths,
-            decisions=decisions,
+            decisions=[
+                Decision(each.file, each.line, each.column, each.function, each.pattern, each.selected, each.basis)
+                for each in report.targets
+            ],
         )
-        # Last, so that a hand-off that matches its hashes vouches for everything before it.
-        write("handoff.json", to_json(self.handoff))
 
     def _add_routes(self, rewriting: "Rewriting") -> None:
         from stretto.engine.dispatch.requests import requests_for
@@ -251,6 +266,19 @@ class Optimization:
         self.report.gpu_paths += dispatch.paths
         self.report.warnings += dispatch.warnings
 
+    def _editable_sources(self) -> dict[str, Path]:
+        editable: dict[str, Path] = {}
+        obstacles: dict[str, str] = {}
+        for name, path in ((source.name, Path(source.path)) for source in self.scan.sources.files):
+            if not self.project.may_edit(path):
+                obstacles.setdefault("a link to a file outside the project", name)
+            elif not (self.options.dry_run or is_writable(path)):
+                obstacles.setdefault("read-only", name)
+            else:
+                editable[name] = path
+        self.report.warnings += [f"{name} is {what}, so it is not rewritten." for what, name in obstacles.items()]
+        return editable
+
     def _declared_networks(self) -> "Declared":
         from stretto.engine.contraction.declared import Declared
 
@@ -260,7 +288,11 @@ class Optimization:
     def _plan_profile(self) -> ProfilePlan | None:
         if self._manifest is None:
             return None
-        return plan_profile(self._manifest, self.settings.profile, keeps_tuned=self.options.profile is None)
+        found = plan_profile(self._manifest, self.settings.profile, keeps_tuned=self.options.profile is None)
+        if self.project.may_edit(root := found.manifest) or root.resolve().is_relative_to(root.parent.resolve()):
+            return found
+        self._why_no_plan = f"{printable(root)} is a link to a file outside the project"
+        return None
 
     def _find_cpu_levels(self) -> list[str]:
         self.options.require_consistent()
@@ -301,18 +333,17 @@ class Optimization:
         found = [each.tolerance for each in records if each is not None and each.tolerance is not None]
         return reduce(Tolerance.joined, found) if found else None
 
-    def _hashes(self) -> dict[str, str]:
-        rewritten = changes.contents_after(self._rewriting.changes) if self._rewriting else {}
-        hashes = {}
-        for name, digest in self._scanned.hashes.items():
+    def _hashes(self, contents: Contents) -> dict[str, str]:
+        """As they will be once these are written."""
+        new, hashes = {path.resolve(): content for path, content in contents.items()}, {}
+        for name, scanned in self._scanned.hashes.items():
             path = self.project.rust_folder / name
-            content = rewritten.get(path.resolve()) if rewritten else None
-            hashes[self.project.relative(path)] = digest if content is None else hashlib.sha256(content).hexdigest()
+            hashes[self.project.relative(path)] = digest(new[real]) if (real := path.resolve()) in new else scanned
         others = [self.project.artifacts / "report.json", *self.scan.sources.build_files]
         others += [change.path for change in self._tuning.changes] if self._tuning else []
         for path in others + (self._plan.build_files if self._plan else []):
-            with suppress(OSError):
-                hashes[self.project.relative(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
+            if (content := new.get(path.resolve(), content_of(path))) is not None:
+                hashes[self.project.relative(path)] = digest(content)
         return dict(sorted(hashes.items()))
 
     def _record_failure(self, message: str) -> None:

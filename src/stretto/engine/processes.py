@@ -2,17 +2,15 @@
 
 import os
 import selectors
-import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stretto.engine import cancellation
+from stretto.engine import cancellation, reaper
 
 Stop = Literal["timed_out", "too_much_output"]
 _CHUNK_BYTES = 2**20
@@ -60,23 +58,23 @@ def run(command: Command) -> Finished:
     with tempfile.TemporaryFile() as stdin:
         stdin.write(command.stdin)
         stdin.seek(0)
+        reaper.prepare()
         start = time.perf_counter()
-        with _Child(
-            command.arguments,
-            executable=command.executable,
-            cwd=command.folder,
-            env=command.environment,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        ) as child:
-            try:
-                stdout, stderr, stopped = _watch(child, command, start + command.timeout_seconds)
-                seconds = time.perf_counter() - start
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, signal.SIGKILL)
+        with (
+            _Child(
+                command.arguments,
+                executable=command.executable,
+                cwd=command.folder,
+                env=command.environment,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            ) as child,
+            reaper.killing_group(child.pid),
+        ):
+            stdout, stderr, stopped = _watch(child, command, start + command.timeout_seconds)
+            seconds = time.perf_counter() - start
         return Finished(child.returncode, stdout, stderr, seconds, stopped, child.cpu_seconds)
 
 

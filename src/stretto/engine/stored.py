@@ -18,7 +18,7 @@ def dump_record(record: object) -> bytes:
 
 
 def read_record(path: Path, kind: type[Record], mend: str) -> Record:
-    document = read_json(path, mend)
+    document = read_json(path, mend, is_ours=True)
     if (version := document.get("schema")) != _SCHEMA:
         is_newer = isinstance(version, int) and version > _SCHEMA
         problem = f"it has format {version}, and this Stretto reads format {_SCHEMA}"

@@ -14,7 +14,7 @@ from stretto.engine.files import Contents, printable
 from stretto.engine.folders import scratch_folder
 from stretto.engine.pipeline import checkpoints
 from stretto.engine.pipeline.records import Transpiled
-from stretto.engine.project import changes, contents, holding
+from stretto.engine.project import changes, contents, holding, journal, undo
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import open_project
 from stretto.engine.transpile import crate, running
@@ -81,16 +81,13 @@ class Transpilation:
         if placement.changes:
             saved = replace(saved, optimization=None, validation=None, unvalidated=None)
         noted = checkpoints.as_change(project, replace(saved, generated=placement.generated))
-        undoing, edited = changes.reversal(project)
-        changes.apply_for_good(project, [*placement.backups, *placement.changes, noted])
-        self.record.files = [project.relative(change.path) for change in placement.changes]
+        needed = [*placement.backups, *placement.changes, noted]
         if placement.changes:
-            replaced = {change.path for change in placement.changes}
-            changes.forget(project, keeping=list({*edited, *(each.path for each in undoing)} - replaced))
-            for name in ("handoff.json", "validation.json"):
-                (project.artifacts / name).unlink(missing_ok=True)
-            holding.record(project, "Validation", "NotStarted")
-            holding.record(project, "Optimization", "NotStarted")
+            (undoing, edited), replaced = undo.reversal(project), {change.path for change in placement.changes}
+            needed.append(undo.forgetting(project, list({*edited, *(each.path for each in undoing)} - replaced)))
+            needed += holding.starting_over(project)
+        journal.carry_out(project, needed)
+        self.record.files = [project.relative(change.path) for change in placement.changes]
 
     def _what_cargo_lacks(self) -> list[Change]:
         project = self.project

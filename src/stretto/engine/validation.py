@@ -9,7 +9,7 @@ from stretto.engine.cargo.build import BuildError
 from stretto.engine.dispatch.records import warnings_about
 from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import Contents, printable
-from stretto.engine.project import changes, holding, state
+from stretto.engine.project import changes, holding, state, undo
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import ValidationOptions
 from stretto.engine.report import verdicts, wording
@@ -34,13 +34,14 @@ class ValidationFailedError(StrettoError):
 
 
 class Validation:
-    """One run on one project. Making it checks every input, and changes nothing."""
+    """One run on one project. Making it finishes what a killed run left, and checks every input."""
 
     _rig: Rig
 
     def __init__(self, path: Path, options: ValidationOptions) -> None:
         self.options = options
         self.project = project = open_project(path)
+        holding.recover(project)
         self._handoff = read_handoff(project)
         state.require_completed(project.state_file, "Optimization")
         require_fresh(project, self._handoff)
@@ -71,7 +72,7 @@ class Validation:
 
     def build(self) -> None:
         with progress.stage("Building both versions"):
-            restored, edited = changes.reversal(self.project)
+            restored, edited = undo.reversal(self.project)
             restored = [change for change in restored if self._rig.sandbox.holds(change.path)]
             self._original = changes.contents_after(restored)
             self.report.changed_files = [self.project.relative(path) for path in self._original]

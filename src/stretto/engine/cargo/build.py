@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from stretto.engine import processes
 from stretto.engine.errors import StrettoError
+from stretto.engine.folders import full_disk
 from stretto.engine.measure.host import turn_to_build
 from stretto.engine.processes import Command, Finished
 
@@ -16,6 +18,8 @@ LIBRARY_KINDS = frozenset(("lib", "rlib", "dylib", "cdylib", "staticlib", "proc-
 _BUILD_SECONDS = 3600
 _MAX_OUTPUT_BYTES = 512 * 2**20
 _SHOWN_LINES = 30
+# The linker maps its output, so it ends by SIGBUS.
+_FULL_DISK = re.compile(rb"No space left on device|Disk quota exceeded|ld terminated with signal 7")
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class BuildError(Exception):
 
 class Cargo:
     def __init__(self, folder: Path, target_folder: Path, features: Sequence[str]) -> None:
-        self._folder = folder
+        self._folder, self._target_folder = folder, target_folder
         self.cpu_seconds = 0.0
         """Of all its builds."""
         self._features = [f"--features={','.join(features)}"] if features else []
@@ -136,13 +140,17 @@ class Cargo:
         variables = {**os.environ, **self._environment, "CARGO_TERM_COLOR": "never", **(environment or {})}
         try:
             with turn_to_build():
-                return processes.run(
+                done = processes.run(
                     Command([program, *arguments], self._folder, variables, timeout_seconds, _MAX_OUTPUT_BYTES)
                 )
-        except OSError as error:
+        except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
             raise StrettoError(
                 f"Cannot run `{program}`: {error.strerror}. Install Rust, and put it on PATH."
             ) from error
+        # Or the edit that was being built would be blamed. The compiler frees what it took as it fails.
+        if done.status != 0 and arguments[0] != "test" and _FULL_DISK.search(done.stderr + done.stdout):
+            raise full_disk(self._target_folder)
+        return done
 
 
 def _messages(output: bytes) -> Iterator[dict[str, Any]]:

@@ -14,13 +14,13 @@ from threading import Event
 from stretto.engine import cancellation, progress
 from stretto.engine.cores import usable_cores
 from stretto.engine.errors import StrettoError, UsageError, located
-from stretto.engine.files import printable, write_atomically
+from stretto.engine.files import printable, remove_temporaries, write_atomically
 from stretto.engine.fleet import clones, isolation
 from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.fleet.repositories import Limits, Repository, repositories_of
 from stretto.engine.fleet.visit import Visit
 from stretto.engine.folders import data_folder
-from stretto.engine.project import holding, mirror
+from stretto.engine.project import locks, mirror
 from stretto.engine.project.settings import RunOptions
 from stretto.engine.report import pages, verdicts
 from stretto.engine.report.records import BatchReport, to_json
@@ -81,8 +81,9 @@ class Batch:
         start, is_over, total = time.monotonic(), Event(), len(self.repositories)
         if not self.out.exists():
             write_atomically(self.out / mirror.REPORTS_MARK, b"")
-        with holding.locked(self.out), cancellation.when(is_over.is_set), ThreadPoolExecutor(jobs) as pool:
+        with locks.locked(self.out), cancellation.when(is_over.is_set), ThreadPoolExecutor(jobs) as pool:
             try:
+                remove_temporaries(self.out)
                 progress.current()("Repositories", 0, total)
                 futures = [
                     pool.submit(contextvars.copy_context().run, self._visit, each, work) for each in self.repositories

@@ -13,7 +13,7 @@ from markupsafe import escape
 from stretto.engine.errors import StrettoError
 from stretto.engine.files import content_of, digest
 from stretto.engine.measure import host
-from stretto.engine.project import changes, contents, mirror
+from stretto.engine.project import contents, journal, mirror
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
 from stretto.engine.project.settings import RunOptions
@@ -118,7 +118,7 @@ def as_changes(returned: Returned) -> list[Change]:
         present = content_of(path)
         if present != content:
             if digest(present) != sent:
-                raise changes.edited_meanwhile(path)
+                raise journal.edited_meanwhile(path)
             found.append(Change(path, present, content))
     return found
 

@@ -19,7 +19,7 @@ from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.fleet.repositories import Repository
 from stretto.engine.pipeline import rehearsal
 from stretto.engine.pipeline.running import Pipeline
-from stretto.engine.project import changes, holding
+from stretto.engine.project import holding, journal, locks
 from stretto.engine.project.settings import Settings
 from stretto.engine.report import pages, verdicts
 from stretto.engine.report.records import RunReport
@@ -65,13 +65,12 @@ class Visit:
         """Fetches it, and holds it until the visit ends."""
         folder = Path(self.repository.location)
         if self._clone is not None:
-            self._resources.enter_context(holding.locked(self._clone.folder))
+            self._resources.enter_context(locks.locked(self._clone.folder))
             self.result.commit, folder = self._clone.update(), self._clone.project_folder
         self._pipeline = Pipeline(folder, self.repository.options)
-        self._resources.enter_context(holding.locked(self._pipeline.project.folder))
-        if not self.repository.options.dry_run:
-            changes.finish_pending(self._pipeline.project)
-        Parcel.require_size(self._pipeline.project, self.repository.limits.max_size_mib)
+        project, is_dry = self._pipeline.project, self.repository.options.dry_run
+        self._resources.enter_context(locks.locked(project.folder) if is_dry else holding.held(project))
+        Parcel.require_size(project, self.repository.limits.max_size_mib)
 
     def take_earlier_result(self) -> bool:
         """If nothing has changed since."""
@@ -91,7 +90,7 @@ class Visit:
         if self._clone is None and self.repository.options.dry_run:
             report.patch = rehearsal.patch_of(project, outcome.returned)
         else:
-            changes.apply_for_good(project, parcels.as_changes(outcome.returned))
+            journal.carry_out(project, parcels.as_changes(outcome.returned))
         self._conclude(report)
         if report.error is not None:
             raise StrettoError(report.error)

@@ -3,21 +3,22 @@
 import hashlib
 import os
 import re
-import subprocess
-import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from stretto.engine import trueno
+from stretto.engine import processes, trueno
 from stretto.engine.errors import StrettoError
-from stretto.engine.folders import cache_folder
+from stretto.engine.files import write_atomically
+from stretto.engine.folders import cache_folder, scratch_folder
+from stretto.engine.processes import Command, Finished
 
 SOURCES = Path(__file__).parent / "kernels"
 _FLAGS = ("--edition=2021", "--crate-type=cdylib", "-Copt-level=3", "-Ccodegen-units=1", "-Cstrip=symbols")
 _LIBRARY_FLAGS = {"scalar": ("-Cno-vectorize-loops", "-Cno-vectorize-slp"), "simd": ("-Cno-vectorize-loops",)}
 _FIRST_WITH_AVX512 = 89
 _BUILD_SECONDS = 300
+_MAX_OUTPUT_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,11 @@ def find_kernels() -> Kernels | None:
             raise StrettoError(f"STRETTO_KERNELS={carried} holds no kernels. {mend}") from error
     try:
         done = _rustc("--version", timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError:
         return None
-    if done.returncode != 0:
+    if done.status != 0:
         return None
-    version = done.stdout.strip()
+    version = done.stdout.decode(errors="replace").strip()
     name = hashlib.sha256(f"{version} {os.uname().machine} {source_hash()}".encode()).hexdigest()[:16]
     return Kernels(cache_folder("kernels") / name, version)
 
@@ -64,30 +65,21 @@ def find_kernels() -> Kernels | None:
 def build(kernels: Kernels) -> None:
     minor = re.search(r" 1\.(\d+)", kernels.rustc)
     features = ("--cfg=has_avx512",) if minor and int(minor[1]) >= _FIRST_WITH_AVX512 else ()
-    kernels.folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=kernels.folder) as scratch:
+    with scratch_folder() as scratch:
         for name, flags in _LIBRARY_FLAGS.items():
-            output = Path(scratch, f"{name}.so")
-            try:
-                done = _rustc(*_FLAGS, *flags, *features, "-o", output, SOURCES / f"{name}.rs", timeout=_BUILD_SECONDS)
-            except subprocess.TimeoutExpired as error:
-                raise StrettoError(f"{kernels.rustc} took over {_BUILD_SECONDS} s to build the kernels.") from error
-            if done.returncode != 0:
-                cause = next((line for line in done.stderr.splitlines() if line.startswith("error")), done.stderr)
+            output = scratch / f"{name}.so"
+            done = _rustc(*_FLAGS, *flags, *features, "-o", output, SOURCES / f"{name}.rs", timeout=_BUILD_SECONDS)
+            if done.stopped:
+                raise StrettoError(f"{kernels.rustc} took over {_BUILD_SECONDS} s to build the kernels.")
+            if done.status != 0:
+                said = done.stderr.decode(errors="replace")
+                cause = next((line for line in said.splitlines() if line.startswith("error")), said)
                 raise StrettoError(f"{kernels.rustc} cannot build the kernels ({cause.strip()}).")
-            output.replace(kernels.library(name))
-    (kernels.folder / "rustc.txt").write_text(kernels.rustc + "\n")
+            write_atomically(kernels.library(name), output.read_bytes())
+    write_atomically(kernels.folder / "rustc.txt", f"{kernels.rustc}\n".encode())
 
 
-def _rustc(*arguments: str | Path, timeout: float) -> "subprocess.CompletedProcess[str]":
+def _rustc(*arguments: str | Path, timeout: float) -> Finished:
     # Run elsewhere than in the project, whose `rust-toolchain.toml` could make rustup fetch or run anything.
-    return subprocess.run(
-        ["rustc", *arguments],
-        cwd=cache_folder("kernels"),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=timeout,
-        check=False,
-    )
+    words = ["rustc", *map(str, arguments)]
+    return processes.run(Command(words, cache_folder("kernels"), os.environ, timeout, _MAX_OUTPUT_BYTES))

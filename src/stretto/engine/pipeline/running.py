@@ -14,7 +14,7 @@ from stretto.engine.measure import host
 from stretto.engine.pipeline import checkpoints, rollback
 from stretto.engine.pipeline.freshness import PHASES, Inputs
 from stretto.engine.pipeline.records import PhaseResult, Transpiled
-from stretto.engine.project import holding
+from stretto.engine.project import holding, journal
 from stretto.engine.project.layout import open_project
 from stretto.engine.project.settings import Options, RunOptions, ValidationOptions
 from stretto.engine.project.state import Phase
@@ -161,7 +161,7 @@ class Pipeline:
                 self.report.rolled_back = [self.project.relative(change.path) for change in restored]
                 self._note(unvalidated=None)
                 if restored:
-                    holding.forget(self.project, "Optimization")
+                    journal.carry_out(self.project, holding.setting_back(self.project, "Optimization"))
                     self._look_again()
                     self._note_that_it_builds()
             raise

@@ -10,7 +10,7 @@ from stretto.engine.pipeline import checkpoints
 from stretto.engine.pipeline.freshness import Inputs
 from stretto.engine.pipeline.records import PhaseState
 from stretto.engine.pipeline.running import REPORT_NAME
-from stretto.engine.project import holding, state
+from stretto.engine.project import holding, locks, state
 from stretto.engine.project.layout import Project, open_project
 from stretto.engine.report.records import Report, RunReport, StatusReport, ValidationReport
 from stretto.engine.stored import read_record
@@ -18,6 +18,8 @@ from stretto.engine.stored import read_record
 
 def status_of(path: Path) -> StatusReport:
     project = open_project(path, transpiles=(path / ".stretto").is_dir())
+    with suppress(StrettoError):  # it may be another user's project
+        holding.recover(project)
     recorded = state.phases_in(project.state_file)
     phases = {
         name: PhaseState(name, own["status"], *(_text(own[key]) for key in ("started_at", "completed_at", "error")))
@@ -28,7 +30,7 @@ def status_of(path: Path) -> StatusReport:
     if not project.state_file.exists():
         _fill_in_from_artifacts(project, phases, is_transpiled=saved.transpilation is not None)
     report.phases = list(phases.values())
-    report.is_running = holding.is_locked(project.folder)
+    report.is_running = locks.is_locked(project.folder)
     if not report.is_running:
         inputs = saved.options and Inputs.as_last_run(project, saved.options, saved)
         report.next_phase = inputs.first_due(saved) if inputs else "Transpilation"

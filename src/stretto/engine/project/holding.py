@@ -1,86 +1,87 @@
-"""One command at a time changes a project."""
+"""Holds a project for a command, after putting in order what a killed one left, and records how its phase ends."""
 
-import hashlib
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import get_args
 
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import printable
-from stretto.engine.folders import cache_folder
-from stretto.engine.project import changes, state
+from stretto.engine.files import printable, put, remove_temporaries
+from stretto.engine.project import journal, locks, state
+from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
 
-_held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
-
-
-def is_locked(folder: Path) -> bool:
-    with suppress(Timeout), _lock_of(folder).acquire(timeout=0):
-        return False
-    return True
-
-
-def _lock_of(folder: Path) -> FileLock:
-    return FileLock(cache_folder("locks") / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.lock")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """A pipeline keeps the lock from one phase to the next, so its phases find that they have it already."""
-    if folder in _held.get():
-        yield
-        return
-    lock = _lock_of(folder)
-    try:
-        lock.acquire(timeout=0.2)  # `is_locked` has it for a moment
-    except Timeout as error:
-        raise StrettoError(f"{folder}: another run is at work here. Wait for it to end.") from error
-    token = _held.set(_held.get() | {folder})
-    try:
-        yield
-    finally:
-        _held.reset(token)
-        lock.release()
+_INTERRUPTED = "interrupted"
 
 
 @contextmanager
 def held(project: Project) -> Iterator[None]:
-    with locked(project.folder):
-        changes.finish_pending(project)
+    with locks.locked(project.folder):
+        project.require_room_for_artifacts()
+        for folder in (project.folder, project.artifacts):
+            remove_temporaries(folder)
+        journal.finish(project)
+        for phase in _unfinished(project):
+            if state.phases_in(project.state_file)[phase]["status"] == "InProgress":
+                record(project, phase, "Failed", _INTERRUPTED)
+            put(_mark_of(project, phase), None)
         yield
+
+
+def recover(project: Project) -> None:
+    """For a command that reads the project before it holds it. It writes only after a run that was killed."""
+    if journal.is_open(project) or _unfinished(project):
+        with suppress(locks.BusyError), held(project):
+            return
 
 
 @contextmanager
 def in_phase(project: Project, phase: state.Phase, on_failure: Callable[[str], None]) -> Iterator[None]:
     """Hold the project, and record in its state how the phase began and ended."""
+    mark = _mark_of(project, phase)
     with held(project):
-        record(project, phase, "InProgress")
         try:
+            if project.keeps_state:
+                project.write_artifact(mark.name, b"")
+            record(project, phase, "InProgress")
             yield
+            record(project, phase, "Completed")
         except BaseException as error:
             message = described(error)
             with suppress(StrettoError):  # the first failure is the one to tell
                 record(project, phase, "Failed", message)
+                mark.unlink(missing_ok=True)
             with suppress(StrettoError):
                 on_failure(message)
             raise
-        record(project, phase, "Completed")
+        mark.unlink(missing_ok=True)
 
 
-def forget(project: Project, phase: state.Phase) -> None:
-    """Its work has been taken back. The current phase stays the one that failed."""
-    if project.keeps_state:
-        state.record(project.state_file, phase, "NotStarted", is_current=False)
+def starting_over(project: Project) -> list[Change]:
+    """What makes Phases 3 and 4 due again."""
+    removals = [Change.to(project.artifacts / name, None) for name in ("handoff.json", "validation.json")]
+    return removals + setting_back(project, "Validation", "Optimization", is_current=True)
+
+
+def setting_back(project: Project, *phases: state.Phase, is_current: bool = False) -> list[Change]:
+    if not (path := project.state_file).exists():
+        return []
+    return [Change.to(path, state.with_status(path, phases, "NotStarted", is_current=is_current))]
 
 
 def described(error: BaseException) -> str:
-    return printable((str(error) if isinstance(error, Exception) else "interrupted") or repr(error))
+    return printable((str(error) if isinstance(error, Exception) else _INTERRUPTED) or repr(error))
 
 
 def record(project: Project, phase: state.Phase, status: state.Status, error: str | None = None) -> None:
     if project.keeps_state:
         state.record(project.state_file, phase, status, error)
+
+
+def _mark_of(project: Project, phase: state.Phase) -> Path:
+    """It tells our phase from one of Batuta's, which takes no lock and may still be at work."""
+    return project.artifacts / f"{phase.lower()}.unfinished"
+
+
+def _unfinished(project: Project) -> list[state.Phase]:
+    return [phase for phase in get_args(state.Phase) if _mark_of(project, phase).exists()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stretto.engine.errors import StrettoError, UsageError, located
-from stretto.engine.files import printable, write_atomically
+from stretto.engine.files import printable, require_writable, write_atomically
 from stretto.engine.fleet import urls
 from stretto.engine.project import mirror
 from stretto.engine.project.config import Config, read_config
@@ -36,22 +36,35 @@ class Project:
         return (self.folder / CONFIG_NAME).exists() or self.state_file.exists()
 
     def may_edit(self, path: Path) -> bool:
-        return any(map(path.resolve().is_relative_to, (self.folder, self.rust_folder)))
+        """Never git's own files, among which are programs that git runs."""
+        real = Path(os.path.realpath(path))
+        inner = [real.relative_to(folder) for folder in (self.folder, self.rust_folder) if real.is_relative_to(folder)]
+        return any(".git" not in map(str.lower, each.parts) for each in inner)
 
     def relative(self, path: Path) -> str:
         return printable(Path(os.path.relpath(path, self.folder)).as_posix())
 
     def write_artifact(self, name: str, content: bytes) -> None:
-        if not self.artifacts.exists():
+        if not any(self.artifacts.glob("*")):
             write_atomically(self.artifacts / ".gitignore", b"*\n")
         write_atomically(self.artifacts / name, content)
+
+    def require_room_for_artifacts(self) -> None:
+        """A link that came with a repository would have us write over whatever it names."""
+        links = [path for path in (self.artifacts, *self.artifacts.rglob("*")) if path.is_symlink()]
+        if links or not self.may_edit(self.state_file):
+            place = links[0] if links else self.state_file
+            raise StrettoError(
+                located(place, None, "it is a link, and Stretto does not write through it", "Remove it.")
+            )
+        require_writable(self.artifacts / "report.json")
 
     def find_manifest(self) -> Path | None:
         for folder in (self.rust_folder, *self.rust_folder.parents):
             is_ours = folder == self.rust_folder or (
                 folder.is_relative_to(self.folder) and self.rust_folder.is_relative_to(folder / "src")
             )
-            if is_ours and (folder / "Cargo.toml").exists():
+            if is_ours and os.path.lexists(folder / "Cargo.toml"):
                 return folder / "Cargo.toml"
         return None
 
@@ -68,7 +81,8 @@ def open_project(path: Path, *, transpiles: bool = False) -> Project:
     folder = (path.parent if path.name in (CONFIG_NAME, "Cargo.toml") and path.is_file() else path).resolve()
     if not folder.is_dir():
         raise UsageError(located(path, None, "no such folder", f"Name a folder with {CONFIG_NAME} or Cargo.toml."))
-    has_config, is_crate = (folder / CONFIG_NAME).exists(), (folder / "Cargo.toml").exists()
+    # A broken link counts, so that it is named and not passed over.
+    has_config, is_crate = (os.path.lexists(folder / name) for name in (CONFIG_NAME, "Cargo.toml"))
     config, warnings = read_config(folder / CONFIG_NAME) if has_config else (Config(), [])
     default = folder / _DEFAULT_OUTPUT
     if config.transpilation.output_dir is not None:

@@ -1,6 +1,8 @@
 """Batuta's `.batuta-state.json`. Keys that we do not know are kept."""
 
 import json
+import os
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -17,7 +19,7 @@ _MEND = "Correct it, or delete the file: existing Rust output then counts as Pha
 
 
 def require_completed(path: Path, phase: Literal["Transpilation", "Optimization"]) -> None:
-    if not path.exists():
+    if not os.path.lexists(path):
         return
     state = _read(path)
     status = state.get("phases", phase, "status") or "NotStarted"
@@ -33,24 +35,32 @@ def phases_in(path: Path) -> dict[str, dict[str, Any]]:
     return {name: _not_started(name) | recorded.get(name, {}) for name in PHASES}
 
 
-def record(path: Path, name: Phase, status: Status, error: str | None = None, *, is_current: bool = True) -> None:
+def record(path: Path, name: Phase, status: Status, error: str | None = None) -> None:
+    write_atomically(path, with_status(path, [name], status, error))
+
+
+def with_status(
+    path: Path, names: Sequence[Phase], status: Status, error: str | None = None, *, is_current: bool = True
+) -> bytes:
+    """The file as it would be. The current phase follows from the last one named."""
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     if path.exists():
         state = _read(path).data
     else:
         state = {"current_phase": None, "phases": {each: _not_started(each) for each in PHASES}}
         # The phases that this one builds on are done. Or the file that we write would make the next run refuse.
-        for earlier in PHASES[1 : PHASES.index(name)]:
+        for earlier in PHASES[1 : PHASES.index(names[0])]:
             state["phases"][earlier] |= {"status": "Completed", "completed_at": now}
     times: dict[str, str | None] = {"completed_at": now}
     if status in ("NotStarted", "InProgress"):
         times = {"started_at": now if status == "InProgress" else None, "completed_at": None}
-    state["phases"][name] = (
-        _not_started(name) | state["phases"].get(name, {}) | times | {"status": status, "error": error}
-    )
+    for name in names:
+        state["phases"][name] = (
+            _not_started(name) | state["phases"].get(name, {}) | times | {"status": status, "error": error}
+        )
     if is_current:
-        state["current_phase"] = PHASES[PHASES.index(name) + (status == "Completed")]
-    write_atomically(path, (json.dumps(state, indent=2) + "\n").encode())
+        state["current_phase"] = PHASES[PHASES.index(names[-1]) + (status == "Completed")]
+    return (json.dumps(state, indent=2) + "\n").encode()
 
 
 def _not_started(phase: str) -> dict[str, Any]:

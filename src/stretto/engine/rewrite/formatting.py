@@ -1,14 +1,17 @@
 """Runs rustfmt over edited code, but only where that leaves the user's own text as it is."""
 
-import subprocess
+import os
 from functools import cache
 from pathlib import Path
 
+from stretto.engine import processes
+from stretto.engine.processes import Command
 from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.edits import Replacement
 from stretto.engine.rust.exact.declarations import FileDeclarations
 
 _SECONDS = 60
+_MAX_OUTPUT_BYTES = 256 * 2**20
 
 
 class Formatter:
@@ -44,9 +47,7 @@ class Formatter:
         newlines = "Windows" if b"\r\n" in source else "Unix"
         command = ["rustfmt", "--edition", self._edition, "--config", f"newline_style={newlines}"]
         try:
-            done = subprocess.run(
-                command, input=source, capture_output=True, cwd=self._folder, timeout=_SECONDS, check=False
-            )
-        except (OSError, subprocess.TimeoutExpired):
+            done = processes.run(Command(command, self._folder, os.environ, _SECONDS, _MAX_OUTPUT_BYTES, source))
+        except OSError:
             return None
-        return done.stdout if done.returncode == 0 and done.stdout else None
+        return done.stdout if done.status == 0 and done.stdout and not done.stopped else None

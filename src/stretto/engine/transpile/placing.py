@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import content_of, digest
-from stretto.engine.project import changes, contents
+from stretto.engine.project import changes, contents, undo
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
 from stretto.engine.transpile.crate import MANIFEST, Files
@@ -23,7 +23,7 @@ class Placement:
 
 def placed(project: Project, output: Files, earlier: dict[str, str]) -> Placement:
     """`earlier` has the hashes of the last output."""
-    (undoing, _), roots = changes.reversal(project), contents.roots_of(project)
+    (undoing, _), roots = undo.reversal(project), contents.roots_of(project)
     originals = changes.contents_after([each for each in undoing if any(map(each.path.is_relative_to, roots))])
 
     def unoptimized(path: Path) -> bytes | None:

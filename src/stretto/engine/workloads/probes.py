@@ -49,7 +49,10 @@ class Probes:
             model = lowered.model(function) if any(key[1] in lines for key in kernels) else None
             if number not in functions and model is None:
                 continue
-            body = tree.build(item.node, ())["body"]
+            try:
+                body = tree.build(item.node, ())["body"]
+            except RecursionError:  # no rule can read it either
+                continue
             if number in functions:
                 self.functions[name, number] = slot = self._take(1)
                 replacements.append(_at_start(body, f"let _stretto_function = stretto_probe::function({slot});"))

@@ -1,0 +1,78 @@
+"""Edits the user's files so that the edits can be undone. `.stretto/undo.json` holds each file's original."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from stretto.engine.files import Contents, content_of, digest
+from stretto.engine.project import journal
+from stretto.engine.project.changes import Change, EditedFile, as_stored, contents_after, is_foreign, read_stored
+from stretto.engine.project.layout import Project
+from stretto.engine.stored import dump_record
+
+NAME = "undo.json"
+
+
+def apply(project: Project, changes: Sequence[Change], along: Sequence[Change] = ()) -> None:
+    """All of them or none, in one step with `along`, which are not to be undone. The caller holds the project."""
+    files = _read(project)
+    for change in changes:
+        last = files.get(change.path)
+        # If the user has edited our version since, going back beyond their edit would lose it.
+        original = last.decoded(last.original) if last and last.sha256 == digest(change.before) else change.before
+        files[change.path] = EditedFile.of(original, change)
+    for change in (change for change in changes if change.after is None):
+        originals = {path: file.decoded(file.original) for path, file in files.items()}
+        if files[change.path].original is None and _is_named(change.path, originals):
+            files[change.path] = EditedFile.of(change.before, change)
+    journal.carry_out(project, [_storing(project, files), *changes, *along])
+
+
+def reversal(project: Project) -> tuple[list[Change], list[Path]]:
+    """The changes that give back the originals, and the files that someone has edited or removed since."""
+    changes, edited = [], []
+    for path, file in _own(project).items():
+        content, original = content_of(path), file.decoded(file.original)
+        if content != original and digest(content) == file.sha256:
+            changes.append(Change(path, content, original))
+        elif content != original:
+            edited.append(path)
+    staying = {path: content_of(path) for path in edited} | dict(contents_after(changes))
+    return [change for change in changes if change.after is not None or not _is_named(change.path, staying)], edited
+
+
+def as_left(project: Project) -> list[Change]:
+    """For each file that is as Stretto left it, the change to its original, which may be no change."""
+    files = _own(project)
+    found = (Change(path, content_of(path), file.decoded(file.original)) for path, file in files.items())
+    return [change for change in found if digest(change.before) == files[change.path].sha256]
+
+
+def forgetting(project: Project, keeping: Sequence[Path]) -> Change:
+    """What drops the undo data of all files but these, and those that are out of reach."""
+    kept = {*keeping, *out_of_reach(project)}
+    return _storing(project, {path: file for path, file in _read(project).items() if path in kept})
+
+
+def out_of_reach(project: Project) -> list[Path]:
+    """Files that are no part of the project, such as those of an earlier `output_dir`."""
+    return [path for path in _read(project) if is_foreign(project, path)]
+
+
+def _own(project: Project) -> dict[Path, EditedFile]:
+    return {path: file for path, file in _read(project).items() if not is_foreign(project, path)}
+
+
+def _is_named(made: Path, contents: Contents) -> bool:
+    """A config that the user has edited may name a file that Stretto made, and then neither goes without the other."""
+    return any(made.name.encode() in (text or b"") for path, text in contents.items() if path.parent == made.parent)
+
+
+def _read(project: Project) -> dict[Path, EditedFile]:
+    mend = "Restore it, or delete it to give up what `stretto revert` would bring back."
+    return read_stored(project, project.artifacts / NAME, mend)
+
+
+def _storing(project: Project, files: dict[Path, EditedFile]) -> Change:
+    settled = as_stored(project, {path: replace(file, pending=None) for path, file in files.items()})
+    return Change.to(project.artifacts / NAME, dump_record(settled) if files else None)

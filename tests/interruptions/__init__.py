@@ -1,0 +1,1 @@
+"""Sends signals to real commands at seeded points, and checks what each leaves behind."""
