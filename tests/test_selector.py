@@ -1,11 +1,18 @@
 import subprocess
 import sys
+from fractions import Fraction
+from itertools import permutations
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from stretto import Backend, BackendSelector, OpComplexity
 
 SCALAR, SIMD, GPU = Backend
+SEEDED = settings(derandomize=True, deadline=None, database=None)
+sizes = st.integers(0, 40).flatmap(lambda bits: st.integers(2**bits, 2 ** (bits + 1)))
+rates = st.floats(1e3, 1e15)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +40,25 @@ def test_the_five_times_rule():
     assert [selector.select_for_matmul(n, n, n) for n in (18_749, 18_751)] == [SIMD, GPU]
     assert [selector.select_for_vector_op(1000, ops) for ops in (37_499, 37_501)] == [SIMD, GPU]
     assert selector.select_backend(0, 0) is SIMD
+
+
+@SEEDED
+@given(st.lists(sizes, min_size=2, max_size=8).map(sorted))
+def test_more_work_never_gets_a_lesser_backend(ascending):
+    ranks = [
+        [list(Backend).index(BackendSelector().select_with_moe(kind, size)) for size in ascending]
+        for kind in OpComplexity
+    ]
+    assert all(list(line) == sorted(line) for line in [*ranks, *zip(*ranks, strict=True)])
+
+
+@SEEDED
+@given(sizes, sizes, sizes, rates, rates)
+def test_the_gpu_gets_what_takes_five_times_as_long_to_compute_as_to_send(m, n, k, bandwidth, throughput):
+    selector = BackendSelector().with_pcie_bandwidth(bandwidth).with_gpu_gflops(throughput)
+    ratio = Fraction(2 * m * n * k) / Fraction(throughput) / (4 * (m * k + k * n + m * n) / Fraction(bandwidth))
+    assume(abs(ratio - 5) > 1e-9)
+    assert {selector.select_for_matmul(*shape) for shape in permutations((m, n, k))} == {GPU if ratio > 5 else SIMD}
 
 
 def test_builders_give_new_selectors():
