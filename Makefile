@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-slow lint docs benchmarks
+.PHONY: demo test test-slow test-install lint docs benchmarks
 
 demo: $(READY)
 	rm -rf build/demo
@@ -18,6 +18,9 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m slow
+
+test-install:
+	PYTHON=$(PYTHON) tests/install.sh
 
 lint: $(READY)
 	$(BIN)/ruff check
