@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import uuid
 
 import pytest
@@ -85,6 +86,22 @@ def test_cargo_and_workloads_end_with_stretto_and_the_next_command_clears_up(tmp
     assert phases(project)["Optimization"] == "Failed"
     stretto("optimize", project, *BY_RULE, "--rewrite", "--budget=0.1s", env=home)
     assert list((tmp_path / "home/work").iterdir()) == []
+
+
+DROPPED_INTERRUPT = """
+import sys, time
+from stretto.cli import main, scan
+class Finalized:
+    def __del__(self):
+        raise KeyboardInterrupt
+scan.run = lambda _: (Finalized() and None, time.sleep(20))
+sys.exit(main.main(["scan"]))
+"""
+
+
+def test_ctrl_c_is_not_lost_in_a_finalizer():
+    done = subprocess.run([sys.executable, "-c", DROPPED_INTERRUPT], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (130, "error: Interrupted.")
 
 
 def test_a_scratch_folder_in_use_is_left_alone():

@@ -51,6 +51,8 @@ def main() -> int:
     print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["STRETTO_HOME"] = f"{folder}/home"
+        # A first run builds the server's database, which would put most of its random times past a later run's end.
+        stretto("optimize", new_project(Path(folder, "first")), "--no-benchmark")
         for name, trial, whole, share in trials_in(Path(folder).resolve(), options.only or COMMANDS):
             outcomes = []
             while len(outcomes) < round(share * options.points):
@@ -65,7 +67,8 @@ def main() -> int:
                 for fault in outcome.faults:
                     print(f"{name}, {how.name}, {point}: {fault}", file=sys.stderr)
             states = Counter(state for each in outcomes for state in each.states)
-            slowest, quiet = (max(getattr(each, key) for each in outcomes) for key in ("seconds", "seconds_to_quiet"))
+            slowest = max(each.seconds for each in outcomes if each.was_signalled)
+            quiet = max(each.seconds_to_quiet for each in outcomes)
             faults += (own := sum(bool(each.faults) for each in [whole, *outcomes]))
             cells = (len(outcomes), states["original"], states["optimized"], f"{slowest:.1f} s", f"{quiet:.1f} s", own)
             print(f"| `{name}` | {' | '.join(map(str, cells))} |", flush=True)

@@ -95,10 +95,12 @@ class Trial:
         said = log.read_text()
         outcome.steps = int(found[1]) if (found := re.search(r"steps: (\d+)", said)) else 0
         outcome.seconds_to_quiet, left = _wait_for_quiet(mark)
+        # Ctrl-C while Python is still starting gets its traceback, which no program can prevent.
+        is_early = (after_seconds or 1) < 1 and said.rstrip().endswith("KeyboardInterrupt") and ", in main" not in said
         faults = {
             f"it took {outcome.seconds:.1f} s to end": outcome.was_signalled and outcome.seconds > MOST_SECONDS,
             f"it failed by itself: {said[-800:]}": not outcome.was_signalled and child.returncode != 0,
-            f"it printed a traceback: {said[-1500:]}": "Traceback" in said,
+            f"it printed a traceback: {said[-1500:]}": "Traceback" in said and not is_early,
             f"it left these running: {left}": left,
             f"it wrote {(strays := sorted(elsewhere.iterdir()))}": strays,
             "it made something beside the projects": sorted(folder.iterdir()) != projects,

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,6 +15,7 @@ from stretto.cli.arguments import parse
 from stretto.engine.errors import StrettoError
 
 _INTERRUPTED = 130
+_FINALIZER_SECONDS = 0.02
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -46,6 +48,15 @@ def _end_in_order_on_signals() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
+
+
+def _interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised in a finalizer, and the run would go on after Ctrl-C."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        threading.Timer(_FINALIZER_SECONDS, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _worded(error: Exception) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import dask.config
 from distributed import Nanny, Scheduler, SpecCluster, Worker
 
+from stretto.engine.folders import cache_folder
 from stretto.flows import connections
 from stretto.flows.sizes import ClusterSize
 
@@ -48,5 +49,6 @@ def local_cluster(processes: int = 0, *, gpu: bool = True, threads: int = 1) -> 
     if gpu:
         workers["gpu"] = worker("GPU", Worker)
     scheduler = {"cls": Scheduler, "options": {**_LOOPBACK, "port": 0}}
-    with dask.config.set(_NO_RECORDS):
+    # Dask imports from its scratch folder, which would be in the one for all users' temporary files.
+    with dask.config.set({**_NO_RECORDS, "temporary-directory": str(cache_folder("dask"))}):
         return SpecCluster(workers=workers, scheduler=scheduler)  # type: ignore[no-untyped-call]
