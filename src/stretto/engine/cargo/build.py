@@ -138,6 +138,9 @@ class Cargo:
         program: str = "cargo",
     ) -> Finished:
         variables = {**os.environ, **self._environment, "CARGO_TERM_COLOR": "never", **(environment or {})}
+        if arguments[0] != "test":  # a linker that is killed leaves its files there
+            (temporary := self._target_folder.with_name("tmp")).mkdir(parents=True, exist_ok=True)
+            variables["TMPDIR"] = str(temporary)
         try:
             with turn_to_build():
                 done = processes.run(

@@ -68,7 +68,8 @@ def build(kernels: Kernels) -> None:
     with scratch_folder() as scratch:
         for name, flags in _LIBRARY_FLAGS.items():
             output = scratch / f"{name}.so"
-            done = _rustc(*_FLAGS, *flags, *features, "-o", output, SOURCES / f"{name}.rs", timeout=_BUILD_SECONDS)
+            words = (*_FLAGS, *flags, *features, "-o", output, SOURCES / f"{name}.rs")
+            done = _rustc(*words, timeout=_BUILD_SECONDS, TMPDIR=str(scratch))
             if done.stopped:
                 raise StrettoError(f"{kernels.rustc} took over {_BUILD_SECONDS} s to build the kernels.")
             if done.status != 0:
@@ -79,7 +80,7 @@ def build(kernels: Kernels) -> None:
     write_atomically(kernels.folder / "rustc.txt", f"{kernels.rustc}\n".encode())
 
 
-def _rustc(*arguments: str | Path, timeout: float) -> Finished:
+def _rustc(*arguments: str | Path, timeout: float, **variables: str) -> Finished:
     # Run elsewhere than in the project, whose `rust-toolchain.toml` could make rustup fetch or run anything.
     words = ["rustc", *map(str, arguments)]
-    return processes.run(Command(words, cache_folder("kernels"), os.environ, timeout, _MAX_OUTPUT_BYTES))
+    return processes.run(Command(words, cache_folder("kernels"), os.environ | variables, timeout, _MAX_OUTPUT_BYTES))
