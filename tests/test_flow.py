@@ -8,19 +8,23 @@ import signal
 import socket
 import subprocess
 import uuid
+from contextlib import ExitStack
 
 import httpx
 import pytest
-from services import browsed, cluster, history, listed, needs_browser, running, texts_of, wait_for
+from services import browsed, cluster, history, line_with, listed, needs_browser, running, texts_of, wait_for
 from support import (
     COUNTING,
     FAST_PACKAGE,
     FIXTURES,
     STRETTO,
     UNOPTIMIZED_PACKAGE,
+    crate,
     phases,
     processes_marked,
     report_of,
+    sleeping,
+    sources_of,
     stretto,
     why_no_gpu,
     write,
@@ -137,6 +141,29 @@ def test_an_interrupted_run_leaves_nothing_running(project, how):
     assert (project / "rust-output/Cargo.toml").read_bytes() == manifest
     assert "Traceback" not in output
     assert (child.returncode, phase(project)) == ((-9, "InProgress") if how == signal.SIGKILL else (130, "Failed"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_server_that_dies_during_a_run_is_named_and_nothing_is_lost(tmp_path, is_own):
+    project = write(crate(tmp_path / "app", sleeping(3000), FAST_PACKAGE), {"batuta.toml": ""})
+    before, environment = sources_of(project), {"TEST_MARK": (mark := uuid.uuid4().hex)}
+
+    def started(word):
+        return [each for each in processes_marked(mark) if word in (each.info["cmdline"] or ())]
+
+    with ExitStack() as stack:
+        if not is_own:
+            origin = line_with(stack.enter_context(running(*STRETTO, "ui", "--port=0", env=environment)), r"http\S+")
+            environment |= {"PREFECT_API_URL": f"{origin}/api", "PREFECT_CLIENT_MAX_RETRIES": "0"}
+        flags = ("--no-benchmark", "--rewrite", "--profile=fast", "--budget=15s")
+        child = stack.enter_context(running(*STRETTO, "optimize", project, *flags, env=environment))
+        wait_for(lambda: started("sample"))
+        started("stretto.flows.server_process")[0].kill()
+        output = child.communicate(timeout=120)[0]
+    assert (child.returncode, "error: The Prefect server" in output, "Traceback" in output) == (1, True, False), output
+    assert (sources_of(project), phase(project)) == (before, "Failed")
+    wait_for(lambda: not processes_marked(mark), 20)
 
 
 @pytest.mark.parametrize("service", ["Prefect server", "Dask scheduler"])

@@ -205,3 +205,11 @@ def test_a_journal_that_came_with_a_repository_cannot_reach_past_its_sources(tmp
     before = snapshot(write(crate(tmp_path / "project"), {".stretto/journal.json": stored}).parent)
     assert "no source of this project" in stretto("optimize", tmp_path / "project", *BY_RULE, status=1).stderr
     assert snapshot(tmp_path) == before
+
+
+@needs_mounts
+def test_a_source_that_is_read_only_is_not_rewritten(tmp_path):
+    project = crate(tmp_path / "project", manifest=FAST_PACKAGE)
+    script = 'mount -o bind,ro "$0/src" "$0/src"; "$@"'
+    done = with_mounts(script, project, "optimize", project, *BY_RULE, "--rewrite", "--profile=fast")
+    assert (done.returncode, "src/main.rs is read-only, so it is not rewritten" in done.stderr) == (0, True)

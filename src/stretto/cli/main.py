@@ -3,7 +3,6 @@
 import errno
 import logging
 import os
-import signal
 import sys
 import threading
 from argparse import Namespace
@@ -12,15 +11,21 @@ from importlib import import_module
 from typing import Any
 
 from stretto.cli.arguments import parse
+from stretto.engine import stopping
 from stretto.engine.errors import StrettoError
 
 _INTERRUPTED = 130
-_FINALIZER_SECONDS = 0.02
+_ORDERLY_SECONDS = 4
+# A signal is how these end, and they take the time to close their schedules and their database.
+_SERVERS = ("serve", "ui")
+_first_failure = threading.Lock()
 
 
 def main(words: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if words is None else words)
-    _end_in_order_on_signals()
+    stopping.treat_signals_as_interrupts()
+    if arguments.command not in _SERVERS:
+        stopping.after_any_signal(_ORDERLY_SECONDS, lambda: _end_at_once(arguments))
     _set_log_levels(arguments.verbose)
     try:
         # Each command imports only what it needs: Prefect alone takes seconds.
@@ -30,8 +35,7 @@ def main(words: Sequence[str] | None = None) -> int:
         _report_failure(arguments, str(error), error.report)
         return error.exit_status
     except KeyboardInterrupt:
-        _report_failure(arguments, "Interrupted.")
-        return _INTERRUPTED
+        return _report_interruption(arguments)
     except BrokenPipeError:  # `stretto scan | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -43,20 +47,19 @@ def main(words: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _end_in_order_on_signals() -> None:
-    """SIGTERM and a closed terminal take the same way out as Ctrl-C. Under `nohup` the latter stays ignored."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
-    sys.unraisablehook = _interrupt_again
+def _report_interruption(arguments: Namespace) -> int:
+    _report_failure(arguments, stopping.cause() or "Interrupted.")
+    return 1 if stopping.cause() else _INTERRUPTED
 
 
-def _interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
-    """Python drops an exception that is raised in a finalizer, and the run would go on after Ctrl-C."""
-    if issubclass(unraisable.exc_type, KeyboardInterrupt):
-        threading.Timer(_FINALIZER_SECONDS, os.kill, (os.getpid(), signal.SIGTERM)).start()
-    else:
-        sys.__unraisablehook__(unraisable)
+def _end_at_once(arguments: Namespace) -> None:
+    """Prefect would spend minutes on a server that is gone. This is as safe as SIGKILL, which Stretto is made for."""
+    try:
+        sys.stdout = sys.__stdout__ or sys.stdout  # a run sends it to stderr until it is over
+        _report_interruption(arguments)
+        sys.stdout.flush()
+    finally:
+        os._exit(1 if stopping.cause() else _INTERRUPTED)
 
 
 def _worded(error: Exception) -> str:
@@ -78,6 +81,8 @@ def _set_log_levels(is_verbose: bool) -> None:
 def _report_failure(arguments: Namespace, message: str, report: Any = None) -> None:
     from stretto.cli import terminal
 
+    if not _first_failure.acquire(blocking=False):
+        return
     terminal.show_error(message)
     if arguments.json:
         from stretto.engine.report.records import FORMATS

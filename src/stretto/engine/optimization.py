@@ -13,7 +13,7 @@ from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tu
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.dispatch.records import warnings_about
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import Contents, content_of, digest, is_writable, printable, require_writable
+from stretto.engine.files import Contents, content_of, printable, require_writable
 from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.timings import read_profile
 from stretto.engine.project import changes, holding, state, undo
@@ -28,7 +28,7 @@ from stretto.engine.routing.stage import Measure, Routing
 from stretto.engine.scan.scanner import Scan, ScanResult
 from stretto.engine.scan.summaries import FileSummary
 from stretto.engine.tune.records import Tune
-from stretto.engine.validate.handoff import read_handoff
+from stretto.engine.validate.handoff import hashes_after, read_handoff
 from stretto.engine.workloads import observed, plan
 from stretto.engine.workloads.tolerance import Tolerance
 
@@ -110,12 +110,15 @@ class Optimization:
             return
         # Imported here, since a run that only plans should start in a fraction of a second.
         from stretto.engine.rewrite.brief import Brief
+        from stretto.engine.rewrite.sources import editable_among
         from stretto.engine.rewrite.stage import Rewriting
 
         brief = Brief.of(self.project.config, self.options, self.settings, self._budget.rewriting_deadline)
         self._rewriting = rewriting = Rewriting(self._rig, self._plan, brief)
         self.report.rewrite = rewriting.record
-        rewriting.examine(self._workloads, self._editable_sources(), set(map(observed.key_of, self._scanned.targets)))
+        editable, warnings = editable_among(self.scan.sources.files, self.project, will_write=not self.options.dry_run)
+        self.report.warnings += warnings
+        rewriting.examine(self._workloads, editable, set(map(observed.key_of, self._scanned.targets)))
         if rewriting.profile is not None:
             observed.resize_and_rank(self._scanned.targets, rewriting.profile)
 
@@ -266,19 +269,6 @@ class Optimization:
         self.report.gpu_paths += dispatch.paths
         self.report.warnings += dispatch.warnings
 
-    def _editable_sources(self) -> dict[str, Path]:
-        editable: dict[str, Path] = {}
-        obstacles: dict[str, str] = {}
-        for name, path in ((source.name, Path(source.path)) for source in self.scan.sources.files):
-            if not self.project.may_edit(path):
-                obstacles.setdefault("a link to a file outside the project", name)
-            elif not (self.options.dry_run or is_writable(path)):
-                obstacles.setdefault("read-only", name)
-            else:
-                editable[name] = path
-        self.report.warnings += [f"{name} is {what}, so it is not rewritten." for what, name in obstacles.items()]
-        return editable
-
     def _declared_networks(self) -> "Declared":
         from stretto.engine.contraction.declared import Declared
 
@@ -334,17 +324,10 @@ class Optimization:
         return reduce(Tolerance.joined, found) if found else None
 
     def _hashes(self, contents: Contents) -> dict[str, str]:
-        """As they will be once these are written."""
-        new, hashes = {path.resolve(): content for path, content in contents.items()}, {}
-        for name, scanned in self._scanned.hashes.items():
-            path = self.project.rust_folder / name
-            hashes[self.project.relative(path)] = digest(new[real]) if (real := path.resolve()) in new else scanned
         others = [self.project.artifacts / "report.json", *self.scan.sources.build_files]
         others += [change.path for change in self._tuning.changes] if self._tuning else []
-        for path in others + (self._plan.build_files if self._plan else []):
-            if (content := new.get(path.resolve(), content_of(path))) is not None:
-                hashes[self.project.relative(path)] = digest(content)
-        return dict(sorted(hashes.items()))
+        others += self._plan.build_files if self._plan else []
+        return hashes_after(self.project, contents, self._scanned.hashes, others)
 
     def _record_failure(self, message: str) -> None:
         self.report.status, self.report.error = "failed", message

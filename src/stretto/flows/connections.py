@@ -59,8 +59,6 @@ def flush() -> None:
 
 def require_server(url: str) -> None:
     """Prefect's own client would retry for a minute and end in a traceback."""
-    parts = urlsplit(url)
-    shown = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     try:
         with temporary_settings({"client.max_retries": 0}):
             client = get_client(httpx_settings={"timeout": _CONNECT_SECONDS}, sync_client=True)
@@ -71,10 +69,23 @@ def require_server(url: str) -> None:
         cause = (
             f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else type(error).__name__
         )
-        raise StrettoError(
-            f"The Prefect server at {shown} does not answer ({cause}). "
-            "Start it, or unset PREFECT_API_URL to use Stretto's own."
-        )
+        raise _no_answer(url, cause)
+
+
+@contextmanager
+def naming_lost_server() -> Iterator[None]:
+    """Once Prefect's client has given up, which by default it does after a minute of tries."""
+    try:
+        yield
+    except httpx.TransportError as error:
+        raise _no_answer(configured_api_url() or "", type(error).__name__) from error
+
+
+def _no_answer(url: str, cause: str) -> StrettoError:
+    parts = urlsplit(url)
+    shown = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    mend = "Start it, or unset PREFECT_API_URL to use Stretto's own."
+    return StrettoError(f"The Prefect server at {shown} does not answer ({cause}). {mend}")
 
 
 def require_scheduler(address: str, *, needs_local_workers: bool) -> None:

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import IO
 
 from filelock import FileLock
 
-from stretto.engine import children
+from stretto.engine import cancellation, children, stopping
 from stretto.engine.errors import StrettoError
 from stretto.engine.folders import cache_folder, data_folder
 
@@ -48,6 +49,24 @@ class EmbeddedServer:
                 f"The Prefect server did not start ({lines[-1].strip() if lines else 'it gave no reason'}). If its "
                 f"history is damaged, move {data_folder('prefect')} away. `--direct` runs without a server."
             )
+
+    @contextmanager
+    def relied_on(self) -> Iterator[None]:
+        """Nothing would start it again, so the run stops if it dies."""
+        is_over = threading.Event()
+
+        def watch() -> None:
+            while not is_over.wait(cancellation.POLL_SECONDS):
+                if (status := self.process.poll()) is not None:
+                    mend = "Run again, or use `--direct`, which needs no server."
+                    stopping.stop_because(f"The Prefect server ended with status {status} during the run. {mend}")
+                    return
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
 
 
 @contextmanager

@@ -26,6 +26,7 @@ def services(scheduler: str | None, size: ClusterSize) -> Iterator["DaskTaskRunn
             _connect(stack, server, scheduler)
             address = scheduler or stack.enter_context(cluster_at(None, size))
             _wait_for(stack, server)
+        stack.enter_context(server.relied_on() if server else connections.naming_lost_server())
         yield connections.task_runner(address)
 
 
@@ -37,6 +38,9 @@ def server_only(scheduler: str | None = None) -> Iterator[None]:
             server = _own_server(stack)
             _connect(stack, server, scheduler)
             _wait_for(stack, server)
+        from stretto.flows import connections
+
+        stack.enter_context(server.relied_on() if server else connections.naming_lost_server())
         yield
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
 
+from stretto.engine import stopping
 from stretto.engine.errors import StrettoError
 from stretto.engine.files import printable, put, remove_temporaries
 from stretto.engine.project import journal, locks, state
@@ -70,7 +71,7 @@ def setting_back(project: Project, *phases: state.Phase, is_current: bool = Fals
 
 
 def described(error: BaseException) -> str:
-    return printable((str(error) if isinstance(error, Exception) else _INTERRUPTED) or repr(error))
+    return printable((str(error) if isinstance(error, Exception) else stopping.cause() or _INTERRUPTED) or repr(error))
 
 
 def record(project: Project, phase: state.Phase, status: state.Status, error: str | None = None) -> None:

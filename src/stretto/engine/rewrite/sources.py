@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stretto.engine import cancellation
 from stretto.engine.cargo.build import LIBRARY_KINDS, Package
+from stretto.engine.files import is_writable
+from stretto.engine.project.layout import Project
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.draft import Choice, FileRewriter, Group, Site
 from stretto.engine.rewrite.formatting import Formatter
 from stretto.engine.rewrite.vector.module import Limits
 from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
-from stretto.engine.scan.sources import MAX_FILE_BYTES
+from stretto.engine.scan.sources import MAX_FILE_BYTES, Source
 from stretto.engine.workloads.observed import FunctionKey
 from stretto.engine.workloads.rig import Rig
 
@@ -98,6 +100,22 @@ class Sources:
                 reached += [other for other in named[each] if other not in reached]
             totals[key] = sum(seconds[each] or 0.0 for each in reached)
         return totals
+
+
+def editable_among(
+    scanned: Iterable[Source], project: Project, *, will_write: bool
+) -> tuple[dict[str, Path], list[str]]:
+    """Their paths by name, and a warning for each kind that is left out."""
+    editable: dict[str, Path] = {}
+    obstacles: dict[str, str] = {}
+    for name, path in ((source.name, Path(source.path)) for source in scanned):
+        if not project.may_edit(path):
+            obstacles.setdefault("a link to a file outside the project", name)
+        elif will_write and not is_writable(path):
+            obstacles.setdefault("read-only", name)
+        else:
+            editable[name] = path
+    return editable, [f"{name} is {what}, so it is not rewritten." for what, name in obstacles.items()]
 
 
 def _read_package(package: Package) -> Iterator[tuple[Path, FileDeclarations]]:

@@ -1,9 +1,11 @@
-"""Reads what Phase 3 left, and refuses it if the project has changed since."""
+"""What Phase 3 leaves for Phase 4, and the hashes by which it is refused if the project has changed since."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from stretto.engine.errors import StrettoError, located
+from stretto.engine.files import Contents, content_of, digest
 from stretto.engine.project.layout import Project
 from stretto.engine.report.records import Handoff
 from stretto.engine.stored import read_record
@@ -19,8 +21,22 @@ def read_handoff(project: Project) -> Handoff:
     return read_record(path, Handoff, _MEND)
 
 
+def hashes_after(
+    project: Project, contents: Contents, scanned: Mapping[str, str], others: list[Path]
+) -> dict[str, str]:
+    """As they will be once `contents` are written. A source that stays has its hash from the scan."""
+    new, hashes = {path.resolve(): content for path, content in contents.items()}, {}
+    for name, known in scanned.items():
+        path = project.rust_folder / name
+        hashes[project.relative(path)] = digest(new[real]) if (real := path.resolve()) in new else known
+    for path in others:
+        if (content := new.get(path.resolve(), content_of(path))) is not None:
+            hashes[project.relative(path)] = digest(content)
+    return dict(sorted(hashes.items()))
+
+
 def require_fresh(project: Project, handoff: Handoff) -> None:
-    stale = [name for name, digest in handoff.sha256.items() if _digest(project.folder / name) != digest]
+    stale = [name for name, known in handoff.sha256.items() if _digest(project.folder / name) != known]
     if stale:
         more = f" and {len(stale) - _SHOWN_FILES:,} more" if len(stale) > _SHOWN_FILES else ""
         problem = f"the hand-off is stale, since {', '.join(stale[:_SHOWN_FILES])}{more} changed after Phase 3"
