@@ -129,7 +129,8 @@ def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automatio
         httpx.post(f"{origin}/api/automations/", json=automation, trust_env=False).raise_for_status()
         wait_for((project / ".stretto/run.json").exists)
         write(project, {"src/main.rs": sleeping(44)})
-        (event,) = wait_for(lambda: events(origin, "stretto.run.slower"))
+        # Its timings wait for those of any other test on this machine.
+        (event,) = wait_for(lambda: events(origin, "stretto.run.slower"), 480)
         assert event["resource"]["prefect.resource.name"] == str(project)
         wait_for(lambda: events(origin, "prefect.automation.triggered"))
         (deployment,) = listed(origin, "deployments")

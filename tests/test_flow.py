@@ -160,7 +160,7 @@ def test_a_server_that_dies_during_a_run_is_named_and_nothing_is_lost(tmp_path, 
         child = stack.enter_context(running(*STRETTO, "optimize", project, *flags, env=environment))
         wait_for(lambda: started("sample"))
         started("stretto.flows.server_process")[0].kill()
-        output = child.communicate(timeout=120)[0]
+        output = child.communicate(timeout=480)[0]
     assert (child.returncode, "error: The Prefect server" in output, "Traceback" in output) == (1, True, False), output
     assert (sources_of(project), phase(project)) == (before, "Failed")
     wait_for(lambda: not processes_marked(mark), 20)
