@@ -73,6 +73,7 @@ def test_the_ui_is_served_to_its_own_origin_only(ui):
         httpx.post(f"{ui}/api/flows/count", headers=each, trust_env=False) for each in [{"Origin": ui}, *strangers]
     ]
     assert [reply.status_code for reply in replies] == [200, 403, 403, 403, 403]
+    assert [reply.headers.get("access-control-allow-origin") for reply in replies] == [ui, None, None, None, None]
     events = f"{ui.replace('http', 'ws')}/api/events/in"
     with connect(events, subprotocols=["prefect"], proxy=None), pytest.raises(InvalidStatus, match="403"):
         connect(events, subprotocols=["prefect"], origin="http://a.test", proxy=None)

@@ -221,8 +221,9 @@ class Optimization:
         if self.options.dry_run:
             return
         report, write = self.report, self.project.write_artifact
-        self.handoff = self.handoff or self._handoff_after({})
-        write("handoff.json", to_json(self.handoff))
+        if self.handoff is None:  # or it was written with the edits
+            self.handoff = self._handoff_after({})
+            write("handoff.json", to_json(self.handoff))
         write("profile.diff", report.profile.diff.encode() if report.profile else b"")
         write("changes.diff", report.patch.encode())
         write(pages.RUN_PAGE, pages.run_page(report))

@@ -26,7 +26,7 @@ def services(scheduler: str | None, size: ClusterSize) -> Iterator["DaskTaskRunn
             _connect(stack, server, scheduler)
             address = scheduler or stack.enter_context(cluster_at(None, size))
             _wait_for(stack, server)
-        stack.enter_context(server.relied_on() if server else connections.naming_lost_server())
+        _rely_on(stack, server)
         yield connections.task_runner(address)
 
 
@@ -38,9 +38,7 @@ def server_only(scheduler: str | None = None) -> Iterator[None]:
             server = _own_server(stack)
             _connect(stack, server, scheduler)
             _wait_for(stack, server)
-        from stretto.flows import connections
-
-        stack.enter_context(server.relied_on() if server else connections.naming_lost_server())
+        _rely_on(stack, server)
         yield
 
 
@@ -81,6 +79,12 @@ def _connect(stack: ExitStack, server: EmbeddedServer | None, scheduler: str | N
         stack.enter_context(connections.using_api(server.api_url))
     elif (url := connections.configured_api_url()) is not None:
         connections.require_server(url)
+
+
+def _rely_on(stack: ExitStack, server: EmbeddedServer | None) -> None:
+    from stretto.flows import connections
+
+    stack.enter_context(server.relied_on() if server else connections.naming_lost_server())
 
 
 def _wait_for(stack: ExitStack, server: EmbeddedServer | None) -> None:

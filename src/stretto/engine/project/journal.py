@@ -51,8 +51,8 @@ def finish(project: Project) -> None:
     """Write what a run that was killed had left to write. A file that someone has edited since stays as it is."""
     mend = "Delete it, and check that the project builds."
     files = read_stored(project, project.artifacts / _NAME, mend)
-    for path in (path for path in files if is_foreign(project, path)):
-        problem = f"it names {project.relative(path)!r}, which is no source of this project"
+    if foreign := [path for path in files if is_foreign(project, path)]:
+        problem = f"it names {project.relative(foreign[0])!r}, which is no source of this project"
         raise StrettoError(located(project.artifacts / _NAME, None, problem, mend))
     for path, file in files.items():
         remove_temporaries(path.resolve().parent)

@@ -50,8 +50,8 @@ def as_left(project: Project) -> list[Change]:
 
 def forgetting(project: Project, keeping: Sequence[Path]) -> Change:
     """What drops the undo data of all files but these, and those that are out of reach."""
-    kept = {*keeping, *out_of_reach(project)}
-    return _storing(project, {path: file for path, file in _read(project).items() if path in kept})
+    files = _read(project).items()
+    return _storing(project, {path: file for path, file in files if path in keeping or is_foreign(project, path)})
 
 
 def out_of_reach(project: Project) -> list[Path]:

@@ -44,7 +44,7 @@ def placed(project: Project, output: Files, earlier: dict[str, str]) -> Placemen
         if old == new or (old is not None and digest(new) == earlier.get(name)):
             continue
         if old is not None and name not in earlier:
-            placement.backups.append(Change(shelf / name, content_of(shelf / name), content_of(path)))
+            placement.backups.append(Change.to(shelf / name, content_of(path)))
             placement.warnings.append(f"{project.relative(path)} was replaced. A copy is in {project.relative(shelf)}.")
         elif old is not None and digest(old) != earlier[name]:
             problem = "it has been edited, and the transpiler now gives another version"
@@ -53,5 +53,5 @@ def placed(project: Project, output: Files, earlier: dict[str, str]) -> Placemen
         wanted[path] = new
     if wanted:  # an edit of Phase 3 may span files, so none of them can stay
         for path, content in (dict(originals) | wanted).items():
-            placement.changes.append(Change(path, content_of(path), content))
+            placement.changes.append(Change.to(path, content))
     return placement

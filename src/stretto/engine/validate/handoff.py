@@ -1,6 +1,5 @@
 """What Phase 3 leaves for Phase 4, and the hashes by which it is refused if the project has changed since."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -30,7 +29,8 @@ def hashes_after(
         path = project.rust_folder / name
         hashes[project.relative(path)] = digest(new[real]) if (real := path.resolve()) in new else known
     for path in others:
-        if (content := new.get(path.resolve(), content_of(path))) is not None:
+        content = new[real] if (real := path.resolve()) in new else content_of(path)
+        if content is not None:
             hashes[project.relative(path)] = digest(content)
     return dict(sorted(hashes.items()))
 
@@ -44,7 +44,4 @@ def require_fresh(project: Project, handoff: Handoff) -> None:
 
 
 def _digest(path: Path) -> str | None:
-    try:
-        return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
-    except (OSError, ValueError):
-        return None
+    return digest(content_of(path)) or None
