@@ -3,8 +3,9 @@
     pip install '.[gpu,omeco]' kahypar
     python benchmarks/contractions.py [--cpu] [--too-large] [NETWORK ...]
 
-Every plan is timed afresh, after the tuning: the median of seven turns. A peer gets the faster of two executors,
-Stretto's and cotengra's default. Its plan is sliced only if it would not fit. `--cpu` takes smaller networks.
+Every plan is timed afresh, after the tuning: the median of seven turns, or one turn if that takes twice as long as
+the fastest. A peer gets the faster of two executors, Stretto's and cotengra's default. Its plan is sliced only if it
+would not fit. `--cpu` takes smaller networks.
 """
 
 import argparse
@@ -36,25 +37,26 @@ from stretto.engine.contraction.records import ELEMENT_BYTES, ElementType
 from stretto.engine.units import byte_size, duration
 
 NETWORKS: dict[str, tuple[networks.Network, ElementType]] = {
-    "3-regular-110": (networks.regular(3, 110, bond=4, seed=1), "f32"),
-    "3-regular-240": (networks.regular(3, 240, bond=2, seed=1), "f32"),
-    "4-regular-70": (networks.regular(4, 70, bond=3, seed=1), "f32"),
+    "3-regular-104": (networks.regular(3, 104, bond=4, seed=1), "f32"),
+    "3-regular-220": (networks.regular(3, 220, bond=2, seed=1), "f32"),
+    "4-regular-58": (networks.regular(4, 58, bond=3, seed=1), "f32"),
     "grid-9x9": (networks.grid(9, 9, bond=8), "f32"),
-    "grid-8x12": (networks.grid(8, 12, bond=10), "f32"),
+    "grid-8x12": (networks.grid(8, 12, bond=9), "f32"),
     "circuit-5x6": (networks.circuit(5, 6, cycles=18), "c64"),
 }
 FOR_CPU: dict[str, tuple[networks.Network, ElementType]] = {
     "3-regular-80": (networks.regular(3, 80, bond=4, seed=1), "f32"),
     "3-regular-170": (networks.regular(3, 170, bond=2, seed=1), "f32"),
-    "4-regular-50": (networks.regular(4, 50, bond=3, seed=1), "f32"),
+    "4-regular-42": (networks.regular(4, 42, bond=3, seed=1), "f32"),
     "grid-7x7": (networks.grid(7, 7, bond=8), "f32"),
     "circuit-4x5": (networks.circuit(4, 5, cycles=16), "c64"),
 }
-# No order of it does without a tensor of 11^10 elements, which is 97 GiB.
-TOO_LARGE = networks.grid(10, 10, bond=11)
+# Five tensors, each joined to each. Any two make one of 56^6 elements, which is 115 GiB.
+TOO_LARGE = networks.regular(4, 5, bond=56, seed=1)
 ROUNDS, COTENGRA_SECONDS = 7, 10
 # A plan with this many times the winner's arithmetic is not worth the wait.
 HOPELESS = 20
+FAR_BEHIND = 2
 
 
 def tuned(path: Path, dtype: str, *flags: str) -> dict[str, Any]:
@@ -111,9 +113,14 @@ def contest(path: Path, dtype: ElementType, *, on_gpu: bool) -> dict[str, float]
         seconds[name] = math.inf
         if cost_of(network, order).multiply_adds < HOPELESS * cost_of(network, own).multiply_adds:
             entries |= {(name, executor): slicing.fitted(network, order, limits) for executor in (Contraction, Stock)}
-    rounds = [[seconds_of(bench, order, executor) for (_, executor), order in entries.items()] for _ in range(ROUNDS)]
-    for (name, _), times in zip(entries, zip(*rounds, strict=True), strict=True):
-        seconds[name] = min(seconds[name], statistics.median(times))
+    times = {entry: [seconds_of(bench, order, entry[1])] for entry, order in entries.items()}
+    close = [entry for entry, (first,) in times.items() if first < FAR_BEHIND * min(times.values())[0]]
+    for entry in close * (ROUNDS - 1):
+        times[entry].append(seconds_of(bench, entries[entry], entry[1]))
+    for (name, executor), own_times in times.items():
+        costs = " ".join(f"{each:.1f}" for each in cost_of(network, entries[name, executor]).in_log2)
+        print(f"{name}, {executor.__name__}: tc sc rw {costs}, {statistics.median(own_times):.4f} s", file=sys.stderr)
+        seconds[name] = min(seconds[name], statistics.median(own_times))
     Arrays(bench.memory_bytes, on_gpu=on_gpu).release()
     return seconds
 
