@@ -27,7 +27,8 @@ from stretto.engine.measure import candidates
 from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.experts import BACKENDS
 from stretto.engine.measure.orders import Order
-from stretto.engine.measure.timings import Candidate, Expert, MachineProfile, write_profile
+from stretto.engine.measure.profile_file import write_profile
+from stretto.engine.measure.timings import Candidate, Expert, MachineProfile
 from stretto.engine.patterns import Pattern
 from stretto.engine.project.config import Limits
 

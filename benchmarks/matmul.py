@@ -17,11 +17,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from stretto.engine.cores import usable_cores
-from stretto.engine.measure.host import alone_on_host, timing_environment
+from stretto.engine.measure.host import timing_environment
 from stretto.engine.rewrite import rules
 from stretto.engine.rewrite.draft import Choice, FileRewriter
 from stretto.engine.rewrite.vector.module import Limits
 from stretto.engine.rust.exact.declarations import Declarations, FileDeclarations
+from stretto.engine.timing_lock import alone_on_host
 
 SOURCES = Path(__file__).with_name("matmul")
 TYPES = {"f32": "float32", "f64": "float64"}

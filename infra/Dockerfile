@@ -6,12 +6,12 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && rustup component add rustfmt llvm-tools
 
-# Such as [gpu] or [gpu-cuda13].
-ARG EXTRAS=""
+# Further packages. This image has no CUDA Toolkit, so a GPU worker needs cupy-cuda12x[ctk] or cupy-cuda13x[ctk].
+ARG PACKAGES=""
 COPY pyproject.toml README.md constraints.txt /opt/stretto/
 COPY src /opt/stretto/src
 RUN python3 -m venv /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir --constraint /opt/stretto/constraints.txt "/opt/stretto${EXTRAS}"
+    && /opt/venv/bin/pip install --no-cache-dir --constraint /opt/stretto/constraints.txt /opt/stretto ${PACKAGES}
 COPY infra /opt/stretto/infra
 
 # Workers run the repositories' code, so not as root.

@@ -35,9 +35,13 @@ services:
     command: [prefect, server, start, --host, 0.0.0.0]
     environment:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD}@postgres/prefect
+      # With leases in memory, a restart during a run would keep that schedule's slot taken for ever.
+      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
+      PREFECT_HOME: /var/lib/stretto/prefect
       PREFECT_SERVER_UI_API_URL: http://127.0.0.1:4200/api
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /var/lib/stretto/ui
       PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200,http://localhost:4200
+    volumes: [prefect:/var/lib/stretto]
     ports: ["127.0.0.1:4200:4200"]
     networks: [default, database]
     depends_on:
@@ -62,7 +66,7 @@ services:
     <<: *worker
     profiles: [gpu]
     image: stretto-gpu
-    build: { context: .., dockerfile: infra/Dockerfile, args: { EXTRAS: "[gpu]" } }
+    build: { context: .., dockerfile: infra/Dockerfile, args: { PACKAGES: "cupy-cuda12x[ctk]" } }
     hostname: gpu-worker
     command: [worker.sh, gpu, "tcp://scheduler:8786", --host, gpu-worker]
     volumes: [gpu-worker:/var/lib/stretto]
@@ -83,4 +87,4 @@ services:
 networks:
   database: { internal: true }
 
-volumes: { database: {}, cpu-worker: {}, gpu-worker: {}, flows: {} }
+volumes: { database: {}, prefect: {}, cpu-worker: {}, gpu-worker: {}, flows: {} }

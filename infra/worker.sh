@@ -15,5 +15,6 @@ export DO_NOT_TRACK="${DO_NOT_TRACK:-1}"
 export PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="${PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY:-false}"
 export PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS="${PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS:-false}"
 
-exec dask worker "$scheduler" --resources "$resource" --nthreads 1 \
+# Dask would allow a worker with one thread only one core's share of the memory.
+exec dask worker "$scheduler" --resources "$resource" --nthreads 1 --memory-limit 0 \
     --host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 "$@"

@@ -129,6 +129,7 @@ def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automatio
         httpx.post(f"{origin}/api/automations/", json=automation, trust_env=False).raise_for_status()
         wait_for((project / ".stretto/run.json").exists)
         write(project, {"src/main.rs": sleeping(44)})
+        wait_for(lambda: any(Path(os.environ["STRETTO_HOME"], "prefect/concurrency_leases").glob("*-*.json")))
         # Its timings wait for those of any other test on this machine.
         (event,) = wait_for(lambda: events(origin, "stretto.run.slower"), 480)
         assert event["resource"]["prefect.resource.name"] == str(project)

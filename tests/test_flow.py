@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import socket
@@ -32,7 +33,9 @@ from support import (
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from stretto.engine.measure.host import alone_on_host
+from stretto.engine.timing_lock import alone_on_host
+from stretto.flows import folder_settings
+from stretto.flows.cluster import local_cluster
 
 
 def phase(project):
@@ -78,6 +81,41 @@ def test_the_ui_is_served_to_its_own_origin_only(ui):
     with connect(events, subprotocols=["prefect"], proxy=None), pytest.raises(InvalidStatus, match="403"):
         connect(events, subprotocols=["prefect"], origin="http://a.test", proxy=None)
     assert "Choose another" in stretto("ui", "--port", ui.rsplit(":")[-1], status=1).stderr
+
+
+@pytest.mark.slow
+def test_the_ui_does_not_have_the_server_fetch_anything():
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        through_proxy = {"https_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}", "no_proxy": "127.0.0.1"}
+        with running(*STRETTO, "ui", "--port=0", env=through_proxy) as child:
+            view = line_with(child, r"http://127\.0\.0\.1:\d+") + "/api/collections/views/aggregate-worker-metadata"
+            assert "prefect" in httpx.get(view, trust_env=False, timeout=60).json()
+        assert select.select([proxy], [], [], 0)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".env", "A=1\nexport PREFECT_API_URL=http://127.0.0.1:1/api\n"),
+        ("prefect.toml", 'api.url = "http://127.0.0.1:1/api"\n'),
+        ("pyproject.toml", '[tool.prefect]\nlogging.config_path = "own.yml"\n'),
+        ("pyproject.toml", "[broken"),
+    ],
+)
+def test_a_projects_own_prefect_settings_are_refused(project, monkeypatch, name, text):
+    monkeypatch.chdir(write(project, {".env": "# PREFECT_API_URL=\n", "pyproject.toml": "[tool.ruff]\n"}))
+    folder_settings.require_none_from([project])
+    write(project, {name: text})
+    folder_settings.require_none_from([project / "rust-output"])
+    for command in ("optimize", "batch"):
+        assert f"{name}: Prefect would take its settings" in stretto(command, ".", status=2).stderr
+
+
+@pytest.mark.slow
+def test_worker_processes_leave_our_environment_as_it_is(monkeypatch):
+    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
+    with local_cluster(1, gpu=False):
+        assert "MALLOC_TRIM_THRESHOLD_" not in os.environ
 
 
 def test_an_existing_server_and_cluster_without_a_gpu(project, ui, tmp_path):

@@ -81,6 +81,7 @@ def test_cargo_and_workloads_end_with_stretto_and_the_next_command_clears_up(tmp
     ) as child:
         wait_for(is_hanging)
         child.send_signal(how)
+        assert child.wait(10) == (130 if how == signal.SIGHUP else -how)
     wait_for(lambda: not processes_marked(mark), 10)
     assert "interrupted" in stretto("status", project, env=home).stdout
     assert phases(project)["Optimization"] == "Failed"

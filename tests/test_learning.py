@@ -16,7 +16,8 @@ from stretto.engine.errors import StrettoError
 from stretto.engine.measure import candidates, conditions, experts, telemetry
 from stretto.engine.measure.history import STALE_SECONDS, Entry, History
 from stretto.engine.measure.orders import Measured
-from stretto.engine.measure.timings import Candidate, Expert, MachineProfile, Timing, read_profile
+from stretto.engine.measure.profile_file import read_profile
+from stretto.engine.measure.timings import Candidate, Expert, MachineProfile, Timing
 from stretto.engine.patterns import Pattern
 from stretto.engine.project.config import Config, Limits
 from stretto.engine.project.settings import Options, Settings
@@ -102,6 +103,13 @@ def stored(history):
 def odd_products(seed):
     dice = random.Random(seed)
     return [product(*(round(2 ** dice.uniform(3, 12)) for _ in range(3)), "f64") for _ in range(30)]
+
+
+def test_only_a_shape_that_was_timed_is_drawn_as_measured():
+    history = [timing(product(side), Expert.SCALAR) for side in (16, 32, 64, 128, 256)]
+    history.append(replace(timing(product(8192), Expert.SCALAR), measured_shape=(256, 256, 256)))
+    learned = Learned(history, [], CORES)
+    assert [learned.estimate(product(side), Expert.SCALAR).is_timed for side in (64, 100, 8192)] == [True, False, False]
 
 
 def test_unseen_shapes_and_types_get_a_good_expert():

@@ -7,7 +7,7 @@ import subprocess
 from itertools import product
 
 import pytest
-from support import BY_RULE, FAST_PACKAGE, FIXTURES, STRETTO, crate, write
+from support import BY_RULE, FAST_PACKAGE, FIXTURES, STRETTO, crate, stretto, write
 
 CAP_BYTES = 2**30
 REWRITE = (*BY_RULE, "--rewrite", "--profile=fast")
@@ -97,7 +97,14 @@ def test_an_expression_of_ten_thousand_terms_does_not_keep_its_neighbours_from_b
     terms = " + ".join(["a[i]"] * 10_000)
     long = f"#[cfg(any())]\nmod long {{ fn f(a: &[f64], c: &mut [f64]) {{ for i in 0..8 {{ c[i] = {terms}; }} }} }}\n"
     crate(tmp_path, (FIXTURES / "rewrite/columns.rs").read_text() + long, FAST_PACKAGE)
-    assert (
-        json.loads(capped(tmp_path, "optimize", ".", *REWRITE, "--no-simd", "--json").stdout)["rewrite"]["outcome"]
-        == "rewritten"
+    report = json.loads(capped(tmp_path, "optimize", ".", *REWRITE, "--no-simd", "--json").stdout)
+    assert report["rewrite"]["outcome"] == "rewritten"
+    assert sum("`f` is not rewritten, as it is nested too deeply" in each for each in report["warnings"]) == 1
+
+
+def test_a_name_that_the_locale_cannot_spell_is_refused_with_the_remedy(tmp_path):
+    write(tmp_path, {"batuta.toml": '[transpilation]\noutput_dir = "é"\n'})
+    done = stretto(
+        "optimize", tmp_path, *BY_RULE, status=1, env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     )
+    assert "Set PYTHONUTF8=1" in done.stderr

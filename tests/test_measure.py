@@ -7,12 +7,14 @@ import threading
 import pytest
 from support import report_of, stretto, targets_in, why_no_gpu
 
+from stretto.engine import timing_lock
 from stretto.engine.measure import candidates, host, rust_build, rust_expert
 from stretto.engine.measure.benchmark import benchmark
 from stretto.engine.measure.operands import Operands, numpy_expert
 from stretto.engine.measure.orders import Order
+from stretto.engine.measure.profile_file import read_profile
 from stretto.engine.measure.sampling import sample
-from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate, Expert, read_profile
+from stretto.engine.measure.timings import ELEMENT_TYPES, Candidate, Expert
 from stretto.engine.patterns import Pattern
 from stretto.engine.project.config import Limits
 
@@ -108,7 +110,7 @@ def test_a_spent_budget_is_told_and_the_next_run_goes_on():
 def test_timings_wait_for_the_host(kernels):
     results = []
     waiting = threading.Thread(target=lambda: results.append(measured(107)))
-    with host.alone_on_host():
+    with timing_lock.alone_on_host():
         waiting.start()
         waiting.join(2)
         assert results == []

@@ -6,8 +6,11 @@ import shutil
 from services import browsed, needs_browser, texts_of
 from support import EXAMPLE, FAST_PACKAGE, FIXTURES, ROOT, crate, stretto, write
 
-from stretto.engine.measure.timings import Expert, read_profile
+from stretto.engine.measure.profile_file import read_profile
+from stretto.engine.measure.timings import Expert
+from stretto.engine.optimization import Optimization, run_directly
 from stretto.engine.patterns import Pattern
+from stretto.engine.project.settings import Options
 from stretto.engine.report import charts
 from stretto.engine.routing import curves
 from stretto.engine.routing.curves import Curve, Point
@@ -69,8 +72,15 @@ def test_a_chart_names_where_each_backend_takes_the_lead():
     assert charts.crossovers(own) == "Fastest backend: Scalar at first, SIMD from 1,000, GPU from 10,000."
 
 
+def test_a_chart_marks_a_target_of_its_own_type(tmp_path):
+    source = "".join(f"fn of_{kind}(v: &[{kind}; 4096]) -> {kind} {{ v.iter().sum() }}\n" for kind in ("f32", "f64"))
+    report = run_directly(Optimization(crate(tmp_path, source), Options(machine=str(H100), dry_run=True)))
+    marked = [repr(chart) for chart in charts.charts_of(report.curves, report.targets)]
+    assert sorted(("of_f32" in each, "of_f64" in each) for each in marked) == [(False, True), (True, False)]
+
+
 def test_every_point_of_a_real_profile_lies_inside_its_chart():
-    (chart,) = charts.charts_of(curves.of_kinds([(Pattern.MATMUL, "f32")], read_profile(H100).timings), [])
+    (chart,) = charts.charts_of(curves.measured([(Pattern.MATMUL, "f32")], read_profile(H100).timings), [])
     left, right, top, bottom = chart.frame
     assert [line.name for line in chart.lines] == ["Scalar", "SIMD", "Threads", "NumPy", "GPU"]
     assert all(left <= mark.x <= right and top <= mark.y <= bottom for line in chart.lines for mark in line.marks)

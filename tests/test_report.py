@@ -69,7 +69,7 @@ def test_names_stay_text_everywhere(tmp_path):
     shown = stretto("scan", tmp_path).stdout
     assert name.replace("\x1b", "?") in shown
     run = Optimization(tmp_path, Options(benchmark=False))
-    pages = artifacts.pages(run_directly(run), run.handoff)
+    pages = artifacts.pages(run_directly(run), run.handover.written)
     html = {title: MarkdownIt().enable("table").render(page) for title, page in pages.items()}
     assert "<td>[red]&lt;img src=x&gt;|*a*_`b`" in html["report"]
     assert html["diff"].count("<pre>") == 1

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from support import ROOT, report_of, stretto, targets_in, write
 
-from stretto.engine.measure.timings import MachineProfile, read_profile
+from stretto.engine.measure.profile_file import read_profile
+from stretto.engine.measure.timings import MachineProfile
 from stretto.engine.project.config import Config
 from stretto.engine.project.settings import Options, Settings
 from stretto.engine.routing.stage import Routing

@@ -24,6 +24,7 @@ def test_only_shipped_code_is_scanned(tmp_path):
     rules = {".gitignore": "/old/\n\\\n", "src/gen/.gitignore": "*.rs\n!keep.rs\n", "out/CACHEDIR.TAG": ""}
     write(tmp_path, {"Cargo.toml": PACKAGE, "src/lib.rs": "#[cfg(test)]\nmod checks;\n" + KERNEL, **rules})
     assert files_with_targets(tmp_path) == kept
+    assert "target/mod.rs" in files_with_targets(tmp_path / "src")
 
 
 def test_a_folder_that_git_ignores_is_scanned_when_named(tmp_path):

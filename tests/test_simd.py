@@ -53,6 +53,23 @@ def vectorized(source, limits=None, without=(), wanted=EXACT):
     return draft.source.decode() + rewriter.kernel_module(draft, limits or Limits())
 
 
+def test_a_string_in_an_unread_macro_keeps_its_line_break_as_it_is():
+    guard = 'if xs[i] < 0.0 { return Err(complaint!(first "a\nb")); }'
+    source = f"""fn doubled(xs: &[f32], out: &mut [f32]) -> Result<(), String> {{
+    for i in 0..xs.len() {{
+        {guard}
+        for j in 0..out.len() {{
+            out[j] += xs[i] * 2.0;
+        }}
+    }}
+    Ok(())
+}}
+"""
+    text = vectorized(source)
+    assert "doubled_kernel" in text
+    assert guard in text
+
+
 def fixtures_in_one(change):
     """A program that runs each SIMD rule's fixture."""
     texts = {rule: change((FIXTURES / f"rules/{rule}/before.rs").read_text(), rule) for rule in rules.SIMD}

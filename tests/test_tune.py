@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -24,6 +25,7 @@ TUNE = (*BY_RULE, "--tune")
 # A build with LTO takes ten times as long, so the tests rule it out as a user could.
 NO_LTO = '[profile.release]\nlto = "off"\ncodegen-units = 16\n'
 USERS_CONFIG = f'[build]\nrustflags = ["--cfg", "mine"]\n\n{NO_LTO}'
+VENDORING = '[source]\ncrates-io.replace-with = "own"\nown.directory = "vendor"\n'
 NEEDS_FLAG = '#![allow(unexpected_cfgs)]\n#[cfg(not(mine))]\ncompile_error!("the user\'s flag is lost");\n'
 
 
@@ -72,11 +74,13 @@ def first_run(tmp_path_factory):
     """With PGO and the processor favoured, as the little program gains nothing from them."""
     folder = tmp_path_factory.mktemp("tuned") / "été 1"
     files = {
-        "Cargo.toml": UNOPTIMIZED_PACKAGE + '[dependencies]\noutside = { path = "../outside" }\n',
+        "Cargo.toml": UNOPTIMIZED_PACKAGE + '[dependencies]\nvendored = "0.1"\n',
         "src/main.rs": NEEDS_FLAG + COUNTING,
-        ".cargo/config.toml": USERS_CONFIG,
-        "../outside/Cargo.toml": PACKAGE.replace("sample", "outside"),
-        "../outside/src/lib.rs": "",
+        ".cargo/config.toml": USERS_CONFIG + VENDORING,
+        # Cargo runs rustc for a registry's crate in that crate's own folder.
+        "vendor/vendored/Cargo.toml": PACKAGE.replace("sample", "vendored"),
+        "vendor/vendored/.cargo-checksum.json": '{"files": {}}',
+        "vendor/vendored/src/lib.rs": "",
     }
     write(folder, files)
     try:
@@ -121,7 +125,7 @@ def test_a_clone_elsewhere_builds_from_any_folder_and_its_profile_fits(tuned, tm
     command = ["cargo", "rustc", "--release", "--", "--emit=llvm-ir", "-Ccodegen-units=1"]
     subprocess.run(command, cwd=clone / "src", check=True, capture_output=True)
     (module,) = clone.glob("target/release/deps/sample-*.ll")
-    assert '"function_entry_count", i64 1}' in module.read_text()
+    assert re.search(r"^define .*sample4main.* !prof ", module.read_text(), re.MULTILINE)
     assert '"target-cpu"="x86-64"' not in module.read_text()
     subprocess.run(["cargo", "build"], cwd=clone, check=True, capture_output=True)
 

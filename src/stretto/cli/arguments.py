@@ -1,69 +1,13 @@
 """The command line's grammar. It uses argparse because `scan` must start in a fraction of a second."""
 
 import argparse
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from stretto._version import __version__
+from stretto.cli import values
 from stretto.engine.cargo.profiles import PROFILES
 from stretto.engine.fleet.urls import redacted
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
-    return int(text)
-
-
-def _positive(text: str) -> int:
-    if not 0 < _count(text) < 2**16:
-        raise argparse.ArgumentTypeError(f"{text} is not from 1 to 65535")
-    return int(text)
-
-
-def _port(text: str) -> int:
-    if _count(text) > 65535:
-        raise argparse.ArgumentTypeError(f"{text} is not a port")
-    return int(text)
-
-
-def _seconds(text: str) -> float:
-    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(s|m|min|h|d|)", text.strip().lower())
-    if found is None or not 0 < float(found[1]) < 1e9:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time above 0, such as 90, 90s, 5m or 1h")
-    return float(found[1]) * {"m": 60, "min": 60, "h": 3600, "d": 86400}.get(found[2], 1)
-
-
-def _size(text: str) -> int:
-    """In MiB."""
-    found = re.fullmatch(r"([0-9]{1,9}) ?(?:([mg])(?:i?b)?)?", text.strip().lower())
-    if found is None or not int(found[1]):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size above 0, such as 512M or 2G")
-    return int(found[1]) * (1024 if found[2] == "g" else 1)
-
-
-def _share(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < 1:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1, such as 1e-6")
-
-
-def _shape(text: str) -> list[int]:
-    if not re.fullmatch(r"[(\[]? *(?:[0-9]{1,18}(?: *[x,] *[0-9]{1,18})*,?)? *[)\]]?", text.lower()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a shape, such as 64x32, or '' for a scalar")
-    return [int(size) for size in re.findall("[0-9]+", text)]
-
-
-def _element_type(text: str) -> str:
-    from stretto.engine.contraction.records import element_type
-
-    try:
-        return element_type(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
@@ -165,7 +109,7 @@ def build_parser() -> argparse.ArgumentParser:
     doctor.add_argument("--json", action="store_true", help="print the report as JSON")
 
     ui = command("ui", "Serve the Prefect UI over past runs, until Ctrl-C.")
-    ui.add_argument("--port", type=_port, default=4200, help="on 127.0.0.1 (default: 4200; 0 takes any free one)")
+    ui.add_argument("--port", type=values.port, default=4200, help="on 127.0.0.1 (default: 4200; 0 takes any free one)")
     return parser
 
 
@@ -203,22 +147,34 @@ def _add_fleet(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("projects", nargs="*", metavar="PROJECT", help="a folder, or a git URL with an optional #REF")
     add("--from", dest="fleet", type=Path, metavar="FILE", help="a fleet file, or a folder or URL on each line")
-    add("--jobs", type=_positive, metavar="N", help="how many repositories to work on at once")
+    add("--jobs", type=values.positive, metavar="N", help="how many repositories to work on at once")
     add("--out", type=Path, metavar="FOLDER", help="for the reports and patches (default: in Stretto's own folder)")
     add("--branch", metavar="NAME", help="also commit a git URL's result to this branch of Stretto's clone")
-    add("--timeout", dest="timeout_seconds", type=_seconds, metavar="TIME", help="for one repository (default: 1h)")
-    add("--max-size", dest="max_size_mib", type=_size, metavar="SIZE", help="of one's files (default: 256M)")
-    add("--max-memory", dest="max_memory_mib", type=_size, metavar="SIZE", help="for one (default: half the worker's)")
+    add(
+        "--timeout",
+        dest="timeout_seconds",
+        type=values.seconds,
+        metavar="TIME",
+        help="for one repository (default: 1h)",
+    )
+    add("--max-size", dest="max_size_mib", type=values.size, metavar="SIZE", help="of one's files (default: 256M)")
+    add(
+        "--max-memory",
+        dest="max_memory_mib",
+        type=values.size,
+        metavar="SIZE",
+        help="for one (default: half the worker's)",
+    )
     _add_pipeline(parser)
 
 
 def _add_schedule(parser: argparse.ArgumentParser) -> None:
     add, when = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     when("--cron", metavar="'FIELDS'", help="such as '0 2 * * *' for two o'clock every night")
-    when("--interval", type=_seconds, metavar="TIME", help="such as 30m or 24h")
+    when("--interval", type=values.seconds, metavar="TIME", help="such as 30m or 24h")
     add("--timezone", metavar="ZONE", help="such as Europe/Berlin (default: UTC)")
     add("--name", help="of the deployment (default: from the project or the fleet file)")
-    add("--port", type=_port, default=4200, help="for Stretto's own server, on 127.0.0.1 (default: 4200)")
+    add("--port", type=values.port, default=4200, help="for Stretto's own server, on 127.0.0.1 (default: 4200)")
     add("--scheduler", metavar="ADDRESS", help="use this Dask scheduler, and start no cluster")
 
 
@@ -232,18 +188,18 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
         choices=["exact", "relaxed"],
         help="whether --rewrite keeps every bit (default), or may reorder sums within a tolerance",
     )
-    add("--tolerance", type=_share, metavar="X", help="for --float relaxed (default: 1e-9, or 1e-4 with f32)")
+    add("--tolerance", type=values.share, metavar="X", help="for --float relaxed (default: 1e-9, or 1e-4 with f32)")
     add("--tune", action="store_true", help="build and run the code, and keep the fastest build settings")
     add("--target-cpu", metavar="NAME", help="let --tune build for this processor alone, such as native")
     _add_workloads(parser)
     add(
         "--budget",
         dest="budget_seconds",
-        type=_seconds,
+        type=values.seconds,
         metavar="TIME",
         help="stop trying things after, say, 90s or 5m",
     )
-    add("--threads", type=_positive, metavar="N", help="the most threads that a rewritten kernel may use")
+    add("--threads", type=values.positive, metavar="N", help="the most threads that a rewritten kernel may use")
     add(
         "--profile",
         type=str.lower,
@@ -267,7 +223,7 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
         )
     add(
         "--gpu-threshold",
-        type=_count,
+        type=values.count,
         metavar="N",
         help="the least matrix dimension for the GPU (default: 500)",
     )
@@ -285,8 +241,15 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
 def _add_contract(parser: argparse.ArgumentParser) -> None:
     add, switch = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("network", metavar="NETWORK", help="a JSON file, or an einsum equation such as 'ab,bc,c->a'")
-    add("--shapes", type=_shape, nargs="+", default=[], metavar="SHAPE", help="the equation's, such as 64x32 32x8 8")
-    add("--dtype", type=_element_type, default="f32", metavar="TYPE", help="f32 (default), f64, c64 or c128")
+    add(
+        "--shapes",
+        type=values.shape,
+        nargs="+",
+        default=[],
+        metavar="SHAPE",
+        help="the equation's, such as 64x32 32x8 8",
+    )
+    add("--dtype", type=values.element_type, default="f32", metavar="TYPE", help="f32 (default), f64, c64 or c128")
     add("--gpu-memory", metavar="SIZE", help="plan for a GPU with this much, such as 40G, or for a card such as H100")
     add("--sc-target", type=float, metavar="X", help="log2 of the most elements in a result (default: from the memory)")
     add("--tc-weight", type=float, default=1.0, metavar="X", help="of arithmetic in the score (default: 1)")
@@ -294,8 +257,8 @@ def _add_contract(parser: argparse.ArgumentParser) -> None:
     add("--rw-weight", type=float, metavar="X", help="of memory traffic (default: as last tuned, or 10 on a GPU, or 0)")
     add("--planner", type=str.lower, default="auto", choices=["auto", "omeco", "cotengra", "greedy"])
     add("--tune", action="store_true", help="plan for several weights, time the finalists, and check the fastest")
-    add("--budget", dest="budget_seconds", type=_seconds, metavar="TIME", help="default: 60s, or 10m with --tune")
-    add("--seed", type=_count, default=0, metavar="N", help="for other restarts of the search")
+    add("--budget", dest="budget_seconds", type=values.seconds, metavar="TIME", help="default: 60s, or 10m with --tune")
+    add("--seed", type=values.count, default=0, metavar="N", help="for other restarts of the search")
     switch("--enable-gpu", action="store_true", default=None, help="warn if there is no GPU (default: use any)")
     switch("--no-gpu", dest="enable_gpu", action="store_false", default=None, help="plan for the CPU")
 

@@ -38,8 +38,10 @@ def run(arguments: Namespace) -> None:
                 report = checked.run(work_directly, checked.jobs_on_this_machine)
                 checked.require_passed()
             else:
+                from stretto.flows import folder_settings
                 from stretto.flows.launch import launch_batch
 
+                folder_settings.require_none_from(checked.folders)
                 report = launch_batch(*given, options, own, arguments.scheduler)
     except StrettoError as error:
         if isinstance(error.report, BatchReport):

@@ -6,7 +6,7 @@ from argparse import Namespace
 from stretto.cli import terminal
 from stretto.engine.calibration import calibrate_here
 from stretto.engine.errors import UsageError, located
-from stretto.engine.measure.timings import write_profile
+from stretto.engine.measure.profile_file import write_profile
 from stretto.engine.units import counted, duration
 
 

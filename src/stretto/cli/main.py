@@ -67,6 +67,8 @@ def _worded(error: Exception) -> str:
         from stretto.engine.folders import full_disk
 
         return str(full_disk(getattr(error, "filename", None) or "Stretto's own folder"))
+    if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+        return f"{error.object!a} cannot be written in this locale's {error.encoding}. Set PYTHONUTF8=1."
     if isinstance(error, MemoryError):
         return "There is not enough memory. Give Stretto more, or a smaller project."
     return f"{type(error).__name__}: {error}. Run again with -v to see where it happened."

@@ -11,6 +11,7 @@ from stretto.engine.fleet.batching import Batch
 from stretto.engine.fleet.fleet_file import Schedule, read_fleet
 from stretto.engine.fleet.repositories import public_forms
 from stretto.engine.pipeline.running import Pipeline
+from stretto.flows import folder_settings
 from stretto.flows.services import lasting_server
 
 
@@ -25,6 +26,7 @@ def run(arguments: Namespace) -> None:
     work = Batch(places, fleet, options, own)
     for folder in (place for place in places if not urls.is_url(place)):
         Pipeline(Path(folder), options)
+    folder_settings.require_none_from(work.folders)
 
     from stretto.flows import schedules
 

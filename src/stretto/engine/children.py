@@ -91,3 +91,9 @@ def when_parent_lets_go(stop: Callable[[], object]) -> None:
         stop()
 
     threading.Thread(target=wait, daemon=True).start()
+
+
+def last_words(errors: IO[bytes]) -> str:
+    """The last line that a child wrote to the file that took its errors."""
+    errors.seek(0)
+    return errors.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -88,7 +88,8 @@ def _gpu() -> str:
     if not (answers := ThisMachine().probe(Probe(on_gpu=True))):
         raise StrettoError("CuPy is not installed. Install `stretto[gpu]` for CUDA 12, or `stretto[gpu-cuda13]`.")
     if not answers[0].results:
-        raise StrettoError(f"CuPy cannot use a device ({answers[0].problem}). Check the driver with `nvidia-smi`.")
+        mend = "Check the driver with `nvidia-smi`. CuPy needs the CUDA Toolkit too, or its own extra `[ctk]`."
+        raise StrettoError(f"CuPy cannot use a device ({answers[0].problem}). {mend}")
     device = answers[0].results[0]
     return f"{device.name}, {byte_size(device.memory_bytes)} free"
 

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, reduce
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,26 +11,25 @@ from stretto.engine import progress
 from stretto.engine.budget import Budget
 from stretto.engine.cargo.profile_plan import ProfilePlan, plan_profile, plan_tuned
 from stretto.engine.cargo.toolchain import Toolchain
+from stretto.engine.cargo.workspace import find_workspace
 from stretto.engine.dispatch.records import warnings_about
 from stretto.engine.errors import StrettoError
-from stretto.engine.files import Contents, content_of, printable, require_writable
+from stretto.engine.files import content_of, printable, require_writable
+from stretto.engine.handover import Basis, Handover
 from stretto.engine.measure.benchmark import benchmark
-from stretto.engine.measure.timings import read_profile
-from stretto.engine.project import changes, holding, state, undo
+from stretto.engine.measure.profile_file import read_profile
+from stretto.engine.project import changes, holding, state
 from stretto.engine.project.changes import Change
 from stretto.engine.project.hints import apply_hints
 from stretto.engine.project.layout import CONFIG_NAME, open_project
 from stretto.engine.project.settings import Options, Settings
-from stretto.engine.report import pages
-from stretto.engine.report.records import AppliedProfile, Decision, Handoff, Machine, Report, to_json
+from stretto.engine.report.records import AppliedProfile, Machine, Report
 from stretto.engine.rewrite.records import Rewrite
 from stretto.engine.routing.stage import Measure, Routing
 from stretto.engine.scan.scanner import Scan, ScanResult
 from stretto.engine.scan.summaries import FileSummary
 from stretto.engine.tune.records import Tune
-from stretto.engine.validate.handoff import hashes_after, read_handoff
 from stretto.engine.workloads import observed, plan
-from stretto.engine.workloads.tolerance import Tolerance
 
 if TYPE_CHECKING:
     from stretto.engine.cargo.jobs import Builder
@@ -59,7 +58,6 @@ class Optimization:
         state.require_completed(project.state_file, "Transpilation")
         project.require_rust()
         self._manifest = project.find_manifest()
-        self._why_no_plan = f"{printable(project.rust_folder)} has no Cargo.toml"
         self._plan = self._plan_profile()
         if not options.dry_run:
             project.require_room_for_artifacts()
@@ -75,7 +73,6 @@ class Optimization:
         self._dispatch: Dispatch | None = None
         self._tuning: Tuning | None = None
         self._resources = ExitStack()
-        self.handoff: Handoff | None = None
         self.report = Report(
             project=printable(project.folder),
             rust_folder=project.relative(project.rust_folder),
@@ -83,13 +80,16 @@ class Optimization:
             settings=self.settings,
             warnings=project.warnings + _unused_flags(options),
         )
+        self.handover = Handover(project, options, self.report)
 
     @contextmanager
     def recorded(self) -> Iterator[None]:
         """Hold the project, and record in its state how the run began and ended."""
         with self._resources:
             if not self.options.dry_run:
-                self._resources.enter_context(holding.in_phase(self.project, "Optimization", self._record_failure))
+                self._resources.enter_context(
+                    holding.in_phase(self.project, "Optimization", self.handover.write_failure)
+                )
             try:
                 yield
             except StrettoError as error:
@@ -131,7 +131,7 @@ class Optimization:
         report.warnings += routing.warnings
         report.gpu_paths = [
             path
-            for path in (self._last_handoff.gpu_paths if self._last_handoff else ())
+            for path in (self.handover.last.gpu_paths if self.handover.last else ())
             if path.mark.encode() in (content_of(self.project.rust_folder / path.file) or b"")
         ]
         report.machine, report.benchmarks = Machine(routing.machine.cpu, routing.machine.gpu), routing.benchmarks
@@ -148,7 +148,7 @@ class Optimization:
     def rewrite(self) -> None:
         """With `--rewrite`: find, in the copy, the edits that are worth keeping."""
         if self._rewriting is not None:
-            last = self._last_handoff
+            last = self.handover.last
             self._rewriting.search(last.searched if last else None)
             self.report.warnings += self._rewriting.warnings
             self._add_routes(self._rewriting)
@@ -164,7 +164,7 @@ class Optimization:
         if rewriting is None or rewriting.baseline is None or all(path.status != "unverified" for path in paths):
             return
         build = (rewriting.kept or rewriting.baseline).build
-        checked = checker(lambda: Errand(self.project, self._rig, build, paths, self._tolerance()))
+        checked = checker(lambda: Errand(self.project, self._rig, build, paths, self.handover.tolerance()))
         self.report.gpu_paths = checked or paths
         if failed := [path for path in checked or () if path.status == "failed"]:
             raise StrettoError(f"{failed[0]}. Nothing was changed. Run again without the GPU.")
@@ -215,50 +215,11 @@ class Optimization:
         if self._tuning is not None:
             self._tuning.record.files = [self.project.relative(change.path) for change in self._tuning.changes]
         if needed and not self.options.dry_run:
-            self._write(needed)
+            self.handover.write_edits(needed, self._basis())
 
     def emit(self) -> None:
-        if self.options.dry_run:
-            return
-        report, write = self.report, self.project.write_artifact
-        if self.handoff is None:  # or it was written with the edits
-            self.handoff = self._handoff_after({})
-            write("handoff.json", to_json(self.handoff))
-        write("profile.diff", report.profile.diff.encode() if report.profile else b"")
-        write("changes.diff", report.patch.encode())
-        write(pages.RUN_PAGE, pages.run_page(report))
-        # Last, so that a hand-off that matches its hashes vouches for everything before it.
-        write("report.json", to_json(report))
-
-    def _write(self, needed: list[Change]) -> None:
-        """With the hand-off, since it alone tells a later run how far these edits may round."""
-        self.handoff = self._handoff_after(changes.contents_after(needed))
-        along = [
-            Change.to(self.project.artifacts / "handoff.json", to_json(self.handoff)),
-            Change.to(self.project.artifacts / "validation.json", None),
-        ]
-        try:
-            undo.apply(self.project, needed, [*along, *holding.setting_back(self.project, "Validation")])
-        except BaseException:
-            self.report.profile, self.report.patch = None, ""
-            raise
-
-    def _handoff_after(self, contents: Contents) -> Handoff:
-        report = self.report
-        return Handoff(
-            rust_folder=report.rust_folder or ".",
-            sha256=self._hashes({**contents, self.project.artifacts / "report.json": to_json(report)}),
-            profile=report.profile,
-            workloads=list(self.options.workloads),
-            binary=self.options.binary,
-            searched=self._fingerprint(),
-            tolerance=self._tolerance(),
-            gpu_paths=report.gpu_paths,
-            decisions=[
-                Decision(each.file, each.line, each.column, each.function, each.pattern, each.selected, each.basis)
-                for each in report.targets
-            ],
-        )
+        if not self.options.dry_run:
+            self.handover.write_reports(self._basis())
 
     def _add_routes(self, rewriting: "Rewriting") -> None:
         from stretto.engine.dispatch.requests import requests_for
@@ -280,10 +241,13 @@ class Optimization:
         if self._manifest is None:
             return None
         found = plan_profile(self._manifest, self.settings.profile, keeps_tuned=self.options.profile is None)
-        if self.project.may_edit(root := found.manifest) or root.resolve().is_relative_to(root.parent.resolve()):
-            return found
-        self._why_no_plan = f"{printable(root)} is a link to a file outside the project"
-        return None
+        return None if changes.is_foreign(self.project, found.manifest) else found
+
+    @property
+    def _why_no_plan(self) -> str:
+        if self._manifest is None:
+            return f"{printable(self.project.rust_folder)} has no Cargo.toml"
+        return f"{printable(find_workspace(self._manifest).root.path)} is a link to a file outside the project"
 
     def _find_cpu_levels(self) -> list[str]:
         self.options.require_consistent()
@@ -303,36 +267,19 @@ class Optimization:
         assert self._manifest is not None
         return self._resources.enter_context(rig_for(self.project, self._manifest))
 
-    @cached_property
-    def _last_handoff(self) -> Handoff | None:
-        with suppress(StrettoError):
-            return read_handoff(self.project)
-        return None
-
     def _fingerprint(self) -> str | None:
         if self._rewriting is None or self._plan is None:
-            return self._last_handoff.searched if self._last_handoff else None
+            return self.handover.last.searched if self.handover.last else None
         plan, amend = self._plan, self._rig.sandbox.amendments.get(self._plan.manifest, bytes)
         left, planned = (
             amend(text.encode()).decode() for text in (plan.after if self.report.profile else plan.before, plan.after)
         )
         return self._rewriting.fingerprint(left, planned)
 
-    def _tolerance(self) -> Tolerance | None:
-        """An earlier run's edits are still there, and Phase 4 compares with the sources before all of them."""
-        records = (self.report.rewrite, self._last_handoff)
-        found = [each.tolerance for each in records if each is not None and each.tolerance is not None]
-        return reduce(Tolerance.joined, found) if found else None
-
-    def _hashes(self, contents: Contents) -> dict[str, str]:
-        others = [self.project.artifacts / "report.json", *self.scan.sources.build_files]
-        others += [change.path for change in self._tuning.changes] if self._tuning else []
-        others += self._plan.build_files if self._plan else []
-        return hashes_after(self.project, contents, self._scanned.hashes, others)
-
-    def _record_failure(self, message: str) -> None:
-        self.report.status, self.report.error = "failed", message
-        self.project.write_artifact("report.json", to_json(self.report))
+    def _basis(self) -> Basis:
+        files = [*self.scan.sources.build_files, *(self._plan.build_files if self._plan else [])]
+        files += [change.path for change in self._tuning.changes] if self._tuning else []
+        return Basis(self._scanned.hashes, files, self._fingerprint())
 
 
 def _unused_flags(options: Options) -> list[str]:

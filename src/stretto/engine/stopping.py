@@ -37,7 +37,7 @@ def after_any_signal(seconds: float, act: Callable[[], object]) -> None:
 
 def stop_because(message: str) -> None:
     _causes.append(message)
-    _interrupt()
+    interrupt()
 
 
 def cause() -> str | None:
@@ -45,13 +45,13 @@ def cause() -> str | None:
     return next(iter(_causes), None)
 
 
-def _interrupt() -> None:
+def interrupt() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
     """Python drops an exception that is raised in a finalizer, and the run would go on after Ctrl-C."""
     if issubclass(unraisable.exc_type, KeyboardInterrupt):
-        threading.Timer(_FINALIZER_SECONDS, _interrupt).start()
+        threading.Timer(_FINALIZER_SECONDS, interrupt).start()
     else:
         sys.__unraisablehook__(unraisable)

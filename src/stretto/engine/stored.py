@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from stretto.engine.documents import read_json
+from stretto.engine.documents import Document, read_json
 from stretto.engine.errors import StrettoError
 
 Record = TypeVar("Record")
@@ -26,6 +26,9 @@ def read_record(path: Path, kind: type[Record], mend: str) -> Record:
     try:
         return TypeAdapter(kind).validate_json(json.dumps(document.data))
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}"
-        raise StrettoError(document.complaint(first["loc"], problem, mend)) from error
+        raise StrettoError(complaint_about(error, document, mend)) from error
+
+
+def complaint_about(error: ValidationError, document: Document, mend: str) -> str:
+    first = error.errors()[0]
+    return document.complaint(first["loc"], f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}", mend)

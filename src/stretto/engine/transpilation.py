@@ -9,6 +9,7 @@ from pathlib import Path
 from stretto.engine import progress
 from stretto.engine.cargo.build import BuildError, Cargo
 from stretto.engine.cargo.profile_plan import plan_profile
+from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.errors import StrettoError, located
 from stretto.engine.files import Contents, printable
 from stretto.engine.folders import scratch_folder
@@ -69,7 +70,8 @@ class Transpilation:
                 plan = plan_profile(manifest, "fast")
                 if sandbox.holds(root := sandbox.outside(plan.manifest)):
                     sandbox.edit({**wanted, root: plan.after.encode()})
-                Cargo(manifest.parent, scratch / "target", project.config.stretto.features).build(())
+                variables = Toolchain(project.toolchain_folder).variables_for_copy()
+                Cargo(manifest.parent, scratch / "target", project.config.stretto.features, variables).build(())
             except (BuildError, StrettoError) as error:
                 subject = f"The output of `{self._transpiler.name}`" if self._transpiler else "The Rust"
                 message = printable(error.for_user(subject) if isinstance(error, BuildError) else error)

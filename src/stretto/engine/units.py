@@ -19,3 +19,8 @@ def byte_size(count: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded(figure: float, digits: int) -> float:
+    """To so many significant digits, since a report should not show more than was measured."""
+    return float(f"{figure:.{digits}g}")

@@ -49,6 +49,11 @@ def local_cluster(processes: int = 0, *, gpu: bool = True, threads: int = 1) -> 
     if gpu:
         workers["gpu"] = worker("GPU", Worker)
     scheduler = {"cls": Scheduler, "options": {**_LOOPBACK, "port": 0}}
-    # Dask imports from its scratch folder, which would be in the one for all users' temporary files.
-    with dask.config.set({**_NO_RECORDS, "temporary-directory": str(cache_folder("dask"))}):
+    settings = {
+        # Dask imports from its scratch folder, which would be in the one for all users' temporary files.
+        "temporary-directory": str(cache_folder("dask")),
+        # A nanny would set limits on malloc and on threads in this process too, and so in the programs that we time.
+        "distributed.nanny.pre-spawn-environ": {},
+    }
+    with dask.config.set({**_NO_RECORDS, **settings}):
         return SpecCluster(workers=workers, scheduler=scheduler)  # type: ignore[no-untyped-call]

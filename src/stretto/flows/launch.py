@@ -13,6 +13,7 @@ from stretto.engine.optimization import Optimization
 from stretto.engine.project.settings import RunOptions
 from stretto.engine.report.records import BatchReport, ContractReport, Report, RunReport, ValidationReport
 from stretto.engine.validation import Validation
+from stretto.flows import folder_settings
 from stretto.flows.services import server_only, services
 from stretto.flows.sizes import ClusterSize, size_for
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 
 def launch_optimize(checked: Optimization, scheduler: str | None) -> Report:
+    folder_settings.require_none_from([checked.project.folder])
     with services(scheduler, size_for(checked)) as runner:
         from stretto.flows.optimize import optimize
 
@@ -30,6 +32,7 @@ def launch_optimize(checked: Optimization, scheduler: str | None) -> Report:
 
 
 def launch_validate(checked: Validation) -> ValidationReport:
+    folder_settings.require_none_from([checked.project.folder])
     with server_only():
         from stretto.flows.validate import validate
 
@@ -37,6 +40,7 @@ def launch_validate(checked: Validation) -> ValidationReport:
 
 
 def launch_run(folder: Path, options: RunOptions, scheduler: str | None) -> RunReport:
+    folder_settings.require_none_from([folder])
     with server_only(scheduler):
         from stretto.flows.run import run
 
@@ -53,6 +57,7 @@ def launch_batch(
 
 
 def launch_check_gpu(checked: "GpuCheck", scheduler: str) -> Report:
+    folder_settings.require_none_from([checked.project.folder])
     with services(scheduler, ClusterSize()) as runner:
         from stretto.flows.check_gpu import check_gpu
 

@@ -84,6 +84,8 @@ def embedded_server(port: int = 0, *, ui: bool = False) -> Iterator[EmbeddedServ
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_LOGGING_")}
     environment = inherited | {
         "PREFECT_HOME": str(home),
+        # A run's slot is in the database. With its lease in memory, a crash would keep it taken for ever.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         "PREFECT_API_URL": f"{origin}/api",
         "PREFECT_SERVER_UI_API_URL": f"{origin}/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder("ui")),

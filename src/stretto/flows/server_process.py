@@ -33,7 +33,11 @@ class _Server(uvicorn.Server):
 
 def main() -> None:
     with collector.paused_for_imports():
+        from prefect.server.api.collections import KNOWN_VIEWS
         from prefect.server.api.server import create_app
+
+        # The UI would have the server fetch these lists from GitHub. With no address it uses the copies that it has.
+        KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))
 
         if not (line := sys.stdin.readline()):
             return

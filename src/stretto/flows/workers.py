@@ -67,6 +67,8 @@ class Workers:
             workers = self._client.scheduler_info(n_workers=-1)["workers"].items()
         except (OSError, KeyError) as error:
             raise self._scheduler_lost() from error
+        if self._client.status != "running":  # it then answers from what it last knew
+            raise self._scheduler_lost()
         return [address for address, own in workers if resource is None or own["resources"].get(resource, 0) >= 1]
 
     def scan(self, scan: Scan) -> Iterator[list[FileSummary]]:
@@ -80,11 +82,12 @@ class Workers:
     def benchmark(self, orders: dict[Device, Order]) -> list[Measured]:
         if not orders:
             return []
+        present = {device for device in orders if self.have(device.upper())}
         listener, topic = progress.current(), f"stretto-{uuid.uuid4().hex}"
         self._client.subscribe_topic(topic, lambda event: listener(*event[1]))
         results, submitted = [], []
         for device, order in orders.items():
-            resource = device.upper() if self.have(device.upper()) else None
+            resource = device.upper() if device in present else None
             if resource is None and device == "gpu":
                 results.append(no_gpu("there is no GPU worker (one that has CuPy and the Dask resource GPU=1)"))
                 continue
@@ -99,8 +102,8 @@ class Workers:
     def build(self, wanted: Sequence[BuildJob]) -> list[Built]:
         if not wanted:
             return []
-        answers = self._client.run(jobs.can_run, wanted[0], on_error="ignore")
         on_cpu = self._having("CPU")
+        answers = self._client.run(jobs.can_run, wanted[0], on_error="ignore")
         able = [address for address in on_cpu if answers.get(address) is True]
         if not able:
             self.warnings = [

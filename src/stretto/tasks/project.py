@@ -31,4 +31,4 @@ def apply(run: Optimization) -> None:
 def emit(run: Optimization) -> None:
     run.emit()
     publishing.warnings(run.report.warnings)
-    publishing.optimization(run.report, run.handoff)
+    publishing.optimization(run.report, run.handover.written)

@@ -11,10 +11,11 @@ from typing import Any
 from stretto.engine import processes
 from stretto.engine.errors import StrettoError
 from stretto.engine.folders import full_disk
-from stretto.engine.measure.host import turn_to_build
 from stretto.engine.processes import Command, Finished
+from stretto.engine.timing_lock import turn_to_build
 
 LIBRARY_KINDS = frozenset(("lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro"))
+_RUN_BY_COMPILER = frozenset(("custom-build", "proc-macro"))
 _BUILD_SECONDS = 3600
 _MAX_OUTPUT_BYTES = 512 * 2**20
 _SHOWN_LINES = 30
@@ -32,6 +33,7 @@ class CargoTarget:
 @dataclass(frozen=True)
 class Package:
     name: str
+    version: str
     folder: Path
     edition: str
     default_run: str | None
@@ -48,6 +50,9 @@ class Executable:
     kinds: frozenset[str]
     is_test: bool
     checks_overflow: bool
+    """Whether any crate of its build does, since a package can have a profile of its own."""
+    built_at: Path | None = None
+    """Where Cargo put it, if `path` is a copy."""
 
 
 @dataclass
@@ -67,16 +72,19 @@ class BuildError(Exception):
 
 
 class Cargo:
-    def __init__(self, folder: Path, target_folder: Path, features: Sequence[str]) -> None:
+    def __init__(
+        self, folder: Path, target_folder: Path, features: Sequence[str], environment: Mapping[str, str] | None = None
+    ) -> None:
         self._folder, self._target_folder = folder, target_folder
         self.cpu_seconds = 0.0
         """Of all its builds."""
         self._features = [f"--features={','.join(features)}"] if features else []
         # Never the user's: two versions of one crate would overwrite each other there.
         self._environment = {name: str(target_folder) for name in ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")}
+        self._environment.update(environment or {})
 
     def packages(self) -> list[Package]:
-        done = self._run(["metadata", "--no-deps", "--format-version=1"])
+        done = self._run(["cargo", "metadata", "--no-deps", "--format-version=1"])
         if done.status != 0:
             raise BuildError(_last_lines(done.stderr))
         metadata = json.loads(done.stdout)
@@ -84,6 +92,7 @@ class Cargo:
         return [
             Package(
                 package["name"],
+                package["version"],
                 Path(package["manifest_path"]).parent,
                 package["edition"],
                 package.get("default_run"),
@@ -98,7 +107,8 @@ class Cargo:
 
     def build(self, selection: Sequence[str], environment: Mapping[str, str] | None = None) -> list[Executable]:
         """`selection` is Cargo's flags for the packages and targets."""
-        done = self._run(["build", "--release", "--message-format=json", *self._features, *selection], environment)
+        words = ["cargo", "build", "--release", "--message-format=json", *self._features, *selection]
+        done = self._compile(words, environment)
         self.cpu_seconds += done.cpu_seconds
         messages = list(_messages(done.stdout))
         if done.status != 0:
@@ -107,6 +117,9 @@ class Cargo:
             places = [place for error in errors for span in error["spans"] for place in _places(span)]
             first = "\n".join(errors[0]["rendered"].strip().splitlines()[:_SHOWN_LINES]) if errors else ""
             raise BuildError(first or _last_lines(done.stderr), places)
+        artifacts = [each for each in messages if each.get("reason") == "compiler-artifact"]
+        profiles = [each["profile"] for each in artifacts if _RUN_BY_COMPILER.isdisjoint(each["target"]["kind"])]
+        checks_overflow = any(each["overflow_checks"] or each["debug_assertions"] for each in profiles)
         return [
             Executable(
                 Path(each["executable"]),
@@ -114,46 +127,42 @@ class Cargo:
                 each["target"]["name"],
                 frozenset(each["target"]["kind"]),
                 each["profile"]["test"],
-                each["profile"]["overflow_checks"] or each["profile"]["debug_assertions"],
+                checks_overflow,
             )
-            for each in messages
-            if each.get("reason") == "compiler-artifact" and each.get("executable")
+            for each in artifacts
+            if each.get("executable")
         ]
 
     def test(self, selection: Sequence[str], timeout_seconds: float) -> Finished:
-        return self._run(["test", "--no-fail-fast", *self._features, *selection], None, timeout_seconds)
+        return self._run(["cargo", "test", "--no-fail-fast", *self._features, *selection], None, timeout_seconds)
 
     def compile_library(self, source: Path, output: Path) -> None:
         """With the compiler that Cargo uses here."""
         flags = ["--edition=2018", "--crate-type=rlib", "-O", "-o", str(output), str(source)]
-        done = self._run(flags, program=os.environ.get("RUSTC", "rustc"))
+        done = self._compile([os.environ.get("RUSTC") or "rustc", *flags])
         if done.status != 0:
             raise BuildError(_last_lines(done.stderr))
 
-    def _run(
-        self,
-        arguments: list[str],
-        environment: Mapping[str, str] | None = None,
-        timeout_seconds: float = _BUILD_SECONDS,
-        program: str = "cargo",
-    ) -> Finished:
-        variables = {**os.environ, **self._environment, "CARGO_TERM_COLOR": "never", **(environment or {})}
-        if arguments[0] != "test":  # a linker that is killed leaves its files there
-            (temporary := self._target_folder.with_name("tmp")).mkdir(parents=True, exist_ok=True)
-            variables["TMPDIR"] = str(temporary)
-        try:
-            with turn_to_build():
-                done = processes.run(
-                    Command([program, *arguments], self._folder, variables, timeout_seconds, _MAX_OUTPUT_BYTES)
-                )
-        except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
-            raise StrettoError(
-                f"Cannot run `{program}`: {error.strerror}. Install Rust, and put it on PATH."
-            ) from error
+    def _compile(self, words: list[str], environment: Mapping[str, str] | None = None) -> Finished:
+        # A linker that is killed leaves its files there.
+        (temporary := self._target_folder.with_name("tmp")).mkdir(parents=True, exist_ok=True)
+        done = self._run(words, {**(environment or {}), "TMPDIR": str(temporary)})
         # Or the edit that was being built would be blamed. The compiler frees what it took as it fails.
-        if done.status != 0 and arguments[0] != "test" and _FULL_DISK.search(done.stderr + done.stdout):
+        if done.status != 0 and _FULL_DISK.search(done.stderr + done.stdout):
             raise full_disk(self._target_folder)
         return done
+
+    def _run(
+        self, words: list[str], environment: Mapping[str, str] | None = None, timeout_seconds: float = _BUILD_SECONDS
+    ) -> Finished:
+        variables = {**os.environ, **self._environment, "CARGO_TERM_COLOR": "never", **(environment or {})}
+        try:
+            with turn_to_build():
+                return processes.run(Command(words, self._folder, variables, timeout_seconds, _MAX_OUTPUT_BYTES))
+        except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+            raise StrettoError(
+                f"Cannot run `{words[0]}`: {error.strerror}. Install Rust, and put it on PATH."
+            ) from error
 
 
 def _messages(output: bytes) -> Iterator[dict[str, Any]]:

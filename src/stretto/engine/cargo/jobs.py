@@ -14,7 +14,7 @@ from stretto.engine import cancellation
 from stretto.engine.cancellation import CancelledError
 from stretto.engine.cargo.build import BuildError, Cargo, Executable
 from stretto.engine.cores import usable_cores
-from stretto.engine.measure.host import while_nothing_is_timed
+from stretto.engine.timing_lock import while_nothing_is_timed
 
 Selection = tuple[str, ...]
 """Cargo's flags for the packages and targets."""
@@ -60,7 +60,7 @@ def kept(executables: list[Executable], folder: Path) -> list[Executable]:
     for each in sorted(executables, key=lambda each: (each.package_folder, each.name, sorted(each.kinds))):
         folder.mkdir(parents=True, exist_ok=True)
         (own := folder / str(len(list(folder.iterdir())))).mkdir()
-        copies.append(replace(each, path=Path(shutil.copy(each.path, own))))
+        copies.append(replace(each, path=Path(shutil.copy(each.path, own)), built_at=each.path))
     return copies
 
 
@@ -79,8 +79,8 @@ def run(job: BuildJob) -> Built:
         cancellation.check()
         return Built(failure="the budget ran out before it was built")
     finally:
-        # A test may run the package's binary from where Cargo put it.
-        if not any(each.is_test for executables in found.values() for each in executables):
+        # A test or a bench may run a binary from there, or read what a build script left.
+        if not any(each.is_test or "bench" in each.kinds for executables in found.values() for each in executables):
             shutil.rmtree(target, ignore_errors=True)
     return Built(found, cargo.cpu_seconds)
 

@@ -1,6 +1,7 @@
 """Settings outside the manifest, and crate types, that silently defeat the release profile."""
 
 import os
+import platform
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,9 +35,11 @@ def find_overrides(workspace: Workspace, built_in: Path, keys: ProfileKeys) -> O
             decided.add(key)
             if os.environ[variable] != written(wanted):
                 found.warnings.append(f"{variable}={os.environ[variable]} overrides `{key}` in the manifest. Unset it.")
-    for variable in ("CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "CARGO_BUILD_RUSTFLAGS"):
-        _check_flags(found, variable, os.environ.get(variable, ""), keys)
-    for config in config_files(built_in):
+    for variable in rustflags_variables():
+        _check_flags(found, variable, os.environ[variable], keys)
+    configs = list(config_files(built_in))
+    named = str([os.environ.get("CARGO_BUILD_TARGET"), *(each.get("build", "target") for each in configs)])
+    for config in configs:
         found.config_files.append(config.path)
         for key, wanted in keys.items():
             if key not in decided and (value := config.get("profile", "release", key)) is not None:
@@ -47,7 +50,7 @@ def find_overrides(workspace: Workspace, built_in: Path, keys: ProfileKeys) -> O
         targets = config.get("target")
         for table in (
             ("build",),
-            *(("target", name) for name in (targets if isinstance(targets, dict) else ())),
+            *(("target", name) for name in (targets if isinstance(targets, dict) else ()) if _may_apply(name, named)),
         ):
             if flags := config.get(*table, "rustflags"):
                 place = f"{config.path}:{config.line_of((*table, 'rustflags'))}"
@@ -65,7 +68,28 @@ def config_files(folder: Path) -> Iterator[Document]:
         # Where both exist, Cargo reads only the one without an extension.
         paths = [place / name for name in ("config", "config.toml") if os.access(place / name, os.R_OK)]
         if paths:
-            yield read_toml(paths[0])
+            yield from _with_includes(paths[0], set())
+
+
+def rustflags_variables() -> list[str]:
+    return sorted(name for name in os.environ if re.fullmatch(r"(CARGO_\w+_)?RUSTFLAGS", name))
+
+
+def _with_includes(path: Path, seen: set[str]) -> Iterator[Document]:
+    """A file beats those that it includes, and a later one of those an earlier one."""
+    seen.add(os.path.realpath(path))
+    yield (config := read_toml(path))
+    entries = config.get("include")
+    for entry in reversed(entries) if isinstance(entries, list) else ():
+        included = path.parent / str(entry.get("path") if isinstance(entry, dict) else entry)
+        if included.is_file() and os.path.realpath(included) not in seen:
+            yield from _with_includes(included, seen)
+
+
+def _may_apply(table: str, named_targets: str) -> bool:
+    """Without asking rustc, which a run that builds nothing can do without."""
+    machine = platform.machine().replace("arm64", "aarch64").replace("amd64", "x86_64")
+    return table.startswith(("cfg(", machine)) or table in named_targets
 
 
 def _check_flags(found: Overrides, place: str, flags: str, keys: ProfileKeys) -> None:

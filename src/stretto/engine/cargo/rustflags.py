@@ -13,7 +13,7 @@ from typing import Any
 
 from stretto.engine.cargo import cfg
 from stretto.engine.cargo.config_edit import with_values
-from stretto.engine.cargo.overrides import config_files
+from stretto.engine.cargo.overrides import config_files, rustflags_variables
 from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.documents import Document, parse_toml
 from stretto.engine.files import Contents, content_of
@@ -107,11 +107,10 @@ class ProjectFlags:
 
 
 def _require_files_decide(configs: list[Document]) -> None:
-    for name in os.environ:
-        if name == "RUSTFLAGS" or (name.startswith("CARGO_") and name.endswith("_RUSTFLAGS")):
-            raise FlagsBarredError(
-                f"{name} is set, and would override the flags that Stretto writes. Move yours to .cargo/config.toml"
-            )
+    if names := rustflags_variables():
+        raise FlagsBarredError(
+            f"{names[0]} is set, and would override the flags that Stretto writes. Move yours to .cargo/config.toml"
+        )
     for config in configs:
         if "include" in config.data:
             raise FlagsBarredError(f"{config.path} includes other files, whose rustflags Stretto might displace")

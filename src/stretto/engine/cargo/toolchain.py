@@ -34,6 +34,15 @@ class Toolchain:
     def tools_folder(self) -> Path:
         return Path(self._ask("--print=sysroot").strip(), "lib/rustlib", self.host, "bin")
 
+    def variables_for_copy(self) -> dict[str, str]:
+        """`rustup override set` goes by the folder's path, and so would not hold in a copy."""
+        words = ["rustup", "show", "active-toolchain"]
+        try:
+            said = processes.run(Command(words, self._folder, os.environ, _SECONDS, _OUTPUT_BYTES)).stdout
+        except OSError:
+            return {}
+        return {"RUSTUP_TOOLCHAIN": os.fsdecode(said.split()[0])} if b"directory override" in said else {}
+
     def conditions(self, *flags: str) -> set[str]:
         """Such as `unix` and `target_os="linux"`."""
         return set(self._ask("--print=cfg", *flags).splitlines())

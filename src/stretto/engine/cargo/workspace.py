@@ -7,7 +7,7 @@ import glob
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +63,20 @@ def would_be_stray(folder: Path) -> bool:
     root = _enclosing_root(Document(folder / "Cargo.toml", "", {}, parse_toml))
     if root is None:
         return False
-    inner = folder.relative_to(root.path.parent).as_posix()
-    is_listed = any(fnmatch(inner, os.path.normpath(pattern)) for pattern in _listed(root, "members"))
+    inner = Path(os.path.relpath(folder, root.path.parent))
+    is_listed = any(_matches(inner.parts, _normal(Path(pattern)).parts) for pattern in _listed(root, "members"))
     return not is_listed and all(
         _normal(path) != folder for each in _members(root) for path in _path_dependencies(each)
     )
+
+
+def _matches(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
+    """As in Cargo's globs, where only `**` spans folders."""
+    if pattern[:1] == ("**",):
+        return any(_matches(parts[skipped:], pattern[1:]) for skipped in range(len(parts) + 1))
+    if not parts or not pattern:
+        return parts == pattern
+    return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
 
 
 def _read_manifest(path: Path) -> Document:
@@ -95,6 +104,8 @@ def _enclosing_root(manifest: Document) -> Document | None:
             candidate = read_toml(parent / "Cargo.toml")
             if "workspace" in candidate.data and not _excludes(candidate, folder):
                 return _read_manifest(candidate.path)
+            if isinstance(candidate.get("package", "workspace"), str):
+                return _enclosing_root(candidate)
     return None
 
 
@@ -121,14 +132,16 @@ def _members(root: Document) -> list[Document]:
     pending = [
         base / match
         for pattern in _listed(root, "members")
-        for match in sorted(glob.glob(pattern, root_dir=base, recursive=True))  # noqa: PTH207 (`Path.glob` refuses ".")
+        for match in sorted(glob.glob(pattern, root_dir=base, recursive=True, include_hidden=True))  # noqa: PTH207 (`Path.glob` refuses ".")
     ]
     pending += [path for path in _path_dependencies(root) if _normal(path).is_relative_to(base)]
     while pending:
         folder = _normal(pending.pop())
         if folder not in found and (folder / "Cargo.toml").is_file() and not _excludes(root, folder):
             member = found[folder] = _read_manifest(folder / "Cargo.toml")
-            pending += [path for path in _path_dependencies(member) if _normal(path).is_relative_to(base)]
+            # A member may lie outside the root's folder, and the crates beneath it then follow its pointer.
+            inner = (base, folder) if member.get("package", "workspace") else (base,)
+            pending += [path for path in _path_dependencies(member) if any(map(_normal(path).is_relative_to, inner))]
     return list(found.values())
 
 

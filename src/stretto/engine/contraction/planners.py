@@ -8,7 +8,7 @@ from typing import Any
 
 from cotengra.pathfinders.path_basic import RandomGreedyOptimizer
 
-from stretto.engine.contraction import exact, slicing, trees
+from stretto.engine.contraction import slicing, trees
 from stretto.engine.contraction.cost import Objective, Order, cost_of
 from stretto.engine.contraction.network import Network
 from stretto.engine.contraction.records import Planner
@@ -98,7 +98,6 @@ def _sliced(network: Network, objective: Objective, cut: Callable[[int], Order])
 
 
 _PLANNERS: dict[Planner, Callable[[Network, Objective, int], Order]] = {
-    "exact": lambda network, objective, _: exact.best_order(network, objective),
     "omeco": _by_omeco,
     "cotengra": _by_cotengra,
     "greedy": _greedily,

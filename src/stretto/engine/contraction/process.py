@@ -8,7 +8,7 @@ import tempfile
 import time
 from contextlib import nullcontext
 
-from stretto.engine import cancellation, children
+from stretto.engine import cancellation, children, timing_lock
 from stretto.engine.contraction.jobs import Done, Job, Probe, Search
 from stretto.engine.cores import usable_cores
 from stretto.engine.measure import host
@@ -25,7 +25,13 @@ def perform(job: Job) -> Done:
         return Done([])
     is_planning, done = isinstance(job, Search), Done([])
     # Each GPU worker has a device to itself, but the cores are everybody's.
-    turn = host.while_nothing_is_timed() if is_planning else nullcontext() if job.on_gpu else host.alone_on_host()
+    turn = (
+        timing_lock.while_nothing_is_timed()
+        if is_planning
+        else nullcontext()
+        if job.on_gpu
+        else timing_lock.alone_on_host()
+    )
     # cotengra's seeds do not cover the order of its sets.
     environment = host.timing_environment(1 if is_planning else usable_cores()) | {"PYTHONHASHSEED": "0"}
     with (
@@ -38,9 +44,9 @@ def perform(job: Job) -> Done:
         for line in children.lines_of(child, _A_WEEK):
             done.results.append(_unpacked(line))
         if status := child.wait():
-            errors.seek(0)
-            last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2][:300]
-            done.problem = last_words if status == 1 else f"its process ended with status {status}"
+            done.problem = (
+                children.last_words(errors)[:300] if status == 1 else f"its process ended with status {status}"
+            )
     return done
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from stretto.engine.dispatch.records import GpuPath
 from stretto.engine.files import content_of
 from stretto.engine.measure import experts, telemetry
-from stretto.engine.measure.host import alone_on_host
+from stretto.engine.timing_lock import alone_on_host
 from stretto.engine.workloads.baseline import why_stopped
 from stretto.engine.workloads.plan import Workload
 from stretto.engine.workloads.rig import Build, Rig

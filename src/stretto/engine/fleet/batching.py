@@ -14,7 +14,7 @@ from threading import Event
 from stretto.engine import cancellation, progress
 from stretto.engine.cores import usable_cores
 from stretto.engine.errors import StrettoError, UsageError, located
-from stretto.engine.files import printable, remove_temporaries, write_atomically
+from stretto.engine.files import is_writable, printable, remove_temporaries, write_atomically
 from stretto.engine.fleet import clones, isolation
 from stretto.engine.fleet.records import ProjectResult
 from stretto.engine.fleet.repositories import Limits, Repository, repositories_of
@@ -59,14 +59,17 @@ class Batch:
         identity = os.path.abspath(fleet) if fleet else sorted(each.path for each in self.repositories)  # noqa: PTH100
         key = hashlib.sha256(ascii((identity, options.dry_run)).encode()).hexdigest()[:12]
         self.out = Path(own.out).resolve() if own.out else data_folder("batches") / key
-        if not os.access(nearest := next(filter(Path.exists, (self.out, *self.out.parents))), os.W_OK) or (
-            not nearest.is_dir()
-        ):
+        if not is_writable(self.out / "batch.json"):
             raise UsageError(
                 located(self.out, None, "cannot be written", "Give `--out` a folder that you can write to.")
             )
         self._own = own
         self.report = BatchReport(folder=printable(self.out), dry_run=options.dry_run)
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those of its repositories that are not cloned."""
+        return [Path(os.path.realpath(each.location)) for each in self.repositories if not each.is_git]
 
     @property
     def jobs_on_this_machine(self) -> int:

@@ -70,9 +70,7 @@ def _attempt(parcel: Parcel, origin: str, limits: Limits, tell: Callable[[str], 
         if child.returncode < 0:
             raise _KilledError(f"Its process was killed by {signal.Signals(-child.returncode).name}, twice.")
         if not report.exists():
-            errors.seek(0)
-            last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise StrettoError(f"Its process ended with status {child.returncode}. {last_words}")
+            raise StrettoError(f"Its process ended with status {child.returncode}. {children.last_words(errors)}")
         return Outcome(as_at_home(report.read_bytes(), base), parcel.changed_in(base))
 
 

@@ -5,13 +5,12 @@ It prints each stage as it begins, and as a number any seconds that it has waite
 
 import json
 import os
-import signal
 import sys
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from stretto.engine import progress
+from stretto.engine import progress, stopping, timing_lock
 from stretto.engine.children import when_parent_lets_go
 from stretto.engine.errors import StrettoError
 from stretto.engine.measure import host
@@ -25,9 +24,9 @@ def main() -> None:
     if not (line := sys.stdin.readline()):
         return
     folder, options, origin, report_path = json.loads(line)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    when_parent_lets_go(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    host.share_host(lambda seconds: os.write(1, b"%f\n" % seconds))
+    stopping.treat_signals_as_interrupts()
+    when_parent_lets_go(stopping.interrupt)
+    timing_lock.share_host(lambda seconds: os.write(1, b"%f\n" % seconds))
     report = RunReport(host=host.name())
     try:
         pipeline = Pipeline(Path(folder), TypeAdapter(RunOptions).validate_python(options), origin=origin)

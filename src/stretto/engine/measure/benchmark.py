@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from pydantic import TypeAdapter
 
+from stretto.engine import timing_lock
 from stretto.engine.cores import usable_cores
 from stretto.engine.errors import StrettoError
 from stretto.engine.measure import host, rust_build, trueno_build
@@ -61,7 +62,7 @@ def _benchmark_gpu(order: Order, listener: Listener, warnings: list[str]) -> Mea
     if not wanted:
         return no_gpu("there is no GPU worker: CuPy is not installed (see the `gpu` and `gpu-cuda13` extras)")
     job = Job("gpu", wanted, kernel_folder=str(kernels.folder) if kernels else None)
-    with host.alone_on_host():
+    with timing_lock.alone_on_host():
         starts = {expert: first_reply(replace(job, experts=[expert])) for expert in wanted}
         found = {expert: start.gpu for expert, start in starts.items() if start.gpu is not None}
         names = {Expert.GPU: "CuPy", Expert.TRUENO_GPU: "wgpu"}
@@ -112,7 +113,7 @@ def _build(
     """Gives what went wrong."""
     try:
         if not is_built():
-            with host.alone_on_host():  # a build would disturb someone else's timing
+            with timing_lock.alone_on_host():  # a build would disturb someone else's timing
                 if not is_built():
                     listener(f"Building {name}", 0, 1)
                     build(kernels)

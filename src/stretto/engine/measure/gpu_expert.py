@@ -9,6 +9,7 @@ import numpy as np
 from stretto.engine.measure.operands import Operands, Run, compute, timed
 from stretto.engine.measure.timings import Gpu
 from stretto.engine.patterns import Pattern
+from stretto.engine.units import rounded
 
 _RATED_SIDE = 3072
 # CuPy's own `correlate` switches to an FFT, and its stencil would take four passes.
@@ -50,7 +51,7 @@ def _rates() -> tuple[float, float]:
 
     copying = best_seconds(lambda: matrix.set(host))
     multiplying = best_seconds(lambda: cupy.matmul(matrix, matrix, out=product))
-    return float(f"{host.nbytes / copying:.3g}"), float(f"{2 * _RATED_SIDE**3 / multiplying:.3g}")
+    return rounded(host.nbytes / copying, 3), rounded(2 * _RATED_SIDE**3 / multiplying, 3)
 
 
 def free_bytes() -> int:

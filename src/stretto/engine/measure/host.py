@@ -1,21 +1,16 @@
-"""The machine that timings belong to, and the lock that keeps them from disturbing each other."""
+"""The machine that timings belong to."""
 
-import fcntl
 import hashlib
 import os
 import platform
 import re
 import socket
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 import psutil
 
-from stretto.engine import cancellation
 from stretto.engine.cores import usable_cores
 from stretto.engine.measure.rust_build import Kernels, source_hash
 from stretto.engine.measure.timings import Cpu
@@ -23,9 +18,6 @@ from stretto.engine.measure.timings import Cpu
 # Settings that change which BLAS kernels run.
 _TUNING_VARIABLES = ("OPENBLAS_CORETYPE", "NPY_DISABLE_CPU_FEATURES")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_POLL_SECONDS = 0.02
-_on_wait: ContextVar[Callable[[float], object] | None] = ContextVar("on_wait", default=None)
-_has_lock = ContextVar("has_lock", default=False)
 
 
 def fingerprint(*facts: object) -> str:
@@ -56,8 +48,12 @@ def _cpu_facts() -> dict[str, str]:
 
 
 def timing_environment(threads: int) -> dict[str, str]:
-    """Dask's nannies limit BLAS to one thread. Its idle threads must also sleep, not spin, while Rust is timed."""
-    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(threads)), "OPENBLAS_THREAD_TIMEOUT": "20"}
+    """Dask's nannies limit BLAS to one thread, and have malloc give back each freed block, to fault in again.
+
+    Idle threads of BLAS must also sleep, not spin, while Rust is timed.
+    """
+    inherited = {name: value for name, value in os.environ.items() if name != "MALLOC_TRIM_THRESHOLD_"}
+    return {**inherited, **dict.fromkeys(_THREAD_VARIABLES, str(threads)), "OPENBLAS_THREAD_TIMEOUT": "20"}
 
 
 def name() -> str:
@@ -67,63 +63,3 @@ def name() -> str:
 def identity() -> str:
     """Of this machine, whatever is installed on it."""
     return fingerprint(name(), platform.machine(), _cpu_facts())
-
-
-def alone_on_host() -> AbstractContextManager[None]:
-    """Wait until nothing else is being timed here, by any worker, run or user."""
-    return _timing_lock(fcntl.LOCK_EX)
-
-
-def while_nothing_is_timed() -> AbstractContextManager[None]:
-    """For work that would disturb a timing, but not its like."""
-    return _timing_lock(fcntl.LOCK_SH)
-
-
-def share_host(on_wait: Callable[[float], object]) -> None:
-    """For a run that is one of several: its builds keep out of the way of timings, and it hears of each second lost."""
-    _on_wait.set(on_wait)
-
-
-def turn_to_build() -> AbstractContextManager[None]:
-    return while_nothing_is_timed() if _on_wait.get() else nullcontext()
-
-
-@contextmanager
-def _timing_lock(kind: int) -> Iterator[None]:
-    if _has_lock.get():
-        yield
-        return
-    with ExitStack() as stack:
-        # Whoever waits to be alone keeps the gate shut, or builds that overlap would keep them out for ever.
-        with _folder_lock("/tmp/stretto-timing.gate", fcntl.LOCK_EX):
-            stack.enter_context(_folder_lock("/tmp/stretto-timing.lock", kind))
-        stack.callback(_has_lock.reset, _has_lock.set(True))
-        yield
-
-
-@contextmanager
-def _folder_lock(path: str, kind: int) -> Iterator[None]:
-    """The lock is on a folder that every user can open. A lock file would belong to whoever came first."""
-    folder = Path(path)
-    with suppress(FileExistsError):
-        folder.mkdir()
-        folder.chmod(0o755)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        while not _takes_lock(descriptor, kind):
-            cancellation.check()
-            start = time.monotonic()
-            time.sleep(_POLL_SECONDS)
-            if (on_wait := _on_wait.get()) is not None:
-                on_wait(time.monotonic() - start)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _takes_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

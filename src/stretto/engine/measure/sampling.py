@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from stretto.engine.measure.operands import Operands, Run
 from stretto.engine.measure.timings import Candidate, Expert, Timing
+from stretto.engine.units import rounded
 
 Prepare = Callable[[Operands], Run]
 
@@ -66,7 +67,7 @@ def sample(candidate: Candidate, experts: Mapping[Expert, Prepare], call_seconds
         for trial in waiting:
             trial.samples.append(max(trial.run(trial.repetitions), 1e-9) / trial.repetitions)
     for trial in trials:
-        samples = tuple(float(f"{seconds:.4g}") for seconds in trial.samples)
+        samples = tuple(rounded(seconds, 4) for seconds in trial.samples)
         result.timings.append(Timing(candidate, trial.expert, trial.measured.shape, samples))
     return result
 

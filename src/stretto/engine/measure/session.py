@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import psutil
 
-from stretto.engine.measure import conditions, experts, host, telemetry
+from stretto.engine import timing_lock
+from stretto.engine.measure import conditions, experts, telemetry
 from stretto.engine.measure.history import Entry, History
 from stretto.engine.measure.jobs import Job, Request
 from stretto.engine.measure.orders import Measured, Order
@@ -30,7 +31,7 @@ class Session:
         order, result, total = self._order, self._result, len(self._order.candidates)
         if order.recalled or self._missing():
             self._listener(self._stage, 0, total)
-            with host.alone_on_host():
+            with timing_lock.alone_on_host():
                 if order.recalled:
                     self._catch_up()
                 # Whoever held the lock before us may have measured the same things.

@@ -22,9 +22,7 @@ def replies_to(job: Job) -> Generator[Reply, None, None]:
         for line in children.lines_of(child, _PATIENCE_SECONDS + 100 * job.call_seconds):
             yield reply_adapter().validate_json(line)
         status = child.wait()
-        errors.seek(0)
-        last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-        yield Reply(problem=f"the timing process ended with status {status}. {last_words}".strip())
+        yield Reply(problem=f"the timing process ended with status {status}. {children.last_words(errors)}".strip())
 
 
 def first_reply(job: Job) -> Reply:

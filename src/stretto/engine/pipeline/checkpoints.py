@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from stretto._version import __version__
-from stretto.engine.files import content_of
 from stretto.engine.project.changes import Change
 from stretto.engine.project.layout import Project
 from stretto.engine.project.settings import RunOptions
@@ -70,5 +69,4 @@ def write(project: Project, checkpoints: Checkpoints) -> None:
 
 def as_change(project: Project, checkpoints: Checkpoints) -> Change:
     """For writing them in one step with the files that they describe."""
-    path = project.artifacts / _NAME
-    return Change(path, content_of(path), dump_record(checkpoints))
+    return Change.to(project.artifacts / _NAME, dump_record(checkpoints))

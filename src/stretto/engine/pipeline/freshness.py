@@ -102,7 +102,7 @@ class Inputs:
 def _compiler_in(project: Project) -> str:
     """Empty if there is none, which the first build will say."""
     with suppress(StrettoError):
-        return Toolchain(project.rust_folder if project.rust_folder.is_dir() else project.folder).version
+        return Toolchain(project.toolchain_folder).version
     return ""
 
 

@@ -66,9 +66,9 @@ class Pipeline:
 
     def is_up_to_date(self) -> bool:
         saved = checkpoints.read(self.project)
-        return saved.validation is not None and not Inputs.as_last_run(self.project, self._options, saved).first_due(
-            saved
-        )
+        if saved.validation is None:
+            return False
+        return Inputs.as_last_run(self.project, self._options, saved).first_due(saved) is None
 
     def run(self, phases: Phases) -> RunReport:
         with holding.held(self.project):

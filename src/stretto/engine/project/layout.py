@@ -35,6 +35,11 @@ class Project:
         """A plain crate is in no pipeline, and gets no state file."""
         return (self.folder / CONFIG_NAME).exists() or self.state_file.exists()
 
+    @property
+    def toolchain_folder(self) -> Path:
+        """Where to ask rustup for its choice, even before Phase 2 has made any Rust."""
+        return self.rust_folder if self.rust_folder.is_dir() else self.folder
+
     def may_edit(self, path: Path) -> bool:
         """Never git's own files, among which are programs that git runs."""
         real = Path(os.path.realpath(path))

@@ -41,8 +41,8 @@ def is_linked(folder: Path) -> bool:
 
 
 def is_left_out(folder: Path) -> bool:
-    # The first is Cargo's mark on a target folder of any name.
-    is_output = any(os.path.lexists(folder / mark) for mark in ("CACHEDIR.TAG", REPORTS_MARK))
+    # The first two mark a target folder of any name. Cargo tags only one that it made itself.
+    is_output = any(os.path.lexists(folder / mark) for mark in ("CACHEDIR.TAG", ".rustc_info.json", REPORTS_MARK))
     return is_output or folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK)
 
 

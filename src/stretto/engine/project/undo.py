@@ -44,7 +44,7 @@ def reversal(project: Project) -> tuple[list[Change], list[Path]]:
 def as_left(project: Project) -> list[Change]:
     """For each file that is as Stretto left it, the change to its original, which may be no change."""
     files = _own(project)
-    found = (Change(path, content_of(path), file.decoded(file.original)) for path, file in files.items())
+    found = (Change.to(path, file.decoded(file.original)) for path, file in files.items())
     return [change for change in found if digest(change.before) == files[change.path].sha256]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from stretto.engine.measure.timings import Expert
+from stretto.engine.measure.timings import Expert, benchmarked_as
 from stretto.engine.routing.curves import Curve
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.units import duration
@@ -77,7 +77,9 @@ def charts_of(curves: Sequence[Curve], targets: Sequence[RoutedTarget]) -> list[
 
 def _chart(curves: list[Curve], targets: Sequence[RoutedTarget]) -> Chart:
     pattern, points = curves[0].pattern, [point for curve in curves for point in curve.points]
-    target = next((each for each in targets if each.pattern is pattern and not each.serial), None)
+    kind = pattern, curves[0].element_type
+    alike = (each for each in targets if (each.pattern, benchmarked_as(each.element_type)) == kind)
+    target = next((each for each in alike if not each.serial), None)
     own_size = [target.elements] if target and target.elements else []
     x = _Axis([point.elements for point in points] + own_size, _LEFT, _RIGHT)
     y = _Axis([point.seconds for point in points], _BOTTOM, _TOP)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stretto.engine.cargo.profiles import described
 from stretto.engine.measure.timings import Expert
 from stretto.engine.rewrite.records import AddedDependency, Edit, Rewrite
-from stretto.engine.routing.records import Threshold
+from stretto.engine.routing.records import Threshold, in_words
 from stretto.engine.routing.router import RoutedTarget
 from stretto.engine.scan.targets import Target
 from stretto.engine.tune.records import Tried, Tune
@@ -44,10 +44,8 @@ def time(target: RoutedTarget) -> str:
 
 
 def threshold(found: Threshold) -> str:
-    first, *later = found.switch_points
-    changes = "".join(f", {point.backend} from {point.from_elements:,}" for point in later)
     lead = f"Learned for {found.pattern} {found.element_type} over {counted(found.calls, 'call')}"
-    return f"{lead}: {first.backend} {f'when small{changes} elements' if later else 'at every size'}."
+    return f"{lead}: {in_words(found.switch_points)}."
 
 
 def headline(targets: Sequence[Target], files: int) -> str:

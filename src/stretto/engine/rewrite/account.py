@@ -21,6 +21,16 @@ def edits_of(sources: Sources, search: Search, everything: Choice, outcome: Rewr
     return sorted(found, key=lambda edit: (edit.status != "kept", edit.file, edit.line))
 
 
+def warnings_of_unread(sources: Sources) -> list[str]:
+    """No rule looked at these functions, so they have no declined edits."""
+    return [
+        f"{name}:{file.rewriter.line_of(item.node.start_byte)}: `{item.name}` is not rewritten, "
+        "as it is nested too deeply or has syntax that Stretto cannot read."
+        for name, file in sources.files.items()
+        for item in (file.declarations.functions[number] for number in sorted(file.rewriter.unreadable))
+    ]
+
+
 def add_helpers(record: Rewrite, sources: Sources, before: Choice, after: Choice) -> None:
     """Those that a route brings with it, which the search had declined."""
     earlier = set(sources.sites(before)[0])

@@ -29,7 +29,7 @@ def copies_items(function: Function, call: Syntax) -> bool:
     body = mapped(function, call)
     if body is None or function.type_of(body) == item:  # `clone` on a `&str` gives the reference again
         return False
-    return _is_parameter(function, copied_by(function, body), step)
+    return is_parameter(function, copied_by(function, body), step)
 
 
 def mapped(function: Function, call: Syntax) -> Syntax | None:
@@ -40,7 +40,7 @@ def mapped(function: Function, call: Syntax) -> Syntax | None:
     return body.tail if body and body.kind == "block" and len(body.children) == 1 else body
 
 
-def _is_parameter(function: Function, node: Syntax | None, closure: Syntax) -> bool:
+def is_parameter(function: Function, node: Syntax | None, closure: Syntax) -> bool:
     binding = function.binding(node) if node else None
     return binding is not None and binding.is_whole and closure["parameters"].holds(binding.node)
 
@@ -51,31 +51,3 @@ def is_empty_collection(function: Function, node: Syntax) -> bool:
     if (source := copied_by(function, node)) is not None:
         return source.text == '""'
     return function.type_of.standard_function(node) in ("Vec::new", "String::new", "Default::default")
-
-
-def character_source(function: Function, node: Syntax) -> Syntax | None:
-    """The `char`, or the `Option<char>`, of which this makes a `String`. `None` makes an empty one."""
-    if function.is_standard_call(node, "to_string"):
-        return node["receiver"] if function.type_of(node["receiver"]) == types.CHAR else None
-    if not function.is_standard_call(node, "unwrap_or_default"):
-        return None
-    step = node["receiver"]
-    body = mapped(function, step)
-    if body is None or function.type_of(step["receiver"]) != types.Type("Option", (types.CHAR,)):
-        return None
-    is_to_string = function.is_standard_call(body, "to_string")
-    return step["receiver"] if is_to_string and _is_parameter(function, body["receiver"], step.arguments[0]) else None
-
-
-def character_literal(function: Function, node: Syntax) -> str | None:
-    """`'a'` for `"a"` or `"a".to_string()`."""
-    node = copied_by(function, node) or node
-    return character_in(node.text[1:-1]) if node.kind == "string_literal" and node.text.startswith('"') else None
-
-
-def character_in(content: str) -> str | None:
-    """The literal for what stands between a string's quotation marks, if that is one character."""
-    if content in ("'", '\\"'):
-        return "'\\''" if content == "'" else "'\"'"
-    is_single = (len(content) == 1 and content.isprintable()) or content in ("\\n", "\\t", "\\r", "\\\\", "\\0")
-    return f"'{content}'" if is_single else None

@@ -77,6 +77,8 @@ class FileRewriter:
         self._drafts: dict[tuple[bytes, Choice], Draft] = {}
         self._signatures: dict[Choice, tuple[Declarations, _Text]] = {}
         self.obstacle = self._find_obstacle()
+        self.unreadable: set[int] = set()
+        """The functions that a draft has had to pass over."""
 
     def every_group(self) -> frozenset[Group]:
         numbers = [number for number, item in enumerate(self.file.functions) if item.is_users]
@@ -108,7 +110,8 @@ class FileRewriter:
 
     def kernel_module(self, draft: Draft, limits: module.Limits) -> str:
         """The text to put after the draft's source."""
-        is_needed = f"{(name := module.name_in(self.file))}::".encode() in draft.source
+        name = module.name_in(self.file)
+        is_needed = draft.kernels and f"{name}::".encode() in draft.source
         return module.text(name, [f"{kernel}\n" for kernel in draft.kernels], limits) if is_needed else ""
 
     def _find_obstacle(self) -> str | None:
@@ -135,7 +138,8 @@ class FileRewriter:
     def _rewritten(self, package: Declarations, item: Item, number: int, choice: Choice, outer: "_Text") -> Draft:
         start = item.node.start_byte
         text = _Text(item.node.text or b"", lambda offset: outer.origin(start + offset), choice)
-        function = _analysed(package, item, text.source)
+        if (function := _analysed(package, item, text.source)) is None:
+            self.unreadable.add(number)
         for stage in rules.STAGES:
             groups = [(rule, Group(self.name, number, rules.name_of(rule))) for rule in stage]
             allowed = [(rule, group) for rule, group in groups if group in choice.groups]

@@ -105,6 +105,7 @@ class Search:
     def _prune(self) -> Group | None:
         """Drops each group that the program is no slower without. Stops at one that hides the others' gains."""
         self.gains.clear()
+        self.for_fallback.clear()
         seconds = min(self._passed(self.best).seconds, self._passed(Choice(frozenset())).seconds)
         ordered = sorted(self.best.groups, key=lambda group: (-self._heat_of(group), *_in_rule_order(group)))
         cold = [group for group in ordered if self._heat_of(group) < (LEAST_GAIN - 1) * seconds / 2]

@@ -10,21 +10,9 @@ WRITTEN_BY_RULES = frozenset(
     (
         *("and_then", "as_bytes", "as_slice", "as_str", "chars", "clone", "cloned", "collect", "copied", "count"),
         *("encode_utf8", "entry", "eq", "expect", "extend", "first", "get", "get_disjoint_mut", "get_mut"),
-        *(
-            "get_or_init",
-            "into_iter",
-            "is_ascii",
-            "is_none",
-            "is_some",
-            "is_some_and",
-            "iter",
-            "len",
-            "map",
-            "map_or",
-            "ne",
-        ),
-        *("or_default", "or_insert", "push", "push_str", "remove", "saturating_sub", "size_hint", "to_string"),
-        *("to_vec", "try_reserve", "unwrap_or", "unwrap_or_default"),
+        *("get_or_init", "into_iter", "is_ascii", "is_none", "is_some", "is_some_and", "iter", "len", "map"),
+        *("map_or", "ne", "or_default", "or_insert", "push", "push_str", "remove", "saturating_sub", "size_hint"),
+        *("to_string", "to_vec", "try_reserve", "unwrap_or", "unwrap_or_default"),
     )
 )
 

@@ -100,14 +100,14 @@ class Rewriting:
 
         with self._step("Checking the Cargo profile", end), suppress(DivergedError):
             self.baseline = baseline = self._with_better_profile(baseline)
-        baseline.tolerance = self.tolerance_for(self._groups(sources))
+        baseline.tolerance = self.tolerance_for(self._everything(sources))
         trials, heat = Trials(baseline, sources, self._fixed), self.profile.functions if self.profile else {}
         search = Search(lambda choice: sources.sites(choice)[0], trials, compare, heat, sources.with_callees(heat))
         self._conclude("out_of_budget", "the budget ran out before any edit had been checked and timed. Raise --budget")
         is_complete = False
         try:
             with self._step("Trying rewrites", end):
-                search.run(self._groups(sources).groups)
+                search.run(self._everything(sources).groups)
                 is_complete = True
             if search.best.groups:
                 with self._step("Timing the result", self._deadline):
@@ -131,7 +131,8 @@ class Rewriting:
             f"An edit changed the program's behaviour, and was dropped. Please report it. {each}."
             for each in search.mismatches
         ]
-        self.record.edits = account.edits_of(sources, search, self._groups(sources), self.record)
+        self.record.edits = account.edits_of(sources, search, self._everything(sources), self.record)
+        self.warnings += account.warnings_of_unread(sources)
         if self.record.verified and not is_complete:
             self.warnings.append("The budget ran out, so some kept edits were timed only together. Raise --budget.")
         baseline.tolerance = self.record.tolerance
@@ -198,7 +199,9 @@ class Rewriting:
         return baseline
 
     def _take_profile(self, baseline: Baseline, sources: Sources, kernels: set[KernelKey]) -> None:
-        functions = {site.group[:2] for site in sources.sites(self._groups(sources))[0]} if baseline.timed else set()
+        functions = (
+            {site.group[:2] for site in sources.sites(self._everything(sources))[0]} if baseline.timed else set()
+        )
         files = {name: (file.path, file.declarations) for name, file in sources.files.items()}
         start = time.monotonic()
         try:
@@ -208,7 +211,7 @@ class Rewriting:
         except ProfileError as error:
             self.warnings.append(f"The run was not profiled, because {error}.")
 
-    def _groups(self, sources: Sources) -> Choice:
+    def _everything(self, sources: Sources) -> Choice:
         return Choice(
             frozenset(group for group in sources.every_group() if group.rule not in self._brief.skipped_rules)
         )

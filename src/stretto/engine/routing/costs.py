@@ -7,6 +7,7 @@ from stretto.engine.measure.timings import Candidate, Expert, MachineProfile, el
 from stretto.engine.patterns import OPERANDS, Operand
 from stretto.engine.project.settings import Settings
 from stretto.engine.routing.estimates import Estimator, Source
+from stretto.engine.units import rounded
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ class CostTable:
                 own = estimate.seconds - (self._spared(candidate, use, estimate.seconds) if expert is Expert.GPU else 0)
                 seconds = own + self.startup_seconds(expert) / use.calls
                 doubt = round(estimate.doubt * own / seconds, 3)
-                costs[expert] = Cost(expert, float(f"{seconds:.4g}"), round(estimate.spread, 3), estimate.source, doubt)
+                costs[expert] = Cost(expert, rounded(seconds, 4), round(estimate.spread, 3), estimate.source, doubt)
         return costs
 
     def _spared(self, candidate: Candidate, use: Use, whole: float) -> float:

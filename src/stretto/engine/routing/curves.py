@@ -6,6 +6,7 @@ from stretto.engine.measure import candidates, experts
 from stretto.engine.measure.timings import ElementType, Expert, Timing
 from stretto.engine.patterns import Pattern
 from stretto.engine.routing.costs import CostTable
+from stretto.engine.units import rounded
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Curve:
     points: list[Point]
 
 
-def of_kinds(kinds: list[tuple[Pattern, ElementType]], timings: list[Timing]) -> list[Curve]:
+def measured(kinds: list[tuple[Pattern, ElementType]], timings: list[Timing]) -> list[Curve]:
     """Of typical shapes only: a long, thin product has the elements of a square one, and far less work."""
     points: dict[tuple[Pattern, ElementType, Expert], list[Point]] = {
         (*kind, expert): [] for kind in kinds for expert in Expert
@@ -32,7 +33,7 @@ def of_kinds(kinds: list[tuple[Pattern, ElementType]], timings: list[Timing]) ->
         pattern, shape = timing.candidate.pattern, timing.candidate.shape
         key, elements = (pattern, timing.candidate.element_type, timing.expert), pattern.elements(shape)
         if key in points and timing.candidate.is_typical:
-            points[key].append(Point(elements, float(f"{timing.seconds:.4g}"), not timing.is_extrapolated))
+            points[key].append(Point(elements, rounded(timing.seconds, 4), not timing.is_extrapolated))
     return [Curve(*key, sorted(own, key=lambda each: each.elements)) for key, own in points.items() if len(own) > 1]
 
 
@@ -40,7 +41,7 @@ def predicted(kinds: list[tuple[Pattern, ElementType]], costs: CostTable) -> lis
     def points(kind: tuple[Pattern, ElementType], expert: Expert) -> list[Point]:
         rungs = [each for each in candidates.ladder(*kind) if experts.can_run(expert, each, costs.most_threads)]
         return [
-            Point(rung.pattern.elements(rung.shape), float(f"{own.seconds:.4g}"), own.doubt == 0)
+            Point(rung.pattern.elements(rung.shape), rounded(own.seconds, 4), own.is_timed)
             for rung in rungs
             if (own := costs.estimator.estimate(rung, expert))
         ]

@@ -19,6 +19,8 @@ class Estimate(NamedTuple):
     source: Source
     doubt: float = 0.0
     """One standard deviation of the logarithm of a predicted time."""
+    is_timed: bool = False
+    """Whether this very shape has been timed, now or in an earlier run."""
 
 
 class Estimator(Protocol):
@@ -26,7 +28,8 @@ class Estimator(Protocol):
 
 
 def of_timing(timing: Timing) -> Estimate:
-    return Estimate(timing.seconds, timing.spread, "extrapolated" if timing.is_extrapolated else "measured")
+    source: Source = "extrapolated" if timing.is_extrapolated else "measured"
+    return Estimate(timing.seconds, timing.spread, source, is_timed=not timing.is_extrapolated)
 
 
 class Interpolation:

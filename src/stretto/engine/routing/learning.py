@@ -13,7 +13,7 @@ from stretto.engine.routing.model import CostModel
 _LATEST = 3
 # Fitting takes the cube of this.
 _MOST_SHAPES = 250
-# With fewer, a model has more prices than timings.
+# With fewer, no model is fitted, and the timings are used as they are.
 _FEWEST_SHAPES = 4
 _DOUBT_OF_SURPRISE = 1.0
 
@@ -40,13 +40,14 @@ class Learned:
         own = self._timings[candidate.pattern, expert].get(candidate, [])
         times = [statistics.median(each.samples) for each in own]
         if model is None:
-            return Estimate(statistics.median(times), own[-1].spread, "learned") if own else None
+            return Estimate(statistics.median(times), own[-1].spread, "learned", is_timed=True) if own else None
         predicted, doubt = model.predict(candidate)
         if candidate in model.surprises:
             return Estimate(predicted, 0.0, "learned", _DOUBT_OF_SURPRISE)
         if own:
             # Between two timings, the model has the casting vote.
-            return Estimate(statistics.median(times + [predicted] * (len(own) == 2)), own[-1].spread, "learned")
+            seconds = statistics.median(times + [predicted] * (len(own) == 2))
+            return Estimate(seconds, own[-1].spread, "learned", is_timed=True)
         return Estimate(predicted, 0.0, "learned", 0.0 if (candidate, expert) in self._out_of_reach else doubt)
 
     def _model(self, pattern: Pattern, expert: Expert) -> CostModel | None:

@@ -20,7 +20,7 @@ _Array = NDArray[np.float64]
 _LEVELS = (15, 20, 25, 29)
 # The tile of the SIMD kernels. A smaller operand takes as long as a whole one.
 _TILE_ROWS, _TILE_BYTES = 4, 128
-# The rest are standard deviations of the logarithm of a time.
+# The next five are standard deviations of the logarithm of a time.
 _NOISE, _LEAST_MISFIT = 0.06, 0.12
 # Only large shapes have threads, so their model is fitted to few timings, and fits those too well.
 _LEAST_MISFIT_OF_THREADS = 0.2

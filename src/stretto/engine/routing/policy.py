@@ -10,7 +10,7 @@ from stretto.engine.project.settings import Settings
 from stretto.engine.routing.costs import Cost, CostTable, Use
 from stretto.engine.routing.records import FiveTimesRule
 from stretto.engine.routing.selector import PUBLISHED_THRESHOLDS, Backend, BackendSelector
-from stretto.engine.units import counted, duration
+from stretto.engine.units import counted, duration, rounded
 
 Basis = Literal["measured", "learned", "rule"]
 
@@ -102,7 +102,7 @@ class Policy:
             selector = BackendSelector(gpu.bytes_per_second, gpu.flops_per_second)
         ratio = candidate.flops / selector.gpu_gflops / (candidate.data_bytes / selector.pcie_bandwidth)
         backend = selector.select_backend(candidate.data_bytes, candidate.flops)
-        return FiveTimesRule(backend, float(f"{ratio:.3g}"), selector is not _SELECTOR)
+        return FiveTimesRule(backend, rounded(ratio, 3), selector is not _SELECTOR)
 
     def _under_floor(self, backend: Backend, candidate: Candidate) -> str | None:
         elements = candidate.pattern.elements(candidate.shape)

@@ -1,5 +1,6 @@
 """What the report says about routing, beside its targets. docs/report.md describes the fields."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stretto.engine.measure.timings import ElementType
@@ -30,3 +31,9 @@ class Benchmarks:
 
     measured: int = 0
     recalled: int = 0
+
+
+def in_words(points: Sequence[SwitchPoint]) -> str:
+    first, *later = points
+    changes = "".join(f", {point.backend} from {point.from_elements:,}" for point in later)
+    return f"{first.backend} when small{changes} elements" if later else f"{first.backend} at every size"

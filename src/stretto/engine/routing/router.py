@@ -7,7 +7,7 @@ from stretto.engine.measure.timings import Candidate, ElementType, Expert, bench
 from stretto.engine.patterns import Pattern, Shape
 from stretto.engine.routing.costs import Cost, Use
 from stretto.engine.routing.policy import Basis, Choice, Policy
-from stretto.engine.routing.records import FiveTimesRule, Threshold
+from stretto.engine.routing.records import FiveTimesRule, Threshold, in_words
 from stretto.engine.routing.selector import Backend
 from stretto.engine.scan.targets import SwitchPoint, Target, recommend
 
@@ -116,11 +116,7 @@ class Router:
             on_cpu = [point for point in points if point.backend is not Backend.GPU]
             last = [point for point in on_cpu if point.from_elements <= _SIZE_THAT_MATTERS][-1:] or on_cpu[:1]
             suits_simd = any(point.backend is Backend.SIMD for point in last)
-        changes = ", ".join(f"{point.backend} from {point.from_elements:,}" for point in points[1:])
-        choices = (
-            f"{points[0].backend} when small, {changes} elements" if changes else f"{points[0].backend} at every size"
-        )
-        reasons: tuple[str, ...] = (f"the size is unknown, and the choice is {choices}",)
+        reasons: tuple[str, ...] = (f"the size is unknown, and the choice is {in_words(points)}",)
         if any(point.backend is Backend.GPU for point in points):
             reasons += ("the GPU is selected only for a known size, so give a hint",)
         return Choice(Backend.SIMD if suits_simd else Backend.SCALAR, None, basis, reasons, ()), points

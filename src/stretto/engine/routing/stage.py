@@ -73,7 +73,7 @@ class Routing:
         kinds = candidates.charted_kinds(self._targets) if self._settings.benchmark else []
         if self._settings.learns:
             return curves.predicted(kinds, self.costs)
-        return curves.of_kinds(kinds, self._holding(self.machine.timings))
+        return curves.measured(kinds, self._holding(self.machine.timings))
 
     @property
     def benchmarks(self) -> Benchmarks:

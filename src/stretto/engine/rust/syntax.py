@@ -43,7 +43,7 @@ def parts(node: Node) -> list[Node]:
     return [child for child in node.named_children if not child.is_extra]
 
 
-def only_part(node: Node) -> Node:
+def first_part(node: Node) -> Node:
     for child in node.named_children:
         if not child.is_extra:
             return child

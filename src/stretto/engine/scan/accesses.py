@@ -44,10 +44,6 @@ class LinearIndex:
     def constant(self) -> float:
         return dict(self.offset).get((), 0)
 
-    @property
-    def symbolic_offset(self) -> Terms:
-        return frozenset(term for term in self.offset if term[0])
-
     def sliding_pairs(self) -> list[tuple[Loop, Loop]]:
         """Loops, outer then inner, that move the index equally far, as `i + k` and `i - k` do."""
         loops = sorted(self.strides, key=lambda loop: loop.bit)

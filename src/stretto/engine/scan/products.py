@@ -105,21 +105,20 @@ def products_of(
     for number, own in enumerate(results):
         reader.makers |= {algebra.storage(result): number for result in own if result is not None}
 
-    def repeats(innermost: Loop | None, chosen: int = -1) -> tuple[Formula, ...]:
-        return tuple(write.trips(loop) for loop in enclosing(innermost) if loop.bit & chosen)
-
     found = [
-        Product(line_of(kernel.outermost.offset), repeats(kernel.innermost, kernel.repeating_loops), equation)
+        Product(
+            line_of(kernel.outermost.offset), write.trips_around(kernel.innermost, kernel.repeating_loops), equation
+        )
         for number, (kernel, (_, axes)) in enumerate(zip(nests, outputs, strict=True))
         for equation in [reader.of_nest(kernel, axes, number)]
     ]
-    found += [Product(line_of(each.offset), repeats(each.loop), reader.of_library(each)) for each in called]
+    found += [Product(line_of(each.offset), write.trips_around(each.loop), reader.of_library(each)) for each in called]
     for number, site in sites:
         call = site.call
         guessed = reader.of_library(named[call]) if call in named else None
         equation = reader.of_einsum(einsums[call]) if call in einsums else guessed
         arguments = tuple(map(reader.source_of, call.operands))
-        found.append(Product(line_of(site.offset), repeats(site.loop), equation, number, arguments))
+        found.append(Product(line_of(site.offset), write.trips_around(site.loop), equation, number, arguments))
     outlets = {RETURNED: reader.source_of(model.result)}
     for number, (result, _) in enumerate(outputs):
         if isinstance(holder := result and _holder(result), Parameter):

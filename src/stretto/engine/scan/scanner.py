@@ -1,7 +1,6 @@
 """The scan in its three steps: cut the sources into shards, summarize each anywhere, and join the results."""
 
 import gc
-import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stretto.engine import collector, progress
+from stretto.engine.files import digest
 from stretto.engine.scan.chains import Contraction, by_saving, contractions_of_crate
 from stretto.engine.scan.crate_index import CrateIndex
 from stretto.engine.scan.size_solver import SizeSolver
@@ -108,7 +108,7 @@ class Scan:
         except OSError as error:
             self.sources.warnings.append(f"{source.name}: not scanned: {error.strerror}.")
             return None
-        self._hashes[source.name] = hashlib.sha256(content).hexdigest()
+        self._hashes[source.name] = digest(content)
         return content
 
 

@@ -31,6 +31,7 @@ from stretto.engine.rust.values import (
     Value,
     View,
 )
+from stretto.engine.scan.kernels import enclosing
 from stretto.engine.scan.size_arithmetic import OPERATORS
 
 Formula = int | tuple[Any, ...] | None
@@ -51,6 +52,10 @@ class FormulaWriter:
         if value not in self._written:
             self._written[value] = self._write(self._settle(value))
         return self._written[value]
+
+    def trips_around(self, innermost: Loop | None, chosen: int = -1) -> tuple[Formula, ...]:
+        """`chosen` has the bits of the loops that count."""
+        return tuple(self.trips(loop) for loop in enclosing(innermost) if loop.bit & chosen)
 
     def trips(self, loop: Loop) -> Formula:
         return None if loop.filters and not loop.is_iterator else self(self._settle.trips(loop))

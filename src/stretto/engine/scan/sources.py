@@ -53,6 +53,7 @@ def find_sources(root: Path) -> Sources:
             crate = prefix
             sources.build_files += [folder / name for name in _BUILD_FILES if name in names]
         rules = rules + _rules_in(folder, (".gitignore", ".ignore")) if names & {".gitignore", ".ignore"} else rules
+        holds_modules = "src" in (root.name, *prefix.split("/")) and not is_package
         for entry in entries:
             is_folder = os.path.isdir(entry)  # noqa: PTH112 (unlike `entry.is_dir`, it survives a link loop)
             if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".rs")):
@@ -64,7 +65,7 @@ def find_sources(root: Path) -> Sources:
                 if not (is_package and entry.name == "build.rs"):
                     _add(sources, path, name, crate)
             # `src/target/` is a module like any other.
-            elif entry.name not in _NOT_SHIPPED or (entry.name != "tests" and "src/" in prefix and not is_package):
+            elif entry.name not in _NOT_SHIPPED or (entry.name != "tests" and holds_modules):
                 is_second_name = entry.is_symlink() and any(map(path.resolve().is_relative_to, seen))
                 if entry.is_symlink():
                     is_second_name |= root.resolve().is_relative_to(path.resolve())

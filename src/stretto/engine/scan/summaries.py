@@ -15,8 +15,7 @@ from stretto.engine.rust.lowering.function import SourceFile
 from stretto.engine.rust.model import FunctionModel
 from stretto.engine.rust.outline import Function
 from stretto.engine.rust.settle import Settler
-from stretto.engine.rust.values import Loop
-from stretto.engine.scan.kernels import LoopKernel, element_type, enclosing, find_kernels
+from stretto.engine.scan.kernels import LoopKernel, element_type, find_kernels
 from stretto.engine.scan.products import NO_PRODUCTS, Products, products_of
 from stretto.engine.scan.size_formulas import Formula, FormulaWriter
 
@@ -169,16 +168,12 @@ def _summarize_function(
         kernels = find_kernels(model, settle) if model.loops else []
         findings = _findings(model, kernels, write, positions) if kernels or model.library_kernels else ()
         products = products_of(model, kernels, settle, write, lambda offset: positions.of(offset)[0])
-        calls = tuple((write.call(site.call), _trips(write, site.loop)) for site in model.calls)
+        calls = tuple((write.call(site.call), write.trips_around(site.loop)) for site in model.calls)
         changed = {position: write(value) for position, value in model.changed_parameters.items()}
         return FunctionSummary(function.name, function.owner, findings, calls, write(model.result), changed, products)
     except Exception as error:  # reported as a warning, like a failure to lower it
         failures[function] = error
         return FunctionSummary(function.name, function.owner, (), (), None, {}, NO_PRODUCTS)
-
-
-def _trips(write: FormulaWriter, innermost: Loop | None, chosen: int = -1) -> tuple[Formula, ...]:
-    return tuple(write.trips(loop) for loop in enclosing(innermost) if loop.bit & chosen) if innermost else ()
 
 
 def _findings(
@@ -194,8 +189,8 @@ def _findings(
             "iterator" if outermost.is_iterator else "loop",
             kernel.element_type,
             kernel.is_serial,
-            tuple(_trips(write, kernel.innermost, loops) for loops in kernel.roles.dimensions),
-            _trips(write, kernel.innermost, kernel.repeating_loops),
+            tuple(write.trips_around(kernel.innermost, loops) for loops in kernel.roles.dimensions),
+            write.trips_around(kernel.innermost, kernel.repeating_loops),
             None,
         )
     for called in model.library_kernels:
@@ -206,7 +201,7 @@ def _findings(
             element_type(operand.type for operand in called.operands),
             False,
             tuple((write(extent),) for extent in called.extents),
-            _trips(write, called.loop),
+            write.trips_around(called.loop),
             write.call(called.call) if called.call else None,
         )
     return tuple(finding for _, finding in sorted(findings.items(), key=lambda item: item[0]))

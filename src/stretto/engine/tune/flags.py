@@ -30,6 +30,7 @@ class FlagChoices:
             self.config, self.cpu_levels = config, cpu_levels
             if allows_pgo:
                 config.require_room_for_guidance()
+                guidance.require_counts_would_fit(rig)
                 self.profdata = guidance.find_profdata(toolchain)
         except (FlagsBarredError, NoGuidanceError) as reason:
             lost = ["The CPU level"] * (self.cpu_levels != cpu_levels and bool(cpu_levels)) + ["PGO"] * allows_pgo

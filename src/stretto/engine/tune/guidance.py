@@ -7,9 +7,11 @@ from pathlib import Path
 
 from stretto.engine import processes
 from stretto.engine.cargo.toolchain import Toolchain
+from stretto.engine.cargo.workspace import folders_built_from
+from stretto.engine.files import printable
 from stretto.engine.processes import Command, Finished
 from stretto.engine.workloads.baseline import Baseline, why_stopped
-from stretto.engine.workloads.rig import Build
+from stretto.engine.workloads.rig import Build, Rig
 
 _TOOL_SECONDS, _TOOL_OUTPUT_BYTES = 600, 2**24
 
@@ -34,6 +36,18 @@ def find_profdata(toolchain: Toolchain) -> Path:
         f"there is no `llvm-profdata` of rustc's LLVM {major}. Run `rustup component add llvm-tools`, "
         f"or install conda-forge's `llvm-tools={major}`"
     )
+
+
+def require_counts_would_fit(rig: Rig) -> None:
+    """Counts go by symbols' names. Were those others at home, the gain would be measured here and not be had there."""
+    if all(workload.kind == "tests" for workload in rig.workloads):
+        raise NoGuidanceError("tests are compiled apart from what you ship. Add a binary, an example or a bench")
+    for folder in folders_built_from(rig.folder / "Cargo.toml"):
+        if not folder.resolve().is_relative_to(rig.workspace_folder):
+            raise NoGuidanceError(
+                f"{printable(folder)} lies outside the workspace, so Cargo puts its absolute path into the symbols' "
+                "names, and the counts would fit only Stretto's copy. Move it inside"
+            )
 
 
 def train(baseline: Baseline, instrumented: Build, profdata: Path, folder: Path) -> Path:

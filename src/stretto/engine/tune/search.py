@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from stretto.engine import cancellation, progress
-from stretto.engine.measure.host import alone_on_host
+from stretto.engine.timing_lock import alone_on_host
 from stretto.engine.tune.candidates import Candidate
 from stretto.engine.tune.entrants import Entrants
 from stretto.engine.tune.race import Races

@@ -1,6 +1,7 @@
 """Runs `cargo test`, and tells a failure that Phase 3 caused from one that was there before."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from stretto.engine.files import Contents
@@ -17,7 +18,8 @@ _SHOWN_TESTS = 5
 @dataclass(frozen=True)
 class _Outcome:
     passed: int
-    failed: frozenset[str]
+    failed: Counter[str]
+    """By name, which tests in different crates may share."""
     error: str | None
     """Why it did not run to its end."""
 
@@ -39,11 +41,9 @@ def _verdict(rig: Rig, original: Contents, timeout_seconds: float) -> tuple[Stat
     if after.error is not None:
         return "failed", f"the tests ran before, and now do not: {after.error}"
     if broken := after.failed - before.failed:
-        return "failed", f"{counted(len(broken), 'test')} failed that did not before: {_listed(broken)}"
-    return (
-        "not_run",
-        f"the original fails {counted(len(after.failed), 'test')} too, so they show nothing: {_listed(after.failed)}",
-    )
+        return "failed", f"{counted(broken.total(), 'test')} failed that did not before: {_listed(broken)}"
+    failing = counted(after.failed.total(), "test")
+    return "not_run", f"the original fails {failing} too, so they show nothing: {_listed(after.failed)}"
 
 
 def _run(rig: Rig, contents: Contents, timeout_seconds: float) -> _Outcome:
@@ -52,7 +52,7 @@ def _run(rig: Rig, contents: Contents, timeout_seconds: float) -> _Outcome:
     done = rig.cargo.test(["--workspace"], timeout_seconds)
     rig.sandbox.undo(rig.sandbox.changes())
     stdout, stderr = (rig.sandbox.as_at_home(output).decode(errors="replace") for output in (done.stdout, done.stderr))
-    failed = frozenset(_FAILED.findall(stdout))
+    failed = Counter(_FAILED.findall(stdout))
     error = None
     if done.stopped:
         error = f"they were stopped after {duration(done.seconds)}"
@@ -61,5 +61,5 @@ def _run(rig: Rig, contents: Contents, timeout_seconds: float) -> _Outcome:
     return _Outcome(sum(map(int, _PASSED.findall(stdout))), failed, error)
 
 
-def _listed(names: frozenset[str]) -> str:
+def _listed(names: Counter[str]) -> str:
     return ", ".join(sorted(names)[:_SHOWN_TESTS]) + (", ..." if len(names) > _SHOWN_TESTS else "")

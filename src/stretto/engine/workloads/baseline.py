@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from stretto.engine.measure.host import alone_on_host
+from stretto.engine.timing_lock import alone_on_host
 from stretto.engine.units import duration
 from stretto.engine.workloads.behaviour import Behaviour, described_status
 from stretto.engine.workloads.plan import Workload

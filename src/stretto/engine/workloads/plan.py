@@ -28,12 +28,16 @@ class Workload:
     @property
     def cargo_flags(self) -> tuple[str, ...]:
         chosen = "--tests" if self.kind == "tests" else f"--{self.kind}={self.target}"
-        return (*(f"--package={package.name}" for package in self.packages), chosen)
+        # With its version, since a package may depend on another of its own name.
+        return (*(f"--package={package.name}@{package.version}" for package in self.packages), chosen)
 
     def is_run_by(self, executable: Executable) -> bool:
         if self.kind == "tests":
             return executable.is_test
         return self.kind in executable.kinds and executable.name == self.target
+
+    def may_call(self, executable: Executable) -> bool:
+        return self.kind in ("tests", "bench") and "bin" in executable.kinds and not executable.is_test
 
 
 def from_flags(workloads: Sequence[str], binary: str | None, configured: list[WorkloadConfig]) -> list[WorkloadConfig]:

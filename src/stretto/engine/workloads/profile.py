@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stretto.engine.cargo.build import BuildError
-from stretto.engine.measure.host import alone_on_host
 from stretto.engine.rust.exact.declarations import FileDeclarations
+from stretto.engine.timing_lock import alone_on_host
 from stretto.engine.workloads.baseline import Baseline
 from stretto.engine.workloads.observed import FunctionKey, KernelKey, KernelUse, Profile
 from stretto.engine.workloads.probes import KernelProbe, Probes

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from stretto.engine import processes
 from stretto.engine.cargo import jobs
 from stretto.engine.cargo.build import BuildError, Cargo, Executable, Package
 from stretto.engine.cargo.jobs import BuildJob, Selection
+from stretto.engine.cargo.toolchain import Toolchain
 from stretto.engine.cargo.workspace import find_workspace
 from stretto.engine.errors import UsageError, located
 from stretto.engine.files import Contents
@@ -33,6 +34,8 @@ _BENCH_TIMES = r"[\d.,]+ ?(?:[pnuµm]?s)\b"
 @dataclass(frozen=True, eq=False)
 class Build:
     executables: dict[Workload, list[Executable]]
+    binaries: dict[Workload, list[Executable]] = field(default_factory=dict)
+    """Those that were built for its tests or its bench to run."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,9 @@ class Rig:
         """The real one, in whose copy Cargo is run."""
         self.workspace_folder = find_workspace(manifest).root.path.parent.resolve()
         self.sandbox = Sandbox(scratch, [project.folder, self.folder, self.workspace_folder])
-        self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", project.config.stretto.features)
+        self._toolchain_variables = Toolchain(self.folder).variables_for_copy()
+        features = project.config.stretto.features
+        self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", features, self._toolchain_variables)
         self.packages: list[Package] = []
         self.workloads: list[Workload] = []
         self._build_numbers = count()
@@ -81,10 +86,14 @@ class Rig:
     def job(self, name: str, environment: Mapping[str, str], deadline: float) -> BuildJob:
         """For building the copy as it stands, beside other builds."""
         folder, features = self.sandbox.inside(self.folder), self._project.config.stretto.features
-        return BuildJob(name, folder, features, self._selections, environment, self._new_output(), deadline)
+        variables = {**self._toolchain_variables, **environment}
+        return BuildJob(name, folder, features, self._selections, variables, self._new_output(), deadline)
 
     def assembled(self, found: Mapping[Selection, list[Executable]]) -> Build:
-        return Build({each: list(filter(each.is_run_by, found[each.cargo_flags])) for each in self.workloads})
+        return Build(
+            {each: list(filter(each.is_run_by, found[each.cargo_flags])) for each in self.workloads},
+            {each: list(filter(each.may_call, found[each.cargo_flags])) for each in self.workloads},
+        )
 
     def name_of(self, real: Path) -> str:
         return self._project.relative(real)
@@ -99,7 +108,8 @@ class Rig:
         timeout_seconds: float | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> Run:
-        commands = [self._command(workload, each, environment or {}) for each in build.executables[workload]]
+        variables = {**_put_in_place(build.binaries.get(workload, [])), **(environment or {})}
+        commands = [self._command(workload, each, variables) for each in build.executables[workload]]
         limit = min(timeout_seconds or workload.config.timeout_seconds, workload.config.timeout_seconds)
         return self._observed(workload, [replace(command, timeout_seconds=limit) for command in commands])
 
@@ -220,3 +230,12 @@ class Rig:
         except BuildError as error:
             error.message = self.sandbox.as_at_home(error.message.encode()).decode()
             raise
+
+
+def _put_in_place(binaries: list[Executable]) -> dict[str, str]:
+    """Gives the variables that name them. A test has Cargo's path compiled in, where the latest build's would lie."""
+    for each in binaries:
+        assert each.built_at is not None
+        each.built_at.unlink(missing_ok=True)
+        each.built_at.symlink_to(each.path)
+    return {f"CARGO_BIN_EXE_{each.name}": str(each.built_at) for each in binaries}

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
 
-from stretto.engine.measure.host import alone_on_host
+from stretto.engine.timing_lock import alone_on_host
 from stretto.engine.workloads.baseline import Baseline
 from stretto.engine.workloads.plan import Workload
 from stretto.engine.workloads.records import Speedup

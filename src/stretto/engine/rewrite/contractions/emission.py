@@ -24,9 +24,8 @@ def write(function: Function, lifted: Lifted) -> Written:
 class _Writer:
     def __init__(self, lifted: Lifted, signature: Signature) -> None:
         self._lifted, self._names, self._parameters = lifted, signature.names, signature.parameters
-        self._fixed = {term.key: name for term, name in signature.parameters.items()}
-        self._setup: list[str] = []
-        self._plain = Printer(self._unchanging, {}, self._names)
+        self._setup = printing.Setup(signature.names, signature.parameters)
+        self._plain = Printer(self._setup.stored, {}, self._names)
         self._counters: dict[str, str] = {}
 
     def body(self) -> tuple[list[str], str]:
@@ -40,10 +39,10 @@ class _Writer:
             if check.key not in made and not terms.is_trivial(check):
                 checks[check.depends].append(check)
         for check in checks.pop(frozenset(), []):
-            self._unchanging(check)
+            self._setup.stored(check)
         for first, second in expansion.equal:
             if first.key != second.key:
-                self._unchanging(Term("require", terms.BOOL, (terms.binary("==", first, second),)))
+                self._setup.stored(Term("require", terms.BOOL, (terms.binary("==", first, second),)))
         factors = [self._operand(factor) for factor in expansion.factors]
         work = [
             f"let sizes = [{self._listed(expansion.sizes)}];",
@@ -53,7 +52,7 @@ class _Writer:
             "let found = order.contract(&operands, threads)?;",
         ]
         ending, returned = self._ending()
-        return [*self._setup, *work, *ending], returned
+        return [*self._setup.lines, *work, *ending], returned
 
     def _present_steps(self) -> str:
         def nest(loop: Loop | None) -> list[Term]:
@@ -115,17 +114,12 @@ class _Writer:
 
         def stored(term: Term) -> str | None:
             if not term.depends:
-                return self._unchanging(term)
+                return self._setup.stored(term)
             if term.op in terms.FALLIBLE and term.key not in known:
                 known[term.key] = printing.declare(term, Printer(stored, positions, self._names), self._names, lines)
             return known.get(term.key)
 
         return Printer(stored, positions, self._names)
-
-    def _unchanging(self, term: Term) -> str | None:
-        if term.op in terms.FALLIBLE and term.key not in self._fixed:
-            self._fixed[term.key] = printing.declare(term, self._plain, self._names, self._setup)
-        return self._fixed.get(term.key)
 
     def _listed(self, lengths: Iterable[Term]) -> str:
         return ", ".join(map(self._plain.text, lengths))

@@ -62,9 +62,6 @@ class Building(Trace):
     """When each number was read and, unless it was from a copy, in which loop."""
     _ends: dict[Loop, int] = field(default_factory=dict)
 
-    def is_local(self, value: Value) -> bool:
-        return isinstance(value, Memory) and terms.root_of(value.term) in self.lists
-
     def new_list(self) -> Memory:
         root = Term("input", Kind(terms.SEQUENCE))
         self.lists[root] = Local(self._current)

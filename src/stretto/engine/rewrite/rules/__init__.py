@@ -120,5 +120,5 @@ SIMD = (*INLINING, name_of(vectorize_loops))
 BEFORE_SIMD = NAMES[: NAMES.index(SIMD[0])]
 # A rule builds on those before it, so the later ones are judged first, while their patterns are still there.
 # `reorder_sums` waits, since an exact kernel may be doing its work, and has to beat it to stay.
-_SIMD_FIRST = [name for name in reversed(NAMES[len(BEFORE_SIMD) :]) if name != name_of(reorder_sums)]
-JUDGING_ORDER = (*_SIMD_FIRST, name_of(reorder_sums), *reversed(BEFORE_SIMD))
+_FROM_SIMD_ON = [name for name in reversed(NAMES[len(BEFORE_SIMD) :]) if name != name_of(reorder_sums)]
+JUDGING_ORDER = (*_FROM_SIMD_ON, name_of(reorder_sums), *reversed(BEFORE_SIMD))

@@ -9,7 +9,8 @@ the string between them: it is a local variable, and no piece jumps.
 import re
 from collections.abc import Iterator
 
-from stretto.engine.rewrite import copies, edits
+from stretto.engine.rewrite import edits
+from stretto.engine.rewrite.characters import character_in, character_literal
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rust.exact import effects, types, uses
 from stretto.engine.rust.exact.function import Function
@@ -68,10 +69,10 @@ def _jumps(node: Syntax) -> bool:
 
 def _append(function: Function, piece: Syntax | str) -> str:
     if isinstance(piece, str):
-        character = copies.character_in(piece)
+        character = character_in(piece)
         return f"push({character})" if character else f'push_str("{piece}")'
     found = function.type_of(piece)
-    if (character := copies.character_literal(function, piece)) is not None or found == types.CHAR:
+    if (character := character_literal(function, piece)) is not None or found == types.CHAR:
         return f"push({character or piece.text})"
     if found.name == "&" and found.referent.name in types.TEXTS:
         return f"push_str({piece.text})"

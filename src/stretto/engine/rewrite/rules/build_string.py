@@ -8,6 +8,7 @@ Sound if the list starts empty and is used in no other way.
 from collections.abc import Iterator
 
 from stretto.engine.rewrite import copies, edits
+from stretto.engine.rewrite.characters import character_literal
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
 from stretto.engine.rust.exact import loops, types
 from stretto.engine.rust.exact.function import Function
@@ -47,7 +48,7 @@ def _is_join(function: Function, node: Syntax) -> bool:
 
 def _appended(function: Function, push: Syntax) -> list[Replacement]:
     part = push.arguments[0]
-    if (character := copies.character_literal(function, part)) is not None:
+    if (character := character_literal(function, part)) is not None:
         return [edits.replace(part, character)]
     if function.type_of(part) != types.STRING:
         raise DeclinedError("a part takes its type from the list")

@@ -8,7 +8,8 @@ Sound because no character is the empty string, and characters sort as their UTF
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stretto.engine.rewrite import copies, edits
+from stretto.engine.rewrite import edits
+from stretto.engine.rewrite.characters import character_literal, character_source
 from stretto.engine.rewrite.edits import Replacement
 from stretto.engine.rust.exact import loops, types, uses
 from stretto.engine.rust.exact.function import Function
@@ -29,7 +30,7 @@ class _Character:
 
 
 def sites(function: Function) -> Iterator[Syntax]:
-    return (node for node in function.nodes if copies.character_source(function, node))
+    return (node for node in function.nodes if character_source(function, node))
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
@@ -58,7 +59,7 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
 def _character(function: Function, whole: Syntax) -> _Character | None:
     is_viewed = function.is_standard_call(whole, "as_str")
     leaf, *others = uses.results(whole["receiver"] if is_viewed else whole)
-    source = copies.character_source(function, leaf)
+    source = character_source(function, leaf)
     if source is None or others:
         return None
     unwrapped = [Replacement(source.outer_end, leaf.end, ""), *([edits.replace_call(whole)] if is_viewed else [])]
@@ -71,7 +72,7 @@ def _compared(function: Function, character: _Character) -> list[Replacement]:
         if character.is_optional or second.is_optional:
             return character.as_option() + second.as_option()
         return character.unwrapped + second.unwrapped
-    if (literal := copies.character_literal(function, other)) is not None:
+    if (literal := character_literal(function, other)) is not None:
         return [*character.unwrapped, edits.replace(other, f"Some({literal})" if character.is_optional else literal)]
     if comparison.name not in ("==", "!=") or function.type_of(other).referent.name not in types.TEXTS:
         return []

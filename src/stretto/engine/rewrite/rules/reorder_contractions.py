@@ -16,7 +16,7 @@ from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.contractions import emission, regions
 from stretto.engine.rewrite.contractions.regions import Lifted
 from stretto.engine.rewrite.edits import Replacement
-from stretto.engine.rewrite.vector import fallbacks, module, streams
+from stretto.engine.rewrite.vector import fallbacks, streams
 from stretto.engine.rust.exact import tree, uses
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
@@ -25,7 +25,7 @@ from stretto.engine.rust.exact.tree import Syntax
 def sites(function: Function) -> Iterator[Syntax]:
     """Where one may begin. An earlier start comes first, as it may take in the later ones."""
     for node in function.nodes:
-        if _may_begin(function, node) and not module.is_mentioned(node) and not fallbacks.holds(function, node):
+        if _may_begin(function, node) and fallbacks.is_untouched(function, node):
             yield node
 
 
@@ -36,7 +36,7 @@ def _may_begin(function: Function, node: Syntax) -> bool:
             held = held.argument()
         return held.name in ("f32", "f64", "{float}", "?") and node.get("value") is not None
     if node.kind in tree.LOOPS:
-        return node.parent.kind in ("block", "expression_statement") and any(part.name == "*" for part in node.walk())
+        return node.is_statement and any(part.name == "*" for part in node.walk())
     if node.kind == "try_expression" or node.calls("unwrap", "expect"):
         node = node.children[0]
     is_call = node.kind in ("call_expression", "method_call") and bool(function.type_of.callees(node))

@@ -89,14 +89,10 @@ def rewrite(function: Function, loop: Syntax) -> list[Replacement]:
 def _require_repeatable(function: Function, loop: Syntax) -> None:
     if loop.text.count("\n") > _MAX_LINES:
         raise DeclinedError("the loop is too long to write twice")
-    if any("\n" in node.text for node in loop.walk() if _holds_text(node)):
+    if not tree.can_be_indented(loop):
         raise DeclinedError("the loop holds text that cannot be indented")
     if not effects.can_be_written_twice(function, loop):
         raise DeclinedError("the loop may hold a `static`, which cannot be written twice")
-
-
-def _holds_text(node: Syntax) -> bool:
-    return "string_literal" in node.kind or (node.is_unread_macro and '"' in node.text)
 
 
 def _counter(function: Function, loop: Syntax) -> Binding | None:

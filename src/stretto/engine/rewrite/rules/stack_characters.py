@@ -8,8 +8,9 @@ Sound if every use only reads it as text. Where it is kept on some paths, it is 
 
 from collections.abc import Iterator
 
-from stretto.engine.rewrite import copies, edits
+from stretto.engine.rewrite import edits
 from stretto.engine.rewrite.borrowing import Borrower, Loan
+from stretto.engine.rewrite.characters import character_source
 from stretto.engine.rewrite.edits import Replacement
 from stretto.engine.rust.exact import types, uses
 from stretto.engine.rust.exact.function import Function
@@ -18,12 +19,12 @@ from stretto.engine.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        if copies.character_source(function, node) and uses.whole_value(node).parent.kind == "let_declaration":
+        if character_source(function, node) and uses.whole_value(node).parent.kind == "let_declaration":
             yield node
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
-    whole, source = uses.whole_value(site), copies.character_source(function, site)
+    whole, source = uses.whole_value(site), character_source(function, site)
     let = whole.parent
     binding = function.variable_given(whole)
     if source is None or binding is None or len(uses.results(whole)) > 1:

@@ -10,7 +10,7 @@ all that could make it panic is ruled out before the first element is written.
 from collections.abc import Iterator
 
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import emission, fallbacks, in_place, module, single, streams
+from stretto.engine.rewrite.vector import emission, fallbacks, in_place, single, streams
 from stretto.engine.rewrite.vector.lifting import Lifter
 from stretto.engine.rewrite.vector.single import NothingToGainError, Single
 from stretto.engine.rewrite.vector.trace import DependenceError
@@ -23,7 +23,7 @@ from stretto.engine.rust.exact.tree import Syntax
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
         is_numeric = single.is_innermost(node, "collect", *streams.REDUCTIONS) and _reads_numbers(function, node)
-        if is_numeric and not module.is_mentioned(node) and not fallbacks.holds(function, node):
+        if is_numeric and fallbacks.is_untouched(function, node):
             yield node
 
 

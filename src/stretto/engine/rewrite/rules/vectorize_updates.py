@@ -4,13 +4,13 @@
     ->    if kernel(&mut c, &a, &b).is_none() { the original }
 
 The loops may come in any order, and several over the same outputs are fused. Sound if the nest does nothing else, and
-no output reads or writes another's element. The kernel writes nothing until it has every output.
+no output reads or writes another's element. The kernel writes nothing until every check has passed.
 """
 
 from collections.abc import Iterator
 
 from stretto.engine.rewrite.edits import DeclinedError, Replacement
-from stretto.engine.rewrite.vector import emission, fallbacks, in_place, module
+from stretto.engine.rewrite.vector import emission, fallbacks, in_place
 from stretto.engine.rust.exact import tree
 from stretto.engine.rust.exact.function import Function
 from stretto.engine.rust.exact.tree import Syntax
@@ -18,12 +18,12 @@ from stretto.engine.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     for node in function.nodes:
-        if _is_nest(function, node) and not module.is_mentioned(node) and not fallbacks.holds(function, node):
+        if _is_nest(function, node) and fallbacks.is_untouched(function, node):
             yield node
 
 
 def _is_nest(function: Function, node: Syntax) -> bool:
-    if node.kind not in tree.LOOPS or node.parent.kind not in ("block", "expression_statement"):
+    if node.kind not in tree.LOOPS or not node.is_statement:
         return False
     inside = list(node["body"].walk())
     has_loop = any(part.kind in tree.LOOPS or part.calls("for_each") for part in inside)

@@ -20,18 +20,8 @@ from stretto.engine.rust.exact.tree import Syntax
 # These take each item once, from the front.
 _STEPS = ("map", "enumerate", "filter", "cloned", "copied")
 _CONSUMERS = (
-    "collect",
-    "sum",
-    "product",
-    "fold",
-    "for_each",
-    "min",
-    "max",
-    "min_by",
-    "max_by",
-    "any",
-    "all",
-    "position",
+    *("collect", "sum", "product", "fold", "for_each", "min", "max", "min_by", "max_by", "any"),
+    *("all", "position"),
 )
 _FOLDS_BACK = ("%", "&", "checked_rem", "min", "max")
 
@@ -73,7 +63,7 @@ def lift(function: Function, site: Syntax, around: list[Around]) -> tuple[Kernel
     inputs = Inputs(function, statement, lambda place: uses.is_changed(function, place, statement.start, statement.end))
     trace = Trace(inputs, tuple(Loop(counter_name(each.pattern), is_axis=True) for each in around))
     trace.is_run_anyway = True
-    slices = _Slices(Lifter(trace, function), statement, around)
+    slices = _Backtracker(Lifter(trace, function), statement, around)
     for each, axis in reversed(list(zip(around, trace.axes, strict=True))):
         slices.enter(each, axis)
     before = slices.at(site)
@@ -154,7 +144,7 @@ def _require_bounded(kernel: Kernel) -> None:
             raise DeclinedError("the inner loop may be skipped, and no list limits its length")
 
 
-class _Slices:
+class _Backtracker:
     """Works out what a variable holds at a place in the loops, by running only the statements that set it."""
 
     def __init__(self, lifter: Lifter, region: Syntax, around: list[Around]) -> None:

@@ -83,13 +83,12 @@ class Blocks:
 
     def __init__(self, product: Product, names: Names, inputs: Mapping[Term, str]) -> None:
         self._product, self._names = product, names
-        self.setup: list[str] = []
-        self._fixed = {term.key: name for term, name in inputs.items()}
+        self.setup = printing.Setup(names, inputs)
         self._counters = {loop: names.fresh(loop.name) for loop in (*product.kernel.trace.axes, product.loop)}
         self._first, self._values, self._place = map(names.fresh, ("first", "values", "place"))
 
     def printer(self, positions: Mapping[Loop, str] | None = None) -> Printer:
-        return Printer(self._unchanging, positions or {}, self._names)
+        return Printer(self.setup.stored, positions or {}, self._names)
 
     def lines(self, *, fills: bool = True, checks: bool = True) -> str:
         """Outputs that stay in place need two sets: one that checks everything, and then one that cannot fail."""
@@ -125,16 +124,11 @@ class Blocks:
         unchanged = f"{kind}::from_bits(value.to_bits() | u{kind[1:]}::from(bits))"
         return [f"claim_pages({self._values}, |value, bits| {unchanged});"]
 
-    def _unchanging(self, term: Term) -> str | None:
-        if term.op in terms.FALLIBLE and term.key not in self._fixed:
-            self._fixed[term.key] = printing.declare(term, self.printer(), self._names, self.setup)
-        return self._fixed.get(term.key)
-
     def step(self) -> str:
         product, carried = self._product, self._product.carried
         operands = ((carried.current, carried.current.name), (product.left, "left"), (product.right, "right"))
         names = {term.key: self._names.fresh(name) for term, name in operands}
-        printer = Printer(lambda term: names.get(term.key) or self._unchanging(term), {}, self._names)
+        printer = Printer(lambda term: names.get(term.key) or self.setup.stored(term), {}, self._names)
         lets, value = printer.share([carried.following]), printer.text(carried.following)
         parameters = ", ".join(f"{name}: {carried.current.kind.name}" for name in names.values())
         return f"#[inline(always)] move |{parameters}| {{ {' '.join(lets)} {value} }}"
@@ -155,7 +149,7 @@ class Blocks:
             if term.op == "result" or (term.op == "cell" and is_in_place):
                 return f"{values}[{place}]"
             if not term.depends:
-                return self._unchanging(term)
+                return self.setup.stored(term)
             if term.op in terms.FALLIBLE and term.key not in known:
                 known[term.key] = declared(term)
             return known.get(term.key)

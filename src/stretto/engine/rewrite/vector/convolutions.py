@@ -89,15 +89,14 @@ class Convolving:
 
     def __init__(self, convolution: Convolution, names: Names, inputs: Mapping[Term, str]) -> None:
         self._convolution, self._names = convolution, names
-        self.setup: list[str] = []
-        self._fixed = {term.key: name for term, name in inputs.items()}
+        self.setup = printing.Setup(names, inputs)
         kernel = convolution.kernel
         self._counters = {loop: names.fresh(loop.name) for loop in (*kernel.trace.axes, *kernel.trace.loops)}
         self._total = names.fresh("total")
 
     def call(self) -> str:
         own, kernel = self._convolution, self._convolution.kernel
-        printer, checks = Printer(self._unchanging, {}, self._names), _checks(kernel)
+        printer, checks = Printer(self.setup.stored, {}, self._names), _checks(kernel)
         trips = ", ".join(printer.text(loop.trips) if loop else "1" for loop in own.loops)
         flags = f"is_reversed: {list(own.is_reversed)}, is_transposed: {own.is_transposed}".lower()
         output, trip = (self._pattern(pair) for pair in ((kernel.row, kernel.lane), own.loops))
@@ -118,12 +117,6 @@ class Convolving:
     def _pattern(self, pair: _Pair) -> str:
         return f"[{', '.join(self._counters[loop] if loop else '_' for loop in pair)}]: [usize; 2]"
 
-    def _unchanging(self, term: Term) -> str | None:
-        if term.op in terms.FALLIBLE and term.key not in self._fixed:
-            printer = Printer(self._unchanging, {}, self._names)
-            self._fixed[term.key] = printing.declare(term, printer, self._names, self.setup)
-        return self._fixed.get(term.key)
-
     def _closure(self, parameters: str, value: Term, checks: list[Term]) -> str:
         lines: list[str] = []
         known: dict[bytes, str] = {}
@@ -135,7 +128,7 @@ class Convolving:
             if term.op == "result":
                 return self._total
             if not term.depends:
-                return self._unchanging(term)
+                return self.setup.stored(term)
             if term.op in terms.FALLIBLE and term.key not in known:
                 known[term.key] = printing.declare(term, printer(), self._names, lines)
             return known.get(term.key)

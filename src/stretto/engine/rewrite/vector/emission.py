@@ -79,7 +79,7 @@ def _tiled(function: Function, kernel: Kernel, convolution: Convolution | None =
     if convolution is not None:
         writer = Convolving(convolution, signature.names, signature.parameters | signature.shared)
         call, declared = writer.call(), route.declaration(convolution.element_type, is_fused=convolution.is_fused)
-        plan += [declared, *writer.setup, f"let ready = {call};"]
+        plan += [declared, *writer.setup.lines, f"let ready = {call};"]
         copied = f"copy_to_slots(ready, columns, [top, {tiles.first_lane}], slots)"
         job.insert(0, f"if let Some(ready) = &ready {{ return {copied}; }}")
     ending = _write_back(kernel, tiles.printer, signature.parameters) if kernel.targets else []
@@ -112,7 +112,7 @@ def _blocked(function: Function, product: Product, its_route: str | None = None)
             f'{routed("blocks", "outputs")}.compute(0, &mut outputs).expect("every line has been checked");',
             "Some(())",
         ]
-    return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *writer.setup, *plan, *work], output)
+    return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *writer.setup.lines, *plan, *work], output)
 
 
 def _output_rows(product: Product, printer: _PrinterAt, parameters: dict[Term, str]) -> list[str]:

@@ -43,8 +43,13 @@ def holds(function: Function, node: Syntax) -> bool:
     return holds_behind_call(node) or any(each and each.value and module.is_mentioned(each.value) for each in ready)
 
 
+def is_untouched(function: Function, node: Syntax) -> bool:
+    """It neither calls a kernel nor stands behind one."""
+    return not module.is_mentioned(node) and not holds(function, node)
+
+
 def holds_behind_call(node: Syntax) -> bool:
-    """The same, but for kernels that compute ahead."""
+    """The same, leaving out kernels that compute ahead."""
     return any(map(module.is_mentioned, _tests_over(node)))
 
 
@@ -57,8 +62,7 @@ def _wrapped(function: Function, loop: Syntax, test: str, chosen: str = "") -> l
     """`test { chosen } else { loop }`, or `test { loop }`. The loop's own text only moves to the right."""
     indent = function.indent_at(loop)
     opening = f"{test} {{\n{indent}    " + (f"{chosen}\n{indent}}} else {{\n{indent}    " if chosen else "")
-    is_movable = not any("\n" in part.text for part in loop.walk() if "string_literal" in part.kind)
-    breaks = re.finditer(rb"\n(?=[ \t]*\S)", loop.raw.text or b"") if is_movable else ()
+    breaks = re.finditer(rb"\n(?=[ \t]*\S)", loop.raw.text or b"") if tree.can_be_indented(loop) else ()
     return [
         Replacement(loop.start, loop.start, opening),
         *(Replacement(loop.start + each.end(), loop.start + each.end(), "    ") for each in breaks),

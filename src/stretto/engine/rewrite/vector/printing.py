@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from stretto.engine.rewrite.edits import DeclinedError
-from stretto.engine.rewrite.vector.terms import RECORD, SEQUENCE, Loop, Term, name_for
+from stretto.engine.rewrite.vector.terms import FALLIBLE, RECORD, SEQUENCE, Loop, Term, name_for
 
 _LOOSEST, _CAST, _PREFIX, _TIGHTEST = 0, 8, 9, 10
 _STRENGTH = {
@@ -153,6 +153,20 @@ def declare(term: Term, printer: Printer, names: Names, lines: list[str]) -> str
     name = "()" if term.op == "require" else names.fresh(name_for(term))
     lines.append(f"{found}?;" if term.op == "require" else f"let {name} = {found}?;")
     return name
+
+
+class Setup:
+    """The statements that run once, before a kernel's loops."""
+
+    def __init__(self, names: Names, inputs: Mapping[Term, str]) -> None:
+        self._names, self._held = names, {term.key: name for term, name in inputs.items()}
+        self.lines: list[str] = []
+
+    def stored(self, term: Term) -> str | None:
+        """The variable that holds it. One that can fail gets its statement here, the first time."""
+        if term.op in FALLIBLE and term.key not in self._held:
+            self._held[term.key] = declare(term, Printer(self.stored, {}, self._names), self._names, self.lines)
+        return self._held.get(term.key)
 
 
 def place(term: Term, printer: Printer, parameters: Mapping[Term, str]) -> str:

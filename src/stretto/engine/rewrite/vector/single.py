@@ -58,7 +58,7 @@ class NothingToGainError(Exception):
 
 def is_innermost(node: Syntax, *consumers: str) -> bool:
     """Whether it is a loop, or a call of one of these on an iterator, with no loop inside."""
-    is_loop = node.kind in tree.LOOPS and node.parent.kind in ("block", "expression_statement")
+    is_loop = node.kind in tree.LOOPS and node.is_statement
     inside = (part for part in node.walk() if part is not node)
     return (is_loop or node.calls(*consumers)) and not any(part.kind in tree.LOOPS for part in inside)
 

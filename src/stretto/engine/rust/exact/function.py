@@ -105,7 +105,7 @@ class Function:
         if _HIDDEN_CAPTURE.search(node.text):
             return True
         is_pattern = node.role == "pattern" or node.parent.kind.endswith("_pattern")
-        is_statement = node.parent.kind in ("block", "expression_statement")
+        is_statement = node.is_statement
         is_log = (log := _LOGS.match(node.text)) is not None and log[1] not in self.package.own_macros
         return (is_pattern or is_statement) and not is_log and tree.may_declare(node, self.package.own_macros)
 

@@ -103,5 +103,5 @@ class Scopes:
 
 
 def _names_in(pattern: Syntax) -> Iterator[Syntax]:
-    """A constant or `None` in a pattern is listed too. Its type is then unknown, which does no harm."""
+    """A constant in a pattern is listed too. Its type is then unknown, which does no harm."""
     return (node for node in pattern.walk() if node.kind == "identifier" and node.name != "None")

@@ -64,6 +64,11 @@ class Syntax:
         return self.get("tail")
 
     @property
+    def is_statement(self) -> bool:
+        """Or a block's last expression."""
+        return self.parent.kind in ("block", "expression_statement")
+
+    @property
     def is_unread_macro(self) -> bool:
         """Its grammar is unknown, or it quotes its argument. Its children are mentions."""
         return self.kind == "macro" and not self.name
@@ -259,3 +264,11 @@ def spelling(node: Syntax) -> tuple[str, ...]:
 def integer_value(node: Syntax) -> int | None:
     digits = re.fullmatch(r"([\d_]+)(?:[iu](?:\d+|size))?", node.text) if node.kind == "integer_literal" else None
     return int(digits[1].replace("_", "")) if digits else None
+
+
+def can_be_indented(node: Syntax) -> bool:
+    """Not if a string in it has a line break. Inside an unread macro, a string has no node of its own."""
+    texts = (
+        part for part in node.walk() if "string_literal" in part.kind or (part.is_unread_macro and '"' in part.text)
+    )
+    return not any("\n" in part.text for part in texts)

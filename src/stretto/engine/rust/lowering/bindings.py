@@ -5,7 +5,7 @@ from tree_sitter import Node
 from stretto.engine.rust import algebra
 from stretto.engine.rust.lowering import streams, tensors
 from stretto.engine.rust.lowering.context import UNIT, Lowering, Variable
-from stretto.engine.rust.syntax import field, only_part, parts, text
+from stretto.engine.rust.syntax import field, first_part, parts, text
 from stretto.engine.rust.types import Type, is_kind, is_number, more_exact
 from stretto.engine.rust.values import (
     Array,
@@ -29,7 +29,7 @@ def bind(context: Lowering, pattern: Node, value: Value, is_mutable: bool = Fals
         members = [part for part in pattern.children if part.type == "_" or (part.is_named and not part.is_extra)]
         for position, member in enumerate(members):
             if kind == "slice_pattern" and member.type == "captured_pattern":  # `rest @ ..`
-                bind(context, only_part(member), algebra.view(value, algebra.integer(position), Value()))
+                bind(context, first_part(member), algebra.view(value, algebra.integer(position), Value()))
             elif kind == "slice_pattern":
                 bind(context, member, algebra.element(value, algebra.integer(position)))
             else:
@@ -114,7 +114,7 @@ def compound_assignment(context: Lowering, node: Node) -> Value:
 
 def _write(context: Lowering, left: Node, place: Value | None, value: Value) -> None:
     while left.type == "parenthesized_expression":
-        left = only_part(left)
+        left = first_part(left)
     if left.type == "identifier" and (variable := context.variables.get(text(left))) is not None:
         context.assign(variable, annotated(value, variable.value.type) if value.type is None else value)
         return
@@ -152,7 +152,7 @@ def root_variable(context: Lowering, place: Node) -> Variable | None:
             case "field_expression" | "reference_expression":
                 place = field(place, "value")
             case "index_expression" | "unary_expression" | "parenthesized_expression":
-                place = only_part(place)
+                place = first_part(place)
             case "call_expression" if field(place, "function").type == "field_expression":
                 place = field(place, "function")
             case _:

@@ -9,6 +9,7 @@ from stretto.engine.rust.lowering.context import UNIT, Lowering
 from stretto.engine.rust.lowering.kernel_names import kernel_named
 from stretto.engine.rust.model import ANY_RECEIVER, CallSite, Einsum
 from stretto.engine.rust.outline import Function
+from stretto.engine.rust.prelude import is_runtime_function
 from stretto.engine.rust.syntax import field, parts, path_segments, text
 from stretto.engine.rust.types import Type
 from stretto.engine.rust.values import Array, Call, Closure, Lent, Parameter, Record, Reshaped, Stream, Value
@@ -20,7 +21,7 @@ _WRAPPERS = frozenset(("Box", "Rc", "Arc", "RefCell"))
 
 
 def argument_nodes(call: Node) -> list[Node]:
-    return [argument for argument in field(call, "arguments").named_children if not argument.is_extra]
+    return parts(field(call, "arguments"))
 
 
 def subscript(base: Value, index: Value) -> Value:
@@ -94,7 +95,7 @@ def _standard(
     if name.startswith("from_raw_parts") and len(arguments) == 2:
         found = types.array_of(first.type.element if first.type else None)
         return Reshaped(first, Array(arguments[1], None, found), found)
-    if name in context.file.outline.by_name and not types.is_number(owner) and not name.startswith("depyler_"):
+    if name in context.file.outline.by_name and not types.is_number(owner) and not is_runtime_function(name):
         return None
     if name == "zip" and len(arguments) == 2:
         return iterators.zipped([streams.stream_of(argument, offset) for argument in arguments])

@@ -11,7 +11,7 @@ from stretto.engine.rust.lowering.bindings import bind, forget_shape
 from stretto.engine.rust.lowering.context import UNIT, Changes, Lowering
 from stretto.engine.rust.model import Store
 from stretto.engine.rust.outline import marks_test
-from stretto.engine.rust.syntax import field, only_part, parts, text
+from stretto.engine.rust.syntax import field, first_part, parts, text
 from stretto.engine.rust.types import BOOL
 from stretto.engine.rust.values import Closure, Index, Operation, Record, Stream, Value
 
@@ -37,7 +37,7 @@ def block(context: Lowering, node: Node) -> Value:
 
 
 def statement(context: Lowering, node: Node) -> Value:
-    value = context.evaluate(only_part(node))
+    value = context.evaluate(first_part(node))
     # `if`, `match` and blocks count as statements even where they give the block its value.
     if node.child_count == 1:
         return value
@@ -118,7 +118,7 @@ def if_expression(context: Lowering, node: Node) -> Value:
 
     def otherwise() -> Value:
         context.variables = outer
-        return context.evaluate(only_part(alternative)) if alternative else UNIT
+        return context.evaluate(first_part(alternative)) if alternative else UNIT
 
     return _choose(context, condition, then, otherwise)
 

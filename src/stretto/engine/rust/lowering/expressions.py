@@ -19,7 +19,7 @@ from stretto.engine.rust.lowering import (
     tensors,
 )
 from stretto.engine.rust.lowering.context import UNIT, Handler, Lowering
-from stretto.engine.rust.syntax import field, only_part, parts, path_segments, text
+from stretto.engine.rust.syntax import field, first_part, parts, path_segments, text
 from stretto.engine.rust.types import Type
 from stretto.engine.rust.values import Array, Constant, Number, Operation, Record, Stream, Value
 
@@ -93,7 +93,7 @@ def _binary(context: Lowering, node: Node) -> Value:
 
 
 def _unary(context: Lowering, node: Node) -> Value:
-    operand = only_part(node)
+    operand = first_part(node)
     value, sign = context.evaluate(operand), node.children[0].type
     if sign == "!":
         return algebra.negation(value)
@@ -112,7 +112,7 @@ def _unary(context: Lowering, node: Node) -> Value:
 
 
 def _inner(context: Lowering, node: Node) -> Value:
-    return context.evaluate(only_part(node))
+    return context.evaluate(first_part(node))
 
 
 def _reference(context: Lowering, node: Node) -> Value:
@@ -186,7 +186,7 @@ def _struct(context: Lowering, node: Node) -> Value:
         if member.type == "field_initializer":
             members[text(field(member, "field"))] = streams.escape(context, context.evaluate(field(member, "value")))
         elif member.type == "shorthand_field_initializer":
-            members[text(member)] = context.evaluate(only_part(member))
+            members[text(member)] = context.evaluate(first_part(member))
     name = path_segments(field(node, "name"))[-1]
     record = Record(members, context.self_type if name == "Self" else Type("record", name))
     return record if record.size <= algebra.MAX_VALUE_SIZE else Value(record.type)

@@ -8,7 +8,7 @@ from stretto.engine.rust import algebra, macros, types
 from stretto.engine.rust.lowering import iterators, streams
 from stretto.engine.rust.lowering.context import UNIT, Lowering
 from stretto.engine.rust.macros import Origin
-from stretto.engine.rust.syntax import field, only_part, parts, path_segments
+from stretto.engine.rust.syntax import field, first_part, parts, path_segments
 from stretto.engine.rust.values import Array, Closure, Record, Stream, Value
 
 _ABORTS = frozenset(("panic", "unreachable", "todo", "unimplemented"))
@@ -72,7 +72,7 @@ def _literal(context: Lowering, name: str, tokens: Node, code: bytes) -> Value:
     block = macros.parse_code(b"[", code, b"\n]")
     if block.has_error or not parts(block):
         return Value()
-    value = _lower(context, only_part(block), context.origin.inside(tokens, macros.code_start(b"[")))
+    value = _lower(context, first_part(block), context.origin.inside(tokens, macros.code_start(b"[")))
     value = as_array(value)
     if type(value) is Array:
         rank, scalar = types.rank_of(value.type), types.scalar_of(value.type)

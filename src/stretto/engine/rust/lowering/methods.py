@@ -13,35 +13,19 @@ from stretto.engine.rust.values import Array, Call, Closure, Element, Reshaped, 
 
 _TRANSPARENT = frozenset(
     (
-        *(
-            "unwrap",
-            "expect",
-            "unwrap_or_default",
-            "unwrap_or",
-            "unwrap_or_else",
-            "ok",
-            "ok_or",
-            "ok_or_else",
-        ),
-        *("map_err", "as_ref", "as_mut", "as_slice", "as_mut_slice", "as_deref", "borrow", "borrow_mut"),
-        *("into", "try_into", "into_boxed_slice", "conj", "conjugate", "cloned", "copied", "lock"),
+        *("unwrap", "expect", "unwrap_or_default", "unwrap_or", "unwrap_or_else", "ok", "ok_or", "ok_or_else"),
+        *("map_err", "as_ref", "as_mut", "as_slice", "as_mut_slice", "as_deref", "borrow", "borrow_mut", "into"),
+        *("try_into", "into_boxed_slice", "conj", "conjugate", "cloned", "copied", "lock"),
     )
 )
 _COPIES = frozenset(("clone", "to_vec", "to_owned"))
 _GETTERS = frozenset(
     (
-        "get",
-        "get_mut",
-        "get_unchecked",
-        "get_unchecked_mut",
-        "uget",
-        "uget_mut",
-        "py_index",
-        "index",
-        "index_mut",
+        *("get", "get_mut", "get_unchecked", "get_unchecked_mut", "uget", "uget_mut", "py_index"),
+        *("index", "index_mut"),
     )
 )
-_TEXT = frozenset(
+_NOT_NUMERIC = frozenset(
     (
         *("to_string", "to_uppercase", "to_lowercase", "to_ascii_uppercase", "to_ascii_lowercase", "trim"),
         *("as_str", "join", "replace", "is_empty", "contains", "contains_key", "starts_with", "ends_with"),
@@ -56,16 +40,8 @@ _RESIZERS = frozenset(
 )
 _KEEP_SHAPE = frozenset(
     (
-        "sort",
-        "sort_by",
-        "sort_unstable",
-        "reverse",
-        "swap",
-        "fill",
-        "copy_from_slice",
-        "reserve",
-        "first",
-        "last",
+        *("sort", "sort_by", "sort_unstable", "reverse", "swap", "fill", "copy_from_slice", "reserve"),
+        *("first", "last"),
     )
 )
 
@@ -124,7 +100,7 @@ def _standard(
     found = receiver.type
     if name in _COPIES:
         return algebra.copy(receiver)
-    if name in _TEXT:
+    if name in _NOT_NUMERIC:
         return Value(types.TEXT)
     offset = context.origin.offset(node)
     if (value := tensors.method(context, name, receiver, arguments, offset)) is not None:

@@ -21,18 +21,8 @@ _UNARY = frozenset(
 )
 _BINARY = frozenset(
     (
-        "min",
-        "max",
-        "pow",
-        "powi",
-        "powf",
-        "log",
-        "atan2",
-        "hypot",
-        "copysign",
-        "abs_diff",
-        "div_ceil",
-        "saturating_sub",
+        *("min", "max", "pow", "powi", "powf", "log", "atan2", "hypot", "copysign", "abs_diff"),
+        *("div_ceil", "saturating_sub"),
     )
 )
 _ALIASES = {

@@ -21,89 +21,28 @@ _REDUCTIONS = frozenset(
 )
 _AXIS_REDUCTIONS = frozenset(
     (
-        "sum_axis",
-        "mean_axis",
-        "var_axis",
-        "std_axis",
-        "fold_axis",
-        "row_sum",
-        "column_sum",
-        "row_mean",
-        "column_mean",
+        *("sum_axis", "mean_axis", "var_axis", "std_axis", "fold_axis", "row_sum", "column_sum"),
+        *("row_mean", "column_mean"),
     )
 )
 # These names belong to the libraries alone, so they count on a receiver of unknown type too.
 _DISTINCT_MAPS = frozenset(
     (
-        *(
-            "mapv",
-            "mapv_into",
-            "mapv_inplace",
-            "map_inplace",
-            "par_mapv_inplace",
-            "zip_mut_with",
-            "scaled_add",
-        ),
-        *(
-            "component_mul",
-            "component_div",
-            "component_mul_assign",
-            "add_scalar",
-            "add_scalar_mut",
-            "zip_map",
-        ),
+        *("mapv", "mapv_into", "mapv_inplace", "map_inplace", "par_mapv_inplace", "zip_mut_with", "scaled_add"),
+        *("component_mul", "component_div", "component_mul_assign", "add_scalar", "add_scalar_mut", "zip_map"),
     )
 )
 _MAPS = _DISTINCT_MAPS | {
-    *(
-        "map",
-        "apply",
-        "add",
-        "sub",
-        "mul",
-        "div",
-        "neg",
-        "scale",
-        "scale_mut",
-        "unscale",
-        "abs",
-        "sqrt",
-        "exp",
-    ),
-    *(
-        "ln",
-        "sin",
-        "cos",
-        "tanh",
-        "pow",
-        "powi",
-        "powf",
-        "recip",
-        "clamp",
-        "clip",
-        "lerp",
-        "fma",
-        "floor",
-        "ceil",
-    ),
-    *("round", "maximum", "minimum", "relu", "leaky_relu", "sigmoid", "gelu", "elu", "swish"),
+    *("map", "apply", "add", "sub", "mul", "div", "neg", "scale", "scale_mut", "unscale", "abs", "sqrt", "exp"),
+    *("ln", "sin", "cos", "tanh", "pow", "powi", "powf", "recip", "clamp", "clip", "lerp", "fma", "floor"),
+    *("ceil", "round", "maximum", "minimum", "relu", "leaky_relu", "sigmoid", "gelu", "elu", "swish"),
 }
 _SAME_TENSOR = frozenset(("view", "view_mut", "into_owned", "clone_owned", "as_standard_layout"))
 _ROW_ITERATORS = frozenset(("rows", "rows_mut", "outer_iter", "outer_iter_mut", "row_iter", "row_iter_mut"))
 _COLUMN_ITERATORS = frozenset(("columns", "columns_mut", "column_iter", "column_iter_mut"))
 _SHAPED_CONSTRUCTORS = frozenset(
     (
-        *(
-            "zeros",
-            "ones",
-            "identity",
-            "eye",
-            "from_elem",
-            "from_element",
-            "repeat",
-            "from_fn",
-            "from_shape_fn",
-        ),
+        *("zeros", "ones", "identity", "eye", "from_elem", "from_element", "repeat", "from_fn", "from_shape_fn"),
         *("from_shape_vec", "from_vec", "from_slice", "from_row_slice", "from_column_slice", "from_iterator"),
         *("random", "new_random", "new", "from"),
     )

@@ -1,0 +1,60 @@
+"""Reads the values of flags: counts, times, sizes and shapes."""
+
+import argparse
+import re
+from contextlib import suppress
+
+
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    if not 0 < count(text) < 2**16:
+        raise argparse.ArgumentTypeError(f"{text} is not from 1 to 65535")
+    return int(text)
+
+
+def port(text: str) -> int:
+    if count(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text} is not a port")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(s|m|min|h|d|)", text.strip().lower())
+    if found is None or not 0 < float(found[1]) < 1e9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time above 0, such as 90, 90s, 5m or 1h")
+    return float(found[1]) * {"m": 60, "min": 60, "h": 3600, "d": 86400}.get(found[2], 1)
+
+
+def size(text: str) -> int:
+    """In MiB."""
+    found = re.fullmatch(r"([0-9]{1,9}) ?(?:([mg])(?:i?b)?)?", text.strip().lower())
+    if found is None or not int(found[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size above 0, such as 512M or 2G")
+    return int(found[1]) * (1024 if found[2] == "g" else 1)
+
+
+def share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1, such as 1e-6")
+
+
+def shape(text: str) -> list[int]:
+    if not re.fullmatch(r"[(\[]? *(?:[0-9]{1,18}(?: *[x,] *[0-9]{1,18})*,?)? *[)\]]?", text.lower()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape, such as 64x32, or '' for a scalar")
+    return [int(size) for size in re.findall("[0-9]+", text)]
+
+
+def element_type(text: str) -> str:
+    from stretto.engine.contraction.records import element_type as named
+
+    try:
+        return named(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
