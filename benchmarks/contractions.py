@@ -37,8 +37,8 @@ from stretto.engine.contraction.records import ELEMENT_BYTES, ElementType
 from stretto.engine.units import byte_size, duration
 
 NETWORKS: dict[str, tuple[networks.Network, ElementType]] = {
-    "3-regular-104": (networks.regular(3, 104, bond=4, seed=1), "f32"),
-    "3-regular-220": (networks.regular(3, 220, bond=2, seed=1), "f32"),
+    "3-regular-110": (networks.regular(3, 110, bond=4, seed=1), "f32"),
+    "3-regular-250": (networks.regular(3, 250, bond=2, seed=1), "f32"),
     "4-regular-58": (networks.regular(4, 58, bond=3, seed=1), "f32"),
     "grid-9x9": (networks.grid(9, 9, bond=8), "f32"),
     "grid-8x12": (networks.grid(8, 12, bond=9), "f32"),

@@ -6,6 +6,7 @@
 A program is a Rust file or a project folder. Each way gets a fresh copy. Their builds then take turns with the
 untouched one, and a figure is the ratio of their fastest runs, since neighbours on a shared machine slow a run by more
 than settings do. "Again" is the untouched binary a second time, which shows the noise.
+The best preset of those runs had luck, so it then meets `--tune` in fresh ones, which give a 95% interval.
 cargo-wizard's preset builds for the native processor, so `--tune` may too.
 """
 
@@ -23,11 +24,14 @@ from pathlib import Path
 from rewrite_speed import behaviour, build, optimize, prepare, seconds_in_turns
 
 from stretto.engine.cargo.profiles import PROFILES
-from stretto.engine.measure.host import alone_on_host
 from stretto.engine.project.layout import open_project
+from stretto.engine.timing_lock import alone_on_host
+from stretto.engine.workloads.records import Speedup
+from stretto.engine.workloads.speedup import Round, estimate
 
 PROGRAMS = Path(__file__).parents[1] / "tests/fixtures/programs"
-ROUNDS = 9  # the differences are small
+ROUNDS, DUEL_ROUNDS = 3, 15
+PRESETS, TUNE = [*PROFILES, "cargo-wizard"], "`--tune`"
 Way = Callable[[Path], Path]
 """Takes a copy of the project, and gives its binary."""
 
@@ -68,7 +72,18 @@ def with_clippy(project: Path) -> Path:
     return built(project)
 
 
-def gains(program: Path, folder: Path, ways: dict[str, Way]) -> dict[str, float]:
+def duel(preset: Path, tuned: Path) -> Speedup:
+    """Each goes first in half of the rounds."""
+    rounds = []
+    for number in range(DUEL_ROUNDS):
+        step = 1 if number % 2 else -1
+        (before,), (after,) = seconds_in_turns([preset, tuned][::step], 1)[::step]
+        rounds.append(Round(before, after, control=1))
+    return estimate(rounds)
+
+
+def gains(program: Path, folder: Path, ways: dict[str, Way]) -> tuple[dict[str, float], str]:
+    """Each way's gain, and how `--tune` does against the best preset."""
     binaries = []
     for number, way in enumerate([built, *ways.values()]):
         (folder / str(number)).mkdir(parents=True)
@@ -77,7 +92,10 @@ def gains(program: Path, folder: Path, ways: dict[str, Way]) -> dict[str, float]
         sys.exit(f"{program}: the builds do not all print the same")
     with alone_on_host():
         untouched, *others = map(min, seconds_in_turns([*binaries, binaries[0]], ROUNDS))
-    return {name: untouched / seconds for name, seconds in zip([*ways, "Again"], others, strict=True)}
+        found = {name: untouched / seconds for name, seconds in zip([*ways, "Again"], others, strict=True)}
+        best, by_name = max(PRESETS, key=found.__getitem__), dict(zip(ways, binaries[1:], strict=True))
+        result = duel(by_name[best], by_name[TUNE])
+    return found, f"{result.ratio:.2f} ({result.low:.2f} to {result.high:.2f}) against {best}"
 
 
 def main() -> None:
@@ -90,16 +108,17 @@ def main() -> None:
     tuning = ["--tune", "--target-cpu=native", *(["--budget", options.budget] if options.budget else [])]
     ways: dict[str, Way] = {name: partial(with_stretto, flags=["--profile", name]) for name in PROFILES}
     ways |= {"cargo-wizard": with_wizard, "cargo-pgo": with_pgo, "Clippy": with_clippy}
-    ways["`--tune`"] = partial(with_stretto, flags=tuning)
-    print(f"| Program | {' | '.join(ways)} | Again |\n" + "|---" * (len(ways) + 2) + "|")
+    ways[TUNE] = partial(with_stretto, flags=tuning)
+    print(f"| Program | {' | '.join(ways)} | Again | Afresh |\n" + "|---" * (len(ways) + 3) + "|")
     table = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["STRETTO_HOME"] = f"{scratch}/home"
         for program in options.programs:
-            table.append(gains(program, Path(scratch, program.stem), ways))
-            print(f"| {program.stem} | {' | '.join(f'{gain:.2f}' for gain in table[-1].values())} |", flush=True)
+            row, afresh = gains(program, Path(scratch, program.stem), ways)
+            table.append(row)
+            print(f"| {program.stem} | {' | '.join(f'{gain:.2f}' for gain in row.values())} | {afresh} |", flush=True)
     means = (statistics.geometric_mean(row[name] for row in table) for name in table[0])
-    print(f"| Geometric mean | {' | '.join(f'{mean:.2f}' for mean in means)} |")
+    print(f"| Geometric mean | {' | '.join(f'{mean:.2f}' for mean in means)} | |")
 
 
 if __name__ == "__main__":
