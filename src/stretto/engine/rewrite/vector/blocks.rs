@@ -150,9 +150,9 @@ impl<
                         panel[place].0.copy_from_slice(lanes);
                     }
                 }
-                for (left, tile) in left.0.iter().zip(outputs.chunks_mut(H)) {
+                for (left, row) in left.0.iter().zip((0..).step_by(H)) {
                     let panels = panels.chunks(depth + 1).map(|panel| &panel[..count]);
-                    self.advance_tiles(left, (edge..).step_by(N).zip(panels), tile);
+                    self.advance_tiles(left, panels, edge..edge + wanted, &mut outputs[row..]);
                 }
             }
         }
@@ -161,31 +161,42 @@ impl<
             .try_for_each(|(row, own)| (self.lines.finish)(row, 0, own))
     }
 
-    /// Takes a row of tiles one step further for each entry of their panels, which come with their first columns.
+    /// Takes the tiles in the first `H` rows of `outputs` one step further for each entry of their panels.
     #[inline(never)]
     fn advance_tiles<'p, const N: usize>(
         &self,
         left: &[[T; DEPTH]; H],
-        panels: impl Iterator<Item = (usize, &'p [Aligned<[T; N]>])>,
+        panels: impl Iterator<Item = &'p [Aligned<[T; N]>]>,
+        columns: Range<usize>,
         outputs: &mut [&mut [T]],
     ) {
         widest(
             #[inline(always)]
             || {
-                for (column, panel) in panels {
+                for (column, panel) in (columns.start..).step_by(N).zip(panels) {
                     let panel = &panel[..panel.len().min(DEPTH)];
-                    for row in outputs.iter() {
-                        fetch_early::<T, N>(row, column + N);
-                    }
+                    let stretch = panel.len().div_ceil(H);
+                    let (next_row, next_column) = match column + N {
+                        beside if beside < columns.end => (0, beside),
+                        _ => (H, columns.start),
+                    };
+                    let in_next_left = H * DEPTH + (column - columns.start) % DEPTH;
                     // With a variable for each row, and not an array of them, LLVM keeps them all in registers.
                     macro_rules! in_registers {
                         ($($own:ident $row:literal)*) => {
                             $(let mut $own: [T; N] = load(outputs.get($row).filter(|_| $row < H), column);)*
-                            for step in 0..panel.len() {
-                                let right = &panel[step].0;
-                                $(for lane in 0..if $row < H { N } else { 0 } {
-                                    $own[lane] = (self.step)($own[lane], left[$row % H][step], right[lane]);
-                                })*
+                            for part in 0..H {
+                                // One row at a time: asked for all at once, most of them do not come.
+                                fetch_early::<T, N>(&left[part], in_next_left);
+                                if let Some(row) = outputs.get(next_row + part) {
+                                    fetch_early::<T, N>(row, next_column);
+                                }
+                                for step in part * stretch..panel.len().min((part + 1) * stretch) {
+                                    let right = &panel[step].0;
+                                    $(for lane in 0..if $row < H { N } else { 0 } {
+                                        $own[lane] = (self.step)($own[lane], left[$row % H][step], right[lane]);
+                                    })*
+                                }
                             }
                             $(store(outputs.get_mut($row).filter(|_| $row < H), column, $own);)*
                         };
@@ -197,15 +208,15 @@ impl<
     }
 }
 
-/// A tile cannot begin until its outputs have come, so those of the next are sent for meanwhile.
+/// A tile cannot begin until its outputs and operands have come, so those of the next are sent for meanwhile.
 #[inline(always)]
 #[allow(unsafe_code, unused_unsafe)]
 fn fetch_early<T, const N: usize>(row: &[T], column: usize) {
     #[cfg(target_arch = "x86_64")]
     for lane in (0..=N).step_by(64 / std::mem::size_of::<T>()) {
-        use std::arch::x86_64::{_mm_prefetch, _MM_HINT_T1};
+        use std::arch::x86_64::{_mm_prefetch, _MM_HINT_T0};
         // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(row.as_ptr().wrapping_add(column + lane).cast()) };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.as_ptr().wrapping_add(column + lane).cast()) };
     }
 }
 
