@@ -116,11 +116,13 @@ def test_it_catches_reordered_effects(monkeypatch):
 WRAPPING_SEEDS = range(0, 64, 2)
 
 
+@pytest.mark.slow
 def test_it_catches_a_kernel_that_skips_checks_whose_values_are_unused(monkeypatch):
     monkeypatch.setattr(tiles.Tiles, "_check", lambda *_: None)
     assert_caught("vectorize_reductions", "nests", WRAPPING_SEEDS)
 
 
+@pytest.mark.slow
 def test_it_catches_rows_that_overlap_in_a_flat_list(monkeypatch):
     whole = campaign._scaled_down
     monkeypatch.setattr(
@@ -129,6 +131,7 @@ def test_it_catches_rows_that_overlap_in_a_flat_list(monkeypatch):
     assert_caught("vectorize_updates", "products", WRAPPING_SEEDS)
 
 
+@pytest.mark.slow
 def test_it_catches_outputs_that_are_pushed_twice(monkeypatch):
     whole = campaign._scaled_down
     monkeypatch.setattr(
@@ -137,11 +140,13 @@ def test_it_catches_outputs_that_are_pushed_twice(monkeypatch):
     assert_caught("vectorize_reductions", "products", WRAPPING_SEEDS, also=["block_products"])
 
 
+@pytest.mark.slow
 def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
     monkeypatch.setattr(in_place, "_is_one_element", lambda _: True)
     assert_caught("vectorize_updates", "nests", WRAPPING_SEEDS)
 
 
+@pytest.mark.slow
 def test_it_catches_a_sum_that_is_not_plain(monkeypatch):
     monkeypatch.setattr(sums, "are_plain", lambda *_: True)
     assert_caught("reorder_sums", "nests", WRAPPING_SEEDS)
@@ -158,6 +163,7 @@ def without_equalities(scaled_down, text, **given):
     return re.sub(r"require\(\w+ == \w+\)\?;", "", scaled_down(text, **given))
 
 
+@pytest.mark.slow
 def test_it_catches_blocks_that_are_written_before_all_is_checked(monkeypatch):
     whole = campaign._scaled_down
     unchecked = "checks.hold_throughout(&blocks.plan)?;"

@@ -53,6 +53,7 @@ def events(origin, name):
     return listed(origin, "events", filter={"event": {"name": [name]}})["events"]
 
 
+@pytest.mark.slow
 def test_a_run_has_a_subflow_for_each_phase_that_is_due(tmp_path, ui):
     project, server = python_project(tmp_path / "phased {0}", KERNEL), {"PREFECT_API_URL": f"{ui}/api"}
     assert outcomes(report_of("run", project, env=server)) == ["completed"] * 3

@@ -118,6 +118,7 @@ def test_worker_processes_leave_our_environment_as_it_is(monkeypatch):
         assert "MALLOC_TRIM_THRESHOLD_" not in os.environ
 
 
+@pytest.mark.slow
 def test_an_existing_server_and_cluster_without_a_gpu(project, ui, tmp_path):
     project = project.rename(project.with_name("existing"))
     with cluster(tmp_path, "cpu") as (address, _):

@@ -293,6 +293,7 @@ def test_a_dry_run_writes_nothing_and_its_patch_gives_the_real_result(tmp_path):
     assert sources_of(twin) == sources_of(project)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_slower_than_the_last_is_flagged_and_an_equal_one_is_not(tmp_path):
     project = crate(tmp_path / "app", sleeping(22))
     assert run(project).validation.against_last is None

@@ -81,6 +81,7 @@ def test_a_difference_names_the_line_that_is_past_the_tolerance():
     assert "an error of 4.8e-02 against a tolerance of 1e-09" in difference
 
 
+@pytest.mark.slow
 def test_a_sum_is_reordered_only_within_the_tolerance_and_phase_4_holds_it_to_that(tmp_path):
     before = sources_of(write(tmp_path, {"Cargo.toml": FAST_PACKAGE, "src/main.rs": SUMS}))
     strict = report_of("optimize", tmp_path, *RELAXED, "--tolerance=1e-12")
