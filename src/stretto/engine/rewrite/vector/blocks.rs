@@ -127,7 +127,9 @@ impl<
     fn fill_band<const N: usize>(&self, top: usize, outputs: &mut [&mut [T]]) -> Option<()> {
         let (columns, steps, zero) = (self.plan.columns, self.plan.steps, T::default());
         let depth = steps.div_ceil(steps.div_ceil(DEPTH));
-        let width = columns.min(PANELS_BYTES / std::mem::size_of::<T>());
+        // Processors without AVX-512 mostly have a second cache of half the size, or less.
+        let bytes = PANELS_BYTES >> usize::from(!has_avx512());
+        let width = columns.min(bytes / std::mem::size_of::<T>());
         let width = width.next_multiple_of(N);
         // One more than `depth`, so that the panels do not compete for the same places in the cache.
         let mut panels = Spare::of_length((depth + 1) * width / N, Aligned([zero; N]));
