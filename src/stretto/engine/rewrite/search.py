@@ -112,9 +112,8 @@ class Search:
         if cold and isinstance(self.attempt(self.best.without(cold)), Passed):
             self.best = self.best.without(cold)
             for group in cold:
-                self.rejected[group] = (
-                    f"the function takes {duration(self._heat_of(group))}, too little for a gain to show"
-                )
+                taken = duration(heat) if (heat := self._heat_of(group)) else "almost no time"
+                self.rejected[group] = f"the function takes {taken}, too little for a gain to show"
         hot = [[group] for group in ordered if self._heat_of(group) >= _WARM_SHARE * seconds]
         warm = [group for group in ordered if group in self.best.groups and [group] not in hot]
         hot.sort(key=lambda groups: (-self._heat_of(groups[0]), rules.JUDGING_ORDER.index(groups[0].rule)))
