@@ -182,6 +182,7 @@ impl<
                         beside if beside < columns.end => (0, beside),
                         _ => (H, columns.start),
                     };
+                    // Past the row's end on purpose: the operands of the tiles below come next in memory.
                     let in_next_left = H * DEPTH + (column - columns.start) % DEPTH;
                     // With a variable for each row, and not an array of them, LLVM keeps them all in registers.
                     macro_rules! in_registers {
