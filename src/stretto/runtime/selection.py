@@ -15,6 +15,7 @@ _MODULE = re.compile(r"(?:#\[cfg.*\n)?((?:#\[.*\n)*)(pub )?mod (\w+);\n(?:(?:#\[
 _INNER_DOC = re.compile(r"^//!.*\n", re.MULTILINE)
 _HOLDERS = ("impl_item", "trait_item", "mod_item")
 _BINDERS = {"let_declaration": "pattern", "parameter": "pattern", "for_expression": "pattern"}
+_CALLED_BY_THE_USER = "the program itself calls"
 # Code needs these traits in scope, and names only their methods.
 _TRAITS = {"try_into": "TryInto", "try_from": "TryFrom"}
 
@@ -107,11 +108,14 @@ def _items_of(runtime: str) -> tuple[_Item, ...]:
 
 
 def _as_impl(item: _Item, node: Node, own: set[str]) -> _Item:
-    """It goes with its type and its trait. The methods of a foreign trait, such as `Drop`, are never named."""
+    """It goes with its type and its trait. The methods of a foreign trait, such as `Drop`, are never named.
+
+    Nor are those that only the user's own code calls.
+    """
     named = (node.child_by_field_name(part) for part in ("type", "trait"))
     owner, trait = (re.split(r"\W", syntax.text(each))[0] if each else None for each in named)
     members = item.members
-    if members and trait is not None and trait not in own:
+    if members and ((trait is not None and trait not in own) or _CALLED_BY_THE_USER in item.text):
         members = tuple(replace(each, needs=frozenset()) for each in members)
     return replace(item, needs=frozenset(own & {owner, trait}), members=members, may_be_empty=trait is not None)
 

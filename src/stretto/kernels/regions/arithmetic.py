@@ -7,14 +7,19 @@ from stretto.kernels.regions.inputs import Inputs
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 
-OF_THE_HOST = frozenset(("exp", "ln", "sin", "cos", "tan", "tanh", "log2", "log10"))
-"""No GPU rounds these as the host's library does, so a loop that has one stays on the host."""
+_UNARY_OF_THE_HOST = (
+    *("exp", "exp2", "exp_m1", "ln", "ln_1p", "log2", "log10", "cbrt"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+)
+OF_THE_HOST = frozenset((*_UNARY_OF_THE_HOST, "powf", "atan2", "hypot"))
+"""No GPU rounds these as the host's library does, so the host works them out."""
 # By name, with the number of arguments.
 _OF_FLOATS = {
-    **dict.fromkeys(("abs", "sqrt", "floor", "ceil", "trunc", *OF_THE_HOST), 0),
-    **dict.fromkeys(("min", "max"), 1),
+    **dict.fromkeys(("abs", "sqrt", "floor", "ceil", "trunc", *_UNARY_OF_THE_HOST), 0),
+    **dict.fromkeys(("min", "max", "copysign", "powf", "atan2", "hypot"), 1),
     "mul_add": 2,
 }
+_HIGHEST_POWER = 32
 _WRAPPING = {"wrapping_add": "+", "wrapping_sub": "-", "wrapping_mul": "*"}
 
 
@@ -27,8 +32,10 @@ class Arithmetic:
         if operator in ("<<", ">>"):
             self._require_wrapping()
             return apply(operator, left, expressions.cast(right, "u32"))
-        if left.type != right.type or (operator == "%" and not is_integer):
+        if left.type != right.type:
             raise DeclinedError(f"it has a `{operator}` that a region cannot hold")
+        if operator == "%" and not is_integer:
+            return self._remainder(left, right)
         if is_integer and operator in ("+", "-", "*"):
             self._require_wrapping()
         if is_integer and operator in ("/", "%"):
@@ -45,20 +52,16 @@ class Arithmetic:
 
     def call(self, name: str, value: Expr, arguments: list[Expr]) -> Expr:
         match name, arguments:
-            # Rust leaves the rounding of other powers to the compiler.
-            case "powi" | "pow", [power] if power.integer in (2, 3):
-                square = self.operate("*", value, value)
-                return square if power.integer == 2 else self.operate("*", square, value)
+            case "powi" | "pow", [power] if (exponent := power.integer) and abs(exponent) <= _HIGHEST_POWER:
+                if exponent in (2, 3) or not (value.is_float and self._may_be_known(value)):
+                    return self._power(value, exponent)
             case "clamp", [low, high]:
                 self._builder.check(apply("<=", low, high))
                 raised = apply("select", apply("<", value, low), low, value)
                 return apply("select", apply(">", raised, high), high, raised)
             case _ if value.is_float:
-                # The compiler works these out itself where it knows the argument, and may round otherwise.
-                given = {each for one in self._inputs.all.values() for each in one.variables}
-                is_known = name in OF_THE_HOST and value.variables <= given
-                if _OF_FLOATS.get(name) == len(arguments) and not is_known:
-                    return apply(name, value, *arguments)
+                if found := self._of_float(name, value, arguments):
+                    return found
             case "min" | "max", [other]:
                 return apply(name, value, other)
             case "wrapping_add" | "wrapping_sub" | "wrapping_mul", [other]:
@@ -67,11 +70,70 @@ class Arithmetic:
                 return expressions.saturating_sub(value, other)
             case "abs", []:
                 return apply("max", value, self.negated(value))
+            case "abs_diff", [other] if value.type in types.UNSIGNED:
+                return apply("-", apply("max", value, other), apply("min", value, other))
+            case "signum", []:
+                return apply("max", apply("min", value, constant(value.type, 1)), constant(value.type, -1))
             case "rem_euclid", [other]:
                 self._builder.check(apply(">", other, none := expressions.zero(value.type)))
                 rest = apply("%", value, other)
                 return apply("select", apply("<", rest, none), apply("+", rest, other), rest)
         raise DeclinedError(f"it calls `{name}`, which a region cannot")
+
+    def _of_float(self, name: str, value: Expr, arguments: list[Expr]) -> Expr | None:
+        kind = value.type
+        one, infinity = constant(kind, "1.0"), constant(kind, f"{kind}::INFINITY")
+        match name, arguments:
+            case "recip", []:
+                return apply("/", one, value)
+            case "fract", []:
+                return apply("-", value, apply("trunc", value))
+            case "round", []:
+                whole = apply("trunc", value)
+                is_half = apply(">=", apply("abs", apply("-", value, whole)), constant(kind, "0.5"))
+                return apply("select", is_half, apply("+", whole, apply("copysign", one, value)), whole)
+            case "signum", []:
+                return apply("select", apply("==", value, value), apply("copysign", one, value), value)
+            case "is_nan", []:
+                return apply("!=", value, value)
+            case "is_finite" | "is_infinite", []:
+                return apply("<" if name == "is_finite" else "==", apply("abs", value), infinity)
+            case "rem_euclid", [other]:
+                rest = self._remainder(value, other)
+                is_negative = apply("<", rest, expressions.zero(kind))
+                return apply("select", is_negative, apply("+", rest, apply("abs", other)), rest)
+            case "powf", [power] if power is constant(kind, "2.0"):  # as the compiler does
+                return apply("*", value, value)
+        # Where the compiler knows an argument, it may work the result out in a way of its own. It does so here too
+        # only if the argument is written out.
+        is_in_doubt = any(each.variables and self._may_be_known(each) for each in (value, *arguments))
+        is_in_doubt |= all(map(self._may_be_known, (value, *arguments)))
+        if _OF_FLOATS.get(name) != len(arguments) or (name in OF_THE_HOST and is_in_doubt):
+            return None
+        return apply(name, value, *arguments)
+
+    def _may_be_known(self, value: Expr) -> bool:
+        return value.variables <= {each for one in self._inputs.all.values() for each in one.variables}
+
+    def _power(self, value: Expr, exponent: int) -> Expr:
+        """By squaring, in the order of LLVM and of its `__powidf2`."""
+        found = None
+        for bit in reversed(f"{abs(exponent):b}"):
+            if bit == "1":
+                found = value if found is None else self.operate("*", found, value)
+            value = apply("*", value, value)
+        assert found is not None
+        return found if exponent > 0 else apply("/", constant(value.type, "1.0"), found)
+
+    def _remainder(self, value: Expr, divisor: Expr) -> Expr:
+        """It is exact, for as long as the rounded quotient is at most 1 too large."""
+        kind, whole, part = value.type, apply("abs", value), apply("abs", divisor)
+        quotient = apply("floor", apply("/", whole, part))
+        self._builder.check(apply("<", quotient, constant(kind, "8e6" if kind == "f32" else "4e15")))
+        self._builder.check(apply("<", part, constant(kind, f"{kind}::INFINITY")))
+        rest = apply("mul_add", apply("neg", quotient), part, whole)
+        rest = apply("select", apply("<", rest, expressions.zero(kind)), apply("+", rest, part), rest)
+        return apply("copysign", rest, value)
 
     def _require_wrapping(self) -> None:
         if self._checks_overflow:

@@ -1,11 +1,24 @@
 """Calls inside a region: of the standard library, and of the crate's own functions, which are read in their place."""
 
+import re
 from typing import TYPE_CHECKING
 
-from stretto.kernels.regions import expressions, ir, layouts, memory
+from stretto.kernels.regions import expressions, ir, layouts, memory, texts
 from stretto.kernels.regions.expressions import NONE, ONE, apply
 from stretto.kernels.regions.layouts import SCALARS
-from stretto.kernels.regions.values import UNIT, Closure, Present, Record, Ref, Rows, Stream, Value, referent, tuple_of
+from stretto.kernels.regions.values import (
+    UNIT,
+    Closure,
+    Present,
+    Record,
+    Ref,
+    Rows,
+    Stream,
+    Text,
+    Value,
+    referent,
+    tuple_of,
+)
 from stretto.rust import prelude, syntax
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import effects, library, uses
@@ -77,7 +90,9 @@ def _at(lowering: "Lowering", listed: Value, index: Syntax) -> Value:
 def _function(lowering: "Lowering", node: Syntax) -> Value:
     type_of, held = lowering.function.type_of, lowering.memory
     name = type_of.standard_function(node)
-    if name in ("Err", "process::exit"):
+    if name == "process::exit":
+        lowering.leave()
+    if name == "Err":
         lowering.builder.give_up()
     arguments = [lowering.value(argument) for argument in node.arguments]
     match name, arguments:
@@ -85,20 +100,38 @@ def _function(lowering: "Lowering", node: Syntax) -> Value:
             return Present(inner)
         case "cmp::min" | "cmp::max", _:
             return apply(name.removeprefix("cmp::"), *map(held.number, arguments))
+        case "String::from", [Text() as text]:
+            return text
+        case "array::from_fn", [Closure(step)] if (length := _written_length(node)) is not None:
+            return tuple_of(*(step([expressions.constant("usize", each)]) for each in range(length)), is_array=True)
+        case "mem::replace", [Ref(place), new]:
+            old = held.loaded(place, node)
+            held.store(place, new)
+            return old
         case "Vec::new" | "Vec::with_capacity", _:
             for capacity in map(held.number, arguments):  # one that no memory holds is a panic
                 lowering.builder.check(apply("<", capacity, expressions.constant("usize", 1 << 32)))
             return _new_list(lowering, node)
         case "mem::swap", [Ref(one), Ref(other)]:
-            first, second = held.loaded(one, node), held.loaded(other, node)
-            held.store(one, second)
-            held.store(other, first)
-            return UNIT
+            return _swapped(lowering, one, other, node)
     if type_of.is_constructor(node) and layouts.fields_of(lowering.type_of(node), lowering.function.types):
         return tuple_of(*arguments)
     if not isinstance(callee := referent(lowering.place(node["function"])), Closure):
         raise DeclinedError(f"it calls `{node['function'].text}`, which a region cannot")
     return callee.call(arguments)
+
+
+def _written_length(call: Syntax) -> int | None:
+    """Of `let x: [T; 3] = call;`."""
+    written = call.parent.get("type") if call.parent.kind == "let_declaration" else None
+    return int(found[1]) if written and (found := re.search(r";\s*(\d)\s*]$", written.text)) else None
+
+
+def _swapped(lowering: "Lowering", one: Value, other: Value, site: Syntax) -> Value:
+    first, second = (lowering.memory.loaded(each, site) for each in (one, other))
+    lowering.memory.store(one, second)
+    lowering.memory.store(other, first)
+    return UNIT
 
 
 def _new_list(lowering: "Lowering", node: Syntax) -> Value:
@@ -122,22 +155,15 @@ def _macro(lowering: "Lowering", node: Syntax) -> Value:
             return held.filled(lowering.number(length), item)
         case "vec":
             return held.listed(list(map(lowering.value, arguments))) if arguments else _new_list(lowering, node)
-        case "print" | "println" if not arguments or "string_literal" in arguments[0].kind:
-            _print(lowering, node)
+        case "format":
+            return texts.formatted(lowering, node)
+        case "print" | "println":
+            builder.add(ir.Print(texts.formatted(lowering, node).pieces, ends_line=node.name == "println"))
+        case _ if node.text.startswith("unreachable!") and "unreachable" not in lowering.function.package.macros:
+            builder.give_up()
         case _:
             raise DeclinedError("it has a macro that a region cannot hold")
     return UNIT
-
-
-def _print(lowering: "Lowering", node: Syntax) -> None:
-    template, *given = node.arguments or [node]
-    captured = {each.name: each for each in node.children if each.kind == "mention"}
-    has_names = any(each.raw.parent and each.raw.parent.type == "assignment_expression" for each in given)
-    if has_names or ":p}" in template.text:
-        raise DeclinedError("it prints with named arguments, or prints an address")
-    names = ("",) * len(given) + tuple(captured)
-    shown = tuple(map(lowering.number, [*given, *captured.values()]))
-    lowering.builder.add(ir.Print(node.name, template.text if node.arguments else '""', names, shown))
 
 
 def _method(lowering: "Lowering", node: Syntax) -> Value:
@@ -147,7 +173,21 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
         raise DeclinedError(f"it calls `{name}`, and the source does not show what that does")
     given = lowering.place(node["receiver"])
     receiver = referent(given)
-    if name in ("clone", "to_vec", "to_owned", "cloned", "copied", "fill", "clone_from", "clone_from_slice"):
+    if isinstance(receiver, Text) and name in ("clone", "to_owned", "as_str"):
+        return receiver
+    if name == "to_string":
+        return texts.as_string(lowering, node["receiver"], receiver)
+    if name in (
+        "clone",
+        "to_vec",
+        "to_owned",
+        "extend_from_slice",
+        "cloned",
+        "copied",
+        "fill",
+        "clone_from",
+        "clone_from_slice",
+    ):
         _require_plain(lowering, node)
     if isinstance(receiver, Present):
         return _of_present(lowering, node, receiver)
@@ -159,6 +199,8 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
         return given if lowering.type_of(node).is_reference else _cloned(lowering, receiver, node)
     if isinstance(receiver, Rows | Record):
         return _of_list(lowering, node, given)
+    if name in ("partial_cmp", "cmp"):
+        return lowering.reading.streams.compared(name, held.number(receiver), lowering.number(node.arguments[0]))
     if name == "into" and lowering.type_of(node).name in SCALARS:
         return expressions.cast(held.number(receiver), lowering.type_of(node).name)
     return lowering.reading.arithmetic.call(name, held.number(receiver), list(map(lowering.number, node.arguments)))
@@ -167,7 +209,7 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
 def _cloned(lowering: "Lowering", value: Value, call: Syntax) -> Value:
     found = lowering.memory.loaded(value, call, is_cloned=True)
     if call.name == "to_vec" and isinstance(found, Record):
-        raise DeclinedError("it makes a list of an array")
+        return lowering.memory.listed(list(found.fields.values()))
     return found
 
 
@@ -180,6 +222,8 @@ def _require_plain(lowering: "Lowering", call: Syntax) -> None:
 def _of_present(lowering: "Lowering", node: Syntax, receiver: Present) -> Value:
     if node.name in ("cloned", "copied"):
         return Present(lowering.memory.loaded(memory.dereferenced(receiver.inner), node, is_cloned=True))
+    if node.name == "map" and isinstance(step := lowering.value(node.arguments[0]), Closure):
+        return Present(step.call([receiver.inner]))
     if node.name in library.UNWRAPS and all(effects.is_quiet(lowering.function, each) for each in node.arguments):
         return receiver.inner
     raise DeclinedError(f"it calls `{node.name}` on an `Option`, which a region cannot")
@@ -188,9 +232,7 @@ def _of_present(lowering: "Lowering", node: Syntax, receiver: Present) -> Value:
 def _of_stream(lowering: "Lowering", node: Syntax, stream: Stream) -> Value:
     streams = lowering.reading.streams
     if node.name != "collect":
-        return streams.call(
-            node.name, stream, list(map(lowering.value, node.arguments)), node, lowering.type_of(node).name
-        )
+        return streams.call(node.name, stream, list(map(lowering.value, node.arguments)), node, lowering.type_of(node))
     made = _new_list(lowering, node)
     streams.run(stream, lambda item, _: lowering.memory.push(made, item))
     return made
@@ -220,6 +262,19 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
             return Ref(listed)
         case "push", [item]:
             held.push(listed, item)
+        case "extend", [other] if lowering.function.types.is_plain(lowering.type_of(node["receiver"]).referent):
+            streams.run(streams.iterated(other, node), lambda each, _: held.push(listed, _owned(lowering, each, node)))
+        case "extend_from_slice", [other]:
+            streams.run(streams.iterated(other, node), lambda each, _: held.push(listed, _owned(lowering, each, node)))
+        case "clear", [] if isinstance(listed, Rows) and listed.is_whole:
+            lowering.builder.held[listed.length] = NONE
+        case "swap", [one, other]:
+            return _swapped(lowering, held.item(listed, held.number(one)), held.item(listed, held.number(other)), node)
+        case "split_at" | "split_at_mut", [given]:
+            middle = held.number(given)
+            return tuple_of(Ref(held.part(listed, NONE, middle)), Ref(held.part(listed, middle, held.length(listed))))
+        case "map", [Closure(step)] if isinstance(listed, Record) and listed.is_array:
+            return tuple_of(*(step([held.loaded(each, node)]) for each in listed.fields.values()), is_array=True)
         case "fill", [item]:
             streams.run(streams.iterated(Ref(listed), node), lambda each, _: held.store(referent(each), item))
         case "copy_from_slice" | "clone_from_slice", [other]:
@@ -229,6 +284,10 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
         case _:
             raise DeclinedError(f"it calls `{node.name}`, which a region cannot")
     return UNIT
+
+
+def _owned(lowering: "Lowering", item: Value, site: Syntax) -> Value:
+    return lowering.memory.loaded(referent(item), site, is_cloned=True) if isinstance(item, Ref) else item
 
 
 def _own(lowering: "Lowering", node: Syntax, callees: list[Item]) -> Value:
@@ -253,7 +312,10 @@ def _own(lowering: "Lowering", node: Syntax, callees: list[Item]) -> Value:
 
 def _in_place(lowering: "Lowering", callee: Item, arguments: list[Value]) -> Value:
     reading = lowering.reading
-    if callee.node.has_error or not callee.is_as_written or generic_names(callee.node) or "async" in callee.modifiers:
+    is_generic = not all(
+        re.search(rf"\b{each}\s*:\s*Fn", callee.source.decode()) for each in generic_names(callee.node)
+    )
+    if callee.node.has_error or not callee.is_as_written or is_generic or "async" in callee.modifiers:
         raise DeclinedError(f"it calls `{callee.name}`, which a region cannot hold")
     function, at = analysed(lowering.function.package, callee), reading.at
     if obstacle := function.obstacle or ("its calls go too deep" if lowering.depth >= _MAX_DEPTH else None):

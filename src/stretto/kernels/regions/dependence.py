@@ -18,19 +18,64 @@ class Independence(NamedTuple):
 
 def independence(axes: Sequence[Axis], body: list[Statement]) -> Independence:
     """An axis is independent if, for each buffer that is written, some subscript tells its positions apart."""
-    moving = ir.declared_in(body) | {axis.position for axis in axes}
-    loops = (each for each in ir.walk(body) if isinstance(each, ir.Loop))
-    inner = {each.position: each.trips for each in loops if each.trips and each.trips.variables.isdisjoint(moving)}
-    accesses = [each for each in ir.walk(body) if isinstance(each, ir.Load | ir.Store)]
     free, found = list(axes), []
-    for buffer in dict.fromkeys(each.buffer for each in accesses if isinstance(each, ir.Store)):
-        paths = [each.path for each in accesses if each.buffer is buffer]
-        forms = ([linear(each.at, moving) for each in subscripts] for subscripts in zip(*paths, strict=True))
-        own = [each for dimension in forms for each in _told_apart(dimension, axes, inner)]
+    for own in _by_buffer(axes, body).values():
         free = [axis for axis in free if any(axis in each.axes for each in own)]
         found += own
     conditions = [each for one in found if not set(one.axes).isdisjoint(free) for each in one.conditions]
-    return Independence(free if found else [], conditions)
+    return Independence(free, conditions)
+
+
+def shared_buffers(axis: Axis, body: list[Statement]) -> dict[Expr, list[Distinct] | None]:
+    """Those in which one trip may touch an element that another writes, each with any checks that would rule it out."""
+    found = {buffer: [each.conditions for each in own] for buffer, own in _by_buffer([axis], body).items()}
+    return {buffer: own[0] if own else None for buffer, own in found.items() if all(own)}
+
+
+def with_fixed_pivots(axes: Sequence[Axis], body: list[Statement]) -> tuple[list[Statement], list[Statement]]:
+    """For a sweep that reads one row or column of what it writes, as an elimination or Floyd-Warshall does.
+
+    Gives a copy in which each store first checks that it leaves those as they are, and that copy without their loads.
+    """
+    body, pivots = ir.substituted(body, {}), list[Statement]()
+    moving = ir.declared_in(body) | {axis.position for axis in axes}
+    for store in [each for each in ir.walk(body) if isinstance(each, ir.Store)]:
+        same = [each for each in ir.accesses_in(body) if each.buffer is store.buffer]
+        loads = [each for each in same if each.path != store.path]
+        clashes = [_clash_of(each.path, store.path, moving) for each in loads]
+        if loads and all(clashes) and not ir.has(loads, ir.Store):
+            old, pivots = expressions.variable(store.value.type, "old"), pivots + list[Statement](loads)
+            is_same = apply("==", *(expressions.as_bits(each) for each in (old, store.value)))
+            checks = [ir.Check(apply("|", apply("not", each), is_same)) for each in dict.fromkeys(clashes) if each]
+            holder = next(
+                own for own in [body, *(one for each in ir.walk(body) for one in ir.bodies_of(each))] if store in own
+            )
+            holder[(place := holder.index(store)) : place] = [ir.Load(old, store.buffer, store.path), *checks]
+    unknown = {each: expressions.zero(each.variable.type) for each in pivots if isinstance(each, ir.Load)}
+    return body, [
+        *(ir.Let(each.variable, value) for each, value in unknown.items()),
+        *ir.without(body, pivots.__contains__),
+    ]
+
+
+def _clash_of(read: tuple[ir.Subscript, ...], written: tuple[ir.Subscript, ...], moving: set[Expr]) -> Expr | None:
+    """What must hold for the two to be one element, if that hangs on the written one alone."""
+    pairs = [(one.at, other.at) for one, other in zip(read, written, strict=True) if one.at is not other.at]
+    fixed = [pair for pair in pairs if pair[0].variables.isdisjoint(moving)]
+    return apply("==", *fixed[0]) if fixed else None
+
+
+def _by_buffer(axes: Sequence[Axis], body: list[Statement]) -> dict[Expr, list[Independence]]:
+    """For each one that is written, what each of its subscripts shows."""
+    moving = ir.declared_in(body) | {axis.position for axis in axes}
+    loops = (each for each in ir.walk(body) if isinstance(each, ir.Loop))
+    inner = {each.position: each.trips for each in loops if each.trips and each.trips.variables.isdisjoint(moving)}
+    accesses, found = ir.accesses_in(body), {}
+    for buffer in dict.fromkeys(each.buffer for each in accesses if isinstance(each, ir.Store)):
+        paths = [each.path for each in accesses if each.buffer is buffer]
+        forms = ([linear(each.at, moving) for each in subscripts] for subscripts in zip(*paths, strict=True))
+        found[buffer] = [each for dimension in forms for each in _told_apart(dimension, axes, inner)]
+    return found
 
 
 def _told_apart(forms: list[Linear | None], axes: Sequence[Axis], inner: dict[Expr, Expr]) -> Iterator[Independence]:

@@ -4,59 +4,41 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from stretto.kernels.regions import expressions, ir
+from stretto.kernels.regions.arithmetic import OF_THE_HOST
 from stretto.kernels.regions.expressions import Expr, apply, cast, constant
 from stretto.kernels.regions.ir import Statement
 
-_SLOW = {"/": 8, "sqrt": 8}
-_TRIPS_OF_A_WHILE = 50
+_SLOW = {"/": 8, "sqrt": 8} | dict.fromkeys(OF_THE_HOST, 16)
+_TRIPS_OF_A_WHILE = constant("usize", 50)
 # In seconds: a launch, an operation that has to wait for the one before it, and one on the host.
-_LAUNCH, _WAIT, _ON_HOST = 8e-6, 4e-9, 1e-9
+_LAUNCH, _WAIT, _ON_HOST = 5e-6, 4e-9, 5e-10
+# Of a function that the host applies: the round trip, and an element's share of it on all cores.
+_ROUND_TRIP, _APPLIED = 4e-5, 1.5e-9
+_ALWAYS = constant("f64", "1.0")
 Sum = dict[tuple[Expr, ...], float]
 """Of products of counts, each with its factor."""
 
 
 class Work(NamedTuple):
     steps: Expr
-    """The operations that the GPU shares out."""
+    """All its operations."""
     overhead: Expr
-    """The seconds that do not shrink with more threads."""
+    """The seconds that do not shrink with more threads on the GPU."""
+    trips: Expr
+    """Of its outermost loop, or 1 if that is taken whole."""
+    may_end_early: Expr
 
 
-def work_of(statements: list[Statement]) -> Work:
+def work_of(statements: list[Statement], *, is_paced: bool) -> Work:
     """Each loop counts as its middle trip, and what is loaded as 0."""
-    values: dict[Expr, Expr] = {}
-    steps: Sum = defaultdict(float)
-    overhead: Sum = defaultdict(float)
-
-    def trips(axis: ir.Axis) -> Expr:
-        values[axis.position] = apply("/", found := expressions.substituted(axis.trips, values), constant("usize", 2))
-        return found
-
-    def add(body: list[Statement], share: float, repeats: tuple[Expr, ...], threads: tuple[Expr, ...] | None) -> None:
-        overhead[repeats] += share * _operations_in(body) * (_ON_HOST if threads is None else _WAIT)
-        if threads is not None:
-            steps[*repeats, *threads] += share * _operations_in(body)
-        for each in body:
-            match each:
-                case ir.Let(own, value):
-                    values[own] = expressions.substituted(value, values)
-                case ir.Load(own):
-                    values[own] = expressions.zero(own.type)
-                case ir.If(condition, chosen, otherwise):
-                    add(chosen, share * _likelihood(condition), repeats, threads)
-                    add(otherwise, share * (1 - _likelihood(condition)), repeats, threads)
-                case ir.Block(_, inner):
-                    add(inner, share, repeats, threads)
-                case ir.Loop(_, None, inner):
-                    add(inner, share * _TRIPS_OF_A_WHILE, repeats, threads)
-                case ir.Loop(position, Expr() as count, inner):
-                    add(inner, share, (*repeats, trips(ir.Axis(position, count))), threads)
-                case ir.Launch(axes, inner):
-                    overhead[repeats] += share * _LAUNCH
-                    add(inner, share, repeats, tuple(map(trips, axes)))
-
-    add(statements, 1.0, (), None)
-    return Work(as_float(steps), as_float(overhead))
+    count = _Count(ir.assigned_in(statements))
+    count.add(statements, (), None)
+    trips, may_end_early = _ALWAYS, False
+    if is_paced:
+        loop = next(each for each in ir.walk(statements) if isinstance(each, ir.Loop))
+        trips = cast(count.known(loop.trips), "f64") if loop.trips else constant("f64", "f64::INFINITY")
+        may_end_early = not ir.jumped_to([loop]) <= ir.declared_in([loop])
+    return Work(as_float(count.steps), as_float(count.overhead), trips, constant("bool", may_end_early))
 
 
 def as_float(whole: Sum) -> Expr:
@@ -68,13 +50,67 @@ def as_float(whole: Sum) -> Expr:
     return expressions.total(terms[1:], terms[0]) if terms else expressions.zero("f64")
 
 
+class _Count:
+    def __init__(self, assigned: set[Expr]) -> None:
+        self.steps: Sum = defaultdict(float)
+        self.overhead: Sum = defaultdict(float)
+        self._values: dict[Expr, Expr] = {}
+        self._extents: dict[Expr, tuple[Expr, ...]] = {}
+        self._guessed = set(assigned)
+
+    def known(self, value: Expr) -> Expr:
+        return expressions.substituted(value, self._values)
+
+    def add(self, body: list[Statement], repeats: tuple[Expr, ...], threads: tuple[Expr, ...] | None) -> None:
+        self.overhead[repeats] += _operations_in(body) * (_ON_HOST if threads is None else _WAIT)
+        self.steps[*repeats, *(threads or ())] += _operations_in(body)
+        for each in body:
+            match each:
+                case ir.Let(own, value):
+                    self._values[own] = self.known(value)
+                    self._guessed |= {own} if value.variables & self._guessed else set()
+                case ir.Load(own) | ir.Pause(own):
+                    self._guess(own, expressions.zero(own.type))
+                case ir.Reserve(buffer, extents):
+                    self._extents[buffer] = tuple(map(self.known, extents))
+                case ir.Apply(buffer):
+                    self.overhead[repeats] += _ROUND_TRIP
+                    self.overhead[*repeats, *self._extents[buffer]] += _APPLIED
+                    self.steps[*repeats, *self._extents[buffer]] += _operations_in([each])
+                case ir.If(condition, chosen, otherwise):
+                    likelihood = self._likelihood(condition)
+                    self.add(chosen, (*repeats, likelihood), threads)
+                    self.add(otherwise, (*repeats, apply("-", _ALWAYS, likelihood)), threads)
+                case ir.Block(_, inner):
+                    self.add(inner, repeats, threads)
+                case ir.Loop(position, trips, inner):
+                    self.add(inner, (*repeats, self._trips(ir.Axis(position, trips or _TRIPS_OF_A_WHILE))), threads)
+                case ir.Launch(axes, inner):
+                    self.overhead[repeats] += _LAUNCH
+                    self.add(inner, repeats, tuple(map(self._trips, axes)))
+
+    def _guess(self, own: Expr, value: Expr) -> None:
+        self._values[own] = value
+        self._guessed.add(own)
+
+    def _trips(self, axis: ir.Axis) -> Expr:
+        self._guess(axis.position, apply("/", found := self.known(axis.trips), constant("usize", 2)))
+        return found
+
+    def _likelihood(self, condition: Expr) -> Expr:
+        """`step % 100 == 0` is the usual way to do something seldom."""
+        if condition.variables.isdisjoint(self._guessed):
+            return apply("select", self.known(condition), _ALWAYS, expressions.zero("f64"))
+        if condition.op == "|":
+            return apply("min", apply("+", *map(self._likelihood, condition.operands)), _ALWAYS)
+        if condition.op == "==" and condition.operands[0].op == "%":
+            return apply(
+                "/", _ALWAYS, apply("max", cast(self.known(condition.operands[0].operands[1]), "f64"), _ALWAYS)
+            )
+        return constant("f64", {"==": "0.01", "!=": "0.99"}.get(condition.op, "0.5"))
+
+
 def _operations_in(body: list[Statement]) -> int:
     computed = expressions.reached(value for each in body for value in ir.read_by(each))
     count = sum(_SLOW.get(each.op, 1) for each in computed if each.operands and each.is_float)
     return count + sum(isinstance(each, ir.Load | ir.Store | ir.Assign | ir.If) for each in body)
-
-
-def _likelihood(condition: Expr) -> float:
-    """`step % 100 == 0` is the usual way to do something seldom."""
-    is_periodic = condition.op == "==" and condition.operands[0].op == "%"
-    return 1 / max(1, condition.operands[0].operands[1].integer or 10) if is_periodic else 0.5

@@ -1,10 +1,13 @@
 """Expressions that cannot fail and have no effect. Two that are written alike are one object."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakValueDictionary
 
+from stretto.kernels.vector.inputs import NUMBERS
+from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.inference import COMPARISONS
 
@@ -56,6 +59,15 @@ def constant(kind: str, value: int | str) -> Expr:
     return _made("constant", kind, (), str(int(value) if isinstance(value, int) else value))
 
 
+def literal(text: str, kind: str) -> Expr:
+    if kind not in NUMBERS - types.OPEN_NUMBERS:
+        raise DeclinedError(f"the type of `{text}` is not one that a region can hold")
+    digits = text.removesuffix(kind).replace("_", "")
+    if kind in types.FLOATS:
+        return constant(kind, digits if re.search(r"\.\d|[eE]", digits) else f"{digits.rstrip('.')}.0")
+    return constant(kind, text == "true" if kind == "bool" else int(digits, 10 if digits.isdigit() else 0))
+
+
 def zero(kind: str) -> Expr:
     """For a buffer, an empty one."""
     return _made("empty", kind, (), "") if kind.startswith("[") else constant(kind, "0.0" if kind[0] == "f" else 0)
@@ -76,6 +88,10 @@ def cast(value: Expr, kind: str) -> Expr:
     if value.integer is not None and kind in types.INTEGERS:
         return constant(kind, value.integer)
     return _made("cast", kind, (value,), "")
+
+
+def as_bits(value: Expr) -> Expr:
+    return _made("to_bits", f"u{bits_of(value.type)}", (value,), "") if value.is_float else value
 
 
 def saturating_sub(value: Expr, less: Expr) -> Expr:
@@ -106,16 +122,21 @@ def reached(roots: Iterable[Expr], seen: set[Expr] | None = None) -> Iterator[Ex
 
 
 def substituted(whole: Expr, values: Mapping[Expr, Expr]) -> Expr:
-    if whole.variables.isdisjoint(values):
-        return whole
+    return whole if whole.variables.isdisjoint(values) else replaced(whole, values)
+
+
+def replaced(whole: Expr, parts: Mapping[Expr, Expr]) -> Expr:
+    """They need not be variables."""
     made: dict[Expr, Expr] = {}
     for each in reached([whole]):
         operands = tuple(map(made.__getitem__, each.operands))
-        made[each] = values.get(each, each) if operands == each.operands else rebuilt(each, operands)
+        made[each] = parts.get(each) or (each if operands == each.operands else rebuilt(each, operands))
     return made[whole]
 
 
 def rebuilt(value: Expr, operands: tuple[Expr, ...]) -> Expr:
+    if value.op == "to_bits":
+        return as_bits(operands[0])
     return cast(operands[0], value.type) if value.op == "cast" else apply(value.op, *operands)
 
 

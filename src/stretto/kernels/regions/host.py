@@ -10,6 +10,8 @@ from stretto.kernels.vector.printing import Names
 _WRAPPING = {"+": "add", "-": "sub", "*": "mul", "neg": "neg", "<<": "shl", ">>": "shr"}
 # A longer expression gets a variable, or one that is used twice at each level would double with each.
 _LONGEST = 50
+# A loop of fewer trips moves its numbers one by one, and not whole buffers.
+_FEWEST_TRIPS_OVER_SLICES = 16
 
 
 def stored_as(kind: str) -> str:
@@ -20,7 +22,9 @@ def stored_as(kind: str) -> str:
 class Host:
     def __init__(self, names: Names) -> None:
         self.lines: list[str] = []
-        self.kernels: list[str] = []
+        self.kernels: dict[str, int] = {}
+        """Each text once, with its number."""
+        self._slices: dict[Expr, str] = {}
         self._names = names
         self.known: dict[Expr, str] = {}
 
@@ -36,7 +40,18 @@ class Host:
                 if (read := tuple(ir.read_by(each))) in checked:
                     continue
                 checked.add(read)
+            changed = {own for own in ir.assigned_in([each]) if own in self.known}
+            self._forget(changed if isinstance(each, ir.Loop) else set())
             self._statement(each, assigned)
+            self._forget(changed)
+            checked = {own for own in checked if all(value.variables.isdisjoint(changed) for value in own)}
+
+    def _forget(self, changed: set[Expr]) -> None:
+        """What was worked out from these variables."""
+        if changed:
+            self.known = {
+                own: at for own, at in self.known.items() if own in changed or changed.isdisjoint(own.variables)
+            }
 
     def text(self, value: Expr) -> str:
         """Fit to stand before a dot."""
@@ -64,11 +79,23 @@ class Host:
                 sides = [", ".join(map(self.text, variables)), ", ".join(map(self.argument, values))]
                 line = " = ".join(f"({each})" if len(values) > 1 else each for each in sides) + ";"
             case ir.Load(own, buffer, path):
-                read = f"{self.text(buffer)}.load(&gpu, {self.argument(ir.offset_of(path))})?"
+                place, held = self.argument(ir.offset_of(path)), self._slices.get(buffer)
+                read = f"*{held}.get({place})?" if held else f"{self.text(buffer)}.load(&gpu, {place})?"
                 line = f"let {self.declare(own)} = {read}{' != 0' * (own.type == 'bool')};"
             case ir.Store(value, buffer, path):
                 number = self.argument(expressions.cast(value, stored_as(value.type)))
-                line = f"{self.text(buffer)}.store(&gpu, {self.argument(ir.offset_of(path))}, {number})?;"
+                place, held = self.argument(ir.offset_of(path)), self._slices.get(buffer)
+                line = (
+                    f"*{held}.get_mut({place})? = {number};"
+                    if held
+                    else f"{self.text(buffer)}.store(&gpu, {place}, {number})?;"
+                )
+            case ir.Apply(buffer, element, value):
+                outer, self.known = self.known, dict(self.known)
+                self.lines.append(f"{self.text(buffer)}.apply(&gpu, |{self.declare(element)}| {{")
+                line, self.known = f"{self.argument(value)}\n}})?;", outer
+            case ir.Pause(own, position):
+                line = f"let {self.declare(own)} = gpu.pauses_at({self.argument(position)});"
             case ir.Reserve(buffer, extents):
                 line = f"{self.text(buffer)}.make_room(&gpu, {self.listed(extents)})?;"
             case ir.Check(condition):
@@ -78,21 +105,35 @@ class Host:
                 line = f"{self._span(at, dict(axes))}.within({self.argument(extent)}, {trips})?;"
             case ir.Distinct(strides):
                 pairs = ", ".join(f"({self.argument(stride)}, {self.argument(count)})" for stride, count in strides)
-                line = f"regions::distinct([{pairs}])?;"
-            case ir.Print(macro, template, names, values):
-                given = "".join(
-                    f", {name}{' = ' * bool(name)}{self.argument(each)}"
-                    for name, each in zip(names, values, strict=True)
-                )
-                ending = "\nprinted.push('\\n');" * (macro == "println")
-                line = f"printed.push_str(&format!({template}{given}));{ending}"
+                line = f"distinct([{pairs}])?;"
+            case ir.Print(pieces, ends_line):
+                made = "".join(each if isinstance(each, str) else self.argument(each) for each in pieces)
+                line = f"printed.push_str(&{made});" + "\nprinted.push('\\n');" * ends_line
             case ir.Jump(label):
                 line = f"break '{self.text(label)};"
             case ir.Launch():
                 line = self._launch(statement)
+            case ir.Loop(_, Expr() as trips) if not self._slices and _can_take_slices(statement):
+                return self._over_slices(statement, trips)
             case ir.If() | ir.Loop() | ir.Block():
                 return self._compound(statement)
         return self.lines.append(line)
+
+    def _over_slices(self, loop: ir.Loop, trips: Expr) -> None:
+        accesses, stored = ir.accesses_in([loop]), ir.stored_in([loop])
+        is_whole = all(each.path[0].extent is trips for each in accesses)
+        self.lines.append("{" if is_whole else f"if {self.text(trips)} >= {_FEWEST_TRIPS_OVER_SLICES} {{")
+        outer, self.known = self.known, dict(self.known)
+        for buffer in dict.fromkeys(each.buffer for each in accesses):
+            self._slices[buffer] = name = self._names.fresh(f"{buffer.text}_here")
+            self.lines.append(f"let {name} = {self.text(buffer)}.to_{'change' if buffer in stored else 'read'}(&gpu)?;")
+        self._compound(loop)
+        if not is_whole:
+            self.lines.append("} else {")
+            self._slices, self.known = dict.fromkeys(self._slices, ""), dict(outer)
+            self._compound(loop)
+        self.lines.append("}")
+        self._slices, self.known = {}, outer
 
     def _compound(self, statement: ir.If | ir.Loop | ir.Block) -> None:
         if isinstance(statement, ir.If):
@@ -111,8 +152,8 @@ class Host:
                 self.known = outer
 
     def _launch(self, launch: ir.Launch) -> str:
-        kernel, stored = ptx.Kernel(name := f"nest{len(self.kernels)}", launch), ir.stored_in([launch])
-        self.kernels.append(kernel.text)
+        kernel, stored = ptx.Kernel(launch), ir.stored_in([launch])
+        number = self.kernels.setdefault(kernel.text, len(self.kernels))
 
         def word(value: Expr) -> str:
             if value.is_buffer:
@@ -122,20 +163,20 @@ class Host:
             return self.argument(expressions.cast(value, "u64"))
 
         words = ", ".join(map(word, kernel.arguments))
-        return f'gpu.launch("{name}", {self.listed(axis.trips for axis in launch.axes)}, &[{words}])?;'
+        return f"gpu.launch(&NEST{number}, {self.listed(axis.trips for axis in launch.axes)}, &[{words}])?;"
 
     def _span(self, value: Expr, trips: dict[Expr, Expr]) -> str:
         if value in trips:
-            return f"regions::Span::below({self.argument(trips[value])})"
+            return f"Span::below({self.argument(trips[value])})"
         if value.variables.isdisjoint(trips):
-            return f"regions::Span::of({self.argument(expressions.cast(value, 'i64'))})"
+            return f"Span::of({self.argument(expressions.cast(value, 'i64'))})"
         first, *rest = (self._span(each, trips) for each in value.operands)
         return f"{first}.{ {'+': 'plus', '-': 'minus', '*': 'times'}[value.op] }({rest[0]})" if rest else first
 
     def _written(self, value: Expr, *operands: str) -> str:
         op, kind = value.op, value.type
         if op == "empty":
-            return f"regions::Buffer::<{stored_as(kind[1:-1])}>::default()"
+            return f"buffers::Buffer::<{stored_as(kind[1:-1])}>::default()"
         if op == "constant":
             if kind == "bool" or "::" in value.text:
                 return {"0": "false", "1": "true"}.get(value.text, value.text)
@@ -153,6 +194,11 @@ class Host:
         if op in ("neg", "not"):
             return f"({'-' if op == 'neg' else '!'}{first})"
         return f"{first}.{op}({rest})" if op[0].isalpha() else f"({first} {op} {operands[1]})"
+
+
+def _can_take_slices(loop: ir.Loop) -> bool:
+    moves_buffers = any(each.is_buffer for each in ir.declared_in([loop]) | ir.assigned_in([loop]))
+    return bool(ir.accesses_in([loop])) and not moves_buffers and not ir.has([loop], ir.Launch, ir.Apply, ir.Reserve)
 
 
 def _bare(text: str) -> str:

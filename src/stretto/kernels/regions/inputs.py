@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from stretto.kernels.regions import layouts
 from stretto.kernels.regions.expressions import Expr, variable
 from stretto.kernels.regions.layouts import EACH, Path
-from stretto.kernels.regions.values import Cell, Element, Ref, Value
+from stretto.kernels.regions.values import VARIANT, Cell, Element, Ref, Value
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact.function import Function
 from stretto.rust.exact.types import Type
@@ -20,6 +20,10 @@ class Input:
     cells: dict[Path, Cell] = field(default_factory=dict)
     """Its number or its buffers."""
     lengths: dict[Path, Cell] = field(default_factory=dict)
+
+    @property
+    def is_discriminant(self) -> bool:
+        return self.place.endswith(" as u8)")
 
     @property
     def variables(self) -> set[Expr]:
@@ -48,7 +52,9 @@ class Inputs:
             place = ".".join([name.lstrip("*"), *path[:depth]]) if depth else name
             held = found
             for step in path[:depth]:
-                held = self.function.types.field_type(held, step)
+                held = Type("u8") if step == VARIANT else self.function.types.field_type(held, step)
+            if VARIANT in path[:depth]:
+                place = f"({place.removesuffix(f'.{VARIANT}') if depth > 1 else name} as u8)"
             own = self.all.setdefault(place, Input(place, held))
             label = "_".join(step for step in (place, *path[depth:], "length" * is_length) if step not in (EACH, ""))
             cell = Cell(variable(kind, label), label, made_at=0)

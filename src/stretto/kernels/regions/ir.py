@@ -78,11 +78,26 @@ class Distinct:
 
 @dataclass(eq=False)
 class Print:
-    macro: str
-    template: str
-    names: tuple[str, ...]
-    """Of the values. One without a name has an empty one."""
-    values: tuple[Expr, ...]
+    pieces: tuple[str | Expr, ...]
+    """Of the Rust that makes the text."""
+    ends_line: bool
+
+
+@dataclass(eq=False)
+class Pause:
+    """Notes the trip that the outermost loop has come to. The variable says if the program's own loop is to go on."""
+
+    variable: Expr
+    position: Expr
+
+
+@dataclass(eq=False)
+class Apply:
+    """Has the host replace each element of a buffer. In `value`, the variable stands for the element."""
+
+    buffer: Expr
+    variable: Expr
+    value: Expr
 
 
 @dataclass(eq=False)
@@ -119,11 +134,12 @@ class Launch:
 
     axes: tuple[Axis, ...]
     body: list["Statement"]
+    is_batched: bool = False
+    """Whether its threads ask for many operands at once."""
 
 
-Statement = (
-    Let | Assign | Load | Store | Reserve | Check | Within | Distinct | Print | If | Loop | Block | Jump | Launch
-)
+Simple = Let | Assign | Load | Store | Reserve | Check | Within | Distinct | Print | Pause | Apply | Jump
+Statement = Simple | If | Loop | Block | Launch
 
 
 def bodies_of(statement: Statement) -> list[list[Statement]]:
@@ -148,7 +164,7 @@ def declared_in(statements: Iterable[Statement]) -> set[Expr]:
     found: set[Expr] = set()
     for each in walk(statements):
         match each:
-            case Let(own) | Load(own) | Loop(own) | Block(own):
+            case Let(own) | Load(own) | Pause(own) | Apply(_, own) | Loop(own) | Block(own):
                 found.add(own)
             case Launch(axes):
                 found.update(axis.position for axis in axes)
@@ -156,7 +172,20 @@ def declared_in(statements: Iterable[Statement]) -> set[Expr]:
 
 
 def stored_in(statements: Iterable[Statement]) -> set[Expr]:
-    return {each.buffer for each in walk(statements) if isinstance(each, Store)}
+    return {each.buffer for each in walk(statements) if isinstance(each, Store | Apply)}
+
+
+def loaded_in(statements: Iterable[Statement]) -> set[Expr]:
+    return {each.buffer for each in walk(statements) if isinstance(each, Load | Apply)}
+
+
+def accesses_in(statements: Iterable[Statement]) -> list[Load | Store]:
+    return [each for each in walk(statements) if isinstance(each, Load | Store)]
+
+
+def used_in(statements: Iterable[Statement]) -> set[Expr]:
+    """The variables that they read."""
+    return {own for each in walk(statements) for value in read_by(each) for own in value.variables}
 
 
 def assigned_in(statements: Iterable[Statement]) -> set[Expr]:
@@ -191,6 +220,27 @@ def substituted(statements: list[Statement], values: Mapping[Expr, Expr]) -> lis
     return changed(statements, lambda each: expressions.substituted(each, values))
 
 
+def renewed(statements: list[Statement]) -> list[Statement]:
+    """A copy with variables of its own."""
+    return substituted(
+        statements, {each: expressions.variable(each.type, each.text) for each in declared_in(statements)}
+    )
+
+
+def renewed_loop(loop: Loop) -> Loop:
+    return cast(Loop, renewed([loop])[0])
+
+
+def without(statements: list[Statement], is_dropped: Callable[[Statement], bool]) -> list[Statement]:
+    """A copy."""
+    kept = [replace(each) for each in statements if not is_dropped(each)]
+    for each in kept:
+        for name in ("body", "otherwise"):
+            if hasattr(each, name):
+                setattr(each, name, without(getattr(each, name), is_dropped))
+    return kept
+
+
 def changed(statements: list[Statement], change: Callable[[Expr], Expr]) -> list[Statement]:
     return cast(list[Statement], _mapped(statements, change))
 
@@ -212,37 +262,3 @@ def offset_of(path: Iterable[Subscript]) -> Expr:
     for at, extent in path:
         offset = apply("+", apply("*", offset, extent), at)
     return offset
-
-
-def needed_by(statements: list[Statement], results: Iterable[Expr]) -> set[Expr]:
-    """The variables that an effect or one of the results comes from."""
-    sources: dict[Expr, list[Expr]] = {}
-    pending = list(results)
-    for each in walk(statements):
-        if isinstance(each, Assign):
-            for own, value in zip(each.variables, each.values, strict=True):
-                sources.setdefault(own, []).append(value)
-        elif isinstance(each, Let | Load):
-            sources.setdefault(each.variable, []).extend(read_by(each))
-        else:
-            pending += read_by(each)
-    needed: set[Expr] = set()
-    for value in pending:
-        pending += [source for own in value.variables - needed for source in sources.get(own, ())]
-        needed |= value.variables
-    return needed
-
-
-def without_unused(statements: list[Statement], needed: set[Expr]) -> list[Statement]:
-    kept: list[Statement] = []
-    for each in statements:
-        for body in bodies_of(each):
-            body[:] = without_unused(body, needed)
-        if isinstance(each, Assign):
-            pairs = [pair for pair in zip(each.variables, each.values, strict=True) if pair[0] in needed]
-            kept += [Assign(*zip(*pairs, strict=True))] if pairs else []
-        elif isinstance(each, Let | Load):
-            kept += [each] * (each.variable in needed)
-        elif any(bodies_of(each)) or not isinstance(each, If | Block | Loop) or getattr(each, "trips", 0) is None:
-            kept.append(each)
-    return kept

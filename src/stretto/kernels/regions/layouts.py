@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from stretto.kernels.regions.values import Cell, Opaque, Record, Rows, Value
+from stretto.kernels.regions.values import VARIANT, Cell, Opaque, Record, Rows, Value
 from stretto.kernels.vector.inputs import NUMBERS
+from stretto.rust import syntax
 from stretto.rust.exact import types
 from stretto.rust.exact.annotations import Annotations
 from stretto.rust.exact.types import Type
@@ -20,9 +21,11 @@ def layout_of(
 ) -> Value:
     if found.name in SCALARS:
         return number(found.name, path)
+    if variants_of(found, known):
+        return Record({VARIANT: number("u8", (*path, VARIANT))})
     fields = fields_of(found, known)
     if len(path) > _DEEPEST or (fields is None and found.name not in types.SEQUENCES):
-        return Opaque("it uses a value that is not made of numbers, lists, tuples and structs")
+        return Opaque("it uses a value that is not made of numbers, lists, tuples, structs and plain enums")
     if fields is not None:
         return Record({name: layout_of(part, known, number, length, (*path, name)) for name, part in fields})
     item = layout_of(found.argument(), known, number, length, (*path, EACH))
@@ -35,3 +38,17 @@ def fields_of(found: Type, known: Annotations) -> list[tuple[str, Type]] | None:
         return [(str(place), part) for place, part in enumerate(found.arguments)]
     item = known.definition(found)
     return known.fields_of(found) if item and item.node.type == "struct_item" and known.is_readable(found) else None
+
+
+def variants_of(found: Type, known: Annotations) -> dict[str, int]:
+    """With their discriminants. Empty unless it is an enum without fields that `as u8` keeps apart."""
+    item = known.definition(found)
+    if item is None or item.node.type != "enum_item" or b"cfg" in item.source or not known.is_copy(found):
+        return {}
+    variants, following = {}, 0
+    for each in (each for each in syntax.parts(syntax.field(item.node, "body")) if each.type == "enum_variant"):
+        written = syntax.text(value) if (value := each.child_by_field_name("value")) else str(following)
+        if each.child_by_field_name("body") or not written.isdigit() or int(written) > 255:
+            return {}
+        variants[syntax.text(syntax.field(each, "name"))], following = int(written), int(written) + 1
+    return variants

@@ -1,18 +1,31 @@
 """Reads one function's expressions and statements into a region. Whatever is not listed here is declined."""
 
-import re
 from collections.abc import Set
+from typing import NoReturn
 
-from stretto.kernels.regions import calls, expressions, layouts, memory
+from stretto.kernels.regions import calls, expressions, ir, layouts, memory, outside, patterns
 from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import UNSET, Label, Trip
 from stretto.kernels.regions.expressions import Expr, apply
 from stretto.kernels.regions.inputs import Inputs
 from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.memory import Memory
+from stretto.kernels.regions.placement import TRIPS, Pacing
 from stretto.kernels.regions.streams import Streams
-from stretto.kernels.regions.values import UNIT, Cell, Closure, Present, Record, Ref, Value, referent, tuple_of
-from stretto.rust import syntax
+from stretto.kernels.regions.values import (
+    UNIT,
+    VARIANT,
+    Cell,
+    Closure,
+    Present,
+    Record,
+    Ref,
+    Stream,
+    Text,
+    Value,
+    referent,
+    tuple_of,
+)
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import accesses, tree, types
 from stretto.rust.exact.counting import Counting, counting
@@ -22,14 +35,16 @@ from stretto.rust.exact.scopes import Binding
 from stretto.rust.exact.tree import Syntax
 from stretto.rust.exact.types import Type
 
-_OF_FLOATS = re.compile(r"(?:std::)?(f32|f64)::((?:consts::)?[A-Z_0-9]+)")
-_MOST_IN_VARIABLES = 8
+_MOST_IN_VARIABLES = 9
 
 
 class Reading:
     """What all the functions of one region share."""
 
-    def __init__(self, host: Function, real_copies: Set[object]) -> None:
+    def __init__(self, host: Function, loop: Syntax, pacing: Pacing, real_copies: Set[object]) -> None:
+        self.loop, self.pacing = loop, pacing
+        self.may_leave = False
+        """Whether the loop can return from its function, or end the program."""
         self.memory, self.inputs = Memory(real_copies), Inputs(host)
         self.builder = self.memory.builder
         self.arithmetic = Arithmetic(self.builder, self.inputs, checks_overflow=host.package.checks_overflow)
@@ -43,7 +58,7 @@ class Lowering:
     def __init__(self, reading: Reading, function: Function, depth: int = 0) -> None:
         self.reading, self.function, self.depth = reading, function, depth
         self.memory, self.builder = reading.memory, reading.builder
-        self._variables: dict[Binding, Value] = {}
+        self.variables: dict[Binding, Value] = {}
         self._trips: dict[Syntax, Trip] = {}
         self._returns: dict[Syntax, Label] = {}
 
@@ -61,9 +76,13 @@ class Lowering:
             raise DeclinedError("it goes through a pointer that a region cannot follow")
         match node.kind:
             case "identifier" | "scoped_identifier" | "mention":
-                return self._named(node)
+                if (binding := self.function.binding(node)) is None:
+                    return outside.item(self, node)
+                return self.variables.get(binding) or outside.variable(self, binding)
+            case "string_literal" | "raw_string_literal" if not node.text.startswith(("b", "c")):
+                return Text((node.text,))
             case "integer_literal" | "float_literal" | "boolean_literal":
-                return _literal(node.text, self.type_of(node).name)
+                return expressions.literal(node.text, self.type_of(node).name)
             case "field_expression":
                 return memory.member(self.place(node["value"]), node.name)
             case "index_expression":
@@ -73,16 +92,18 @@ class Lowering:
                 return Ref(self.memory.kept(found) if node.name == "&mut" and isinstance(found, Expr) else found)
             case "unary_expression" if node.name == "*":
                 found = self.place(node["value"])
-                return memory.dereferenced(found) if self._is_reference(node) else referent(found)
+                return memory.dereferenced(found) if self.is_reference(node) else referent(found)
             case "unary_expression" if node.name == "-" and node["value"].kind.endswith("_literal"):
-                return apply("neg", _literal(node["value"].text, self.type_of(node).name))
+                return apply("neg", expressions.literal(node["value"].text, self.type_of(node).name))
             case "unary_expression":
-                operand = self.number(node["value"])
+                if isinstance(referent(given := self.value(node["value"])), Record):
+                    return calls.overloaded(self, node, [given])
+                operand = self.memory.number(given)
                 return self.reading.arithmetic.negated(operand) if node.name == "-" else apply("not", operand)
             case "binary_expression":
                 return self._binary(node)
             case "type_cast_expression" if (kind := self.type_of(node).name) in SCALARS:
-                return expressions.cast(self.number(node["value"]), kind)
+                return expressions.cast(self._discriminant(node["value"]), kind)
             case "tuple_expression" | "unit_expression":
                 return tuple_of(*map(self.value, node.children))
             case "array_expression":
@@ -123,10 +144,12 @@ class Lowering:
             case "if_expression":
                 otherwise = node.get("alternative")
                 return self.builder.branch(
-                    self.number(node["condition"]),
+                    self._test(node["condition"]),
                     lambda: self.value(node["consequence"]),
                     lambda: self.value(otherwise.children[0]) if otherwise else UNIT,
                 )
+            case "match_expression" if arms := [each for each in node["body"].children if each.kind == "match_arm"]:
+                return patterns.chosen(self, self.value(node["value"]), arms)
             case "for_expression" | "while_expression" | "loop_expression":
                 self._loop(node)
             case "break_expression" | "continue_expression" if all(each.kind == "label" for each in node.children):
@@ -135,12 +158,10 @@ class Lowering:
             case "return_expression":
                 owner = next(each for each in node.ancestors() if each.kind in ("closure_expression", "function_item"))
                 if owner not in self._returns:
-                    self.builder.give_up()
+                    self.leave()
                 self.builder.jump(self._returns[owner], self.value(node.children[0]) if node.children else UNIT)
             case _:
-                raise DeclinedError(
-                    f"it has {'a `match`' if 'match' in node.kind else 'code'} that a region cannot hold"
-                )
+                raise DeclinedError("it has code that a region cannot hold")
         return UNIT
 
     def body_of(self, owner: Syntax) -> Value:
@@ -153,24 +174,12 @@ class Lowering:
             self.builder.returns.pop()
 
     def bind(self, pattern: Syntax, value: Value) -> None:
-        if (binding := self.function.binding(pattern)) is not None and not pattern.name[0].isupper():
-            # A coercion, or the pattern, may have taken references away.
-            if isinstance(value, Ref) and not self._is_reference(pattern):
-                value = self.memory.loaded(referent(value), pattern)
-            self._variables[binding] = found = self.memory.kept(value) if binding.is_assignable else value
-            if isinstance(found, Cell):
-                found.name = binding.name
-        elif pattern.kind == "mut_pattern":
-            self.bind(pattern.children[-1], value)
-        elif pattern.kind == "reference_pattern":
-            self.bind(pattern.children[-1], self.memory.loaded(memory.dereferenced(value), pattern))
-        elif pattern.kind in ("tuple_pattern", "slice_pattern") and ".." not in pattern.text:
-            for place, part in enumerate(pattern.children):
-                is_tuple, at = pattern.kind == "tuple_pattern", expressions.constant("usize", place)
-                own = memory.member(value, str(place)) if is_tuple else self.memory.item(value, at)
-                self.bind(part, Ref(own) if isinstance(value, Ref) else self.memory.loaded(own, part))
-        elif pattern.kind != "wildcard_pattern":
-            raise DeclinedError("it has a pattern that a region cannot hold")
+        patterns.matched(self, pattern, value)
+
+    def leave(self) -> NoReturn:
+        """The program's own loop is to do that."""
+        self.reading.may_leave = True
+        self.builder.give_up()
 
     def empty(self, found: Type) -> Value:
         """A list with no items, or a number or a struct that has not been given its value."""
@@ -183,10 +192,20 @@ class Lowering:
         known = self.function.types
         return layouts.layout_of(found, known, number, lambda path: Cell(UNSET if path else expressions.NONE), ())
 
-    def _is_reference(self, node: Syntax) -> bool:
+    def is_reference(self, node: Syntax) -> bool:
         if (found := self.type_of(node)) == types.UNKNOWN:
             raise DeclinedError(f"the type of `{node.text}` is not known")
         return found.is_reference
+
+    def _test(self, condition: Syntax) -> Expr:
+        if condition.kind == "let_condition":
+            return patterns.matched(self, condition["pattern"], self.value(condition["value"]))
+        return self.number(condition)
+
+    def _discriminant(self, node: Syntax) -> Expr:
+        """Or the number itself."""
+        is_enum = layouts.variants_of(self.type_of(node).referent, self.function.types)
+        return self.memory.number(memory.member(self.place(node), VARIANT)) if is_enum else self.number(node)
 
     def _first_value(self, declaration: Syntax) -> Value:
         if (given := declaration.get("value")) is not None:
@@ -213,14 +232,17 @@ class Lowering:
     def _guarded(self, block: Syntax, condition: Syntax, taken: list[Syntax], rest: list[Syntax]) -> Value:
         """`if .. { continue; }` makes the rest of the block an `else`, which is simpler than a jump."""
         return self.builder.branch(
-            self.number(condition), lambda: self._statements(block, taken), lambda: self._statements(block, rest)
+            self._test(condition), lambda: self._statements(block, taken), lambda: self._statements(block, rest)
         )
 
     def _loop(self, loop: Syntax) -> None:
-        streams = self.reading.streams
+        pacing = self.reading.pacing if loop is self.reading.loop else Pacing.NONE
 
         def trip(item: Value | None, own: Trip) -> None:
             self._trips[loop] = own
+            if pacing is Pacing.BOTH_WAYS:
+                self.builder.add(ir.Pause(pauses := expressions.variable("bool", "pauses"), own.position))
+                self.builder.branch(pauses, lambda: self.builder.jump(own.left), lambda: UNIT)
             if item is not None:
                 self.bind(loop["pattern"], item)
             elif test := loop.get("condition"):
@@ -228,11 +250,22 @@ class Lowering:
             self.value(loop["body"])
 
         if loop.kind == "for_expression":
-            streams.run(streams.iterated(self.value(loop["value"]), loop), trip)
-        elif (counted := counting(self.function, loop)) is not None and "break" not in loop.text:
+            items = self.value(loop["value"]) if pacing is Pacing.NONE else self._trips_left(loop["value"])
+            stream = self.reading.streams.iterated(items, loop)
+            if stream.flattens and "break" in loop.text:
+                raise DeclinedError("it breaks out of a loop over joined iterators")
+            self.reading.streams.run(stream, trip)
+        elif (counted := counting(self.function, loop)) and "break" not in loop.text and pacing is not Pacing.BOTH_WAYS:
             self._count_up(loop, counted)
         else:
             self.builder.repeat(None, lambda own: trip(None, own))
+
+    def _trips_left(self, written: Syntax) -> Stream:
+        """The program's own loop may have done some."""
+        kind, is_inclusive = self.type_of(written.children[0]), written.name == "..="
+        names = (f"*{TRIPS}.{each}()" if is_inclusive else f"{TRIPS}.{each}" for each in ("start", "end"))
+        start, end = (self.memory.number(self.reading.inputs.take(each, kind)) for each in names)
+        return self.reading.streams.of_range(start, end, is_inclusive=is_inclusive)
 
     def _count_up(self, loop: Syntax, counted: Counting) -> None:
         counter, streams = self.place(loop["condition"]["left"]), self.reading.streams
@@ -256,35 +289,18 @@ class Lowering:
             raise DeclinedError("it jumps out of the loop")
         return self._trips[loop]
 
-    def _named(self, node: Syntax) -> Value:
-        function, inputs = self.function, self.reading.inputs
-        if (binding := function.binding(node)) is not None:
-            if binding in self._variables:
-                return self._variables[binding]
-            return inputs.take(binding.node.text, self.type_of(binding.node))
-        path, kind = "::".join(function.type_of.path_of(node)), function.type_of(node)
-        if (constant := function.type_of.constant(node)) is not None:
-            written = syntax.field(constant.node, "value")
-            if written.type in ("integer_literal", "float_literal"):
-                return _literal(syntax.text(written), kind.name)
-            if not inputs.function.can_name(constant):
-                raise DeclinedError(f"it uses `{constant.name}`, which has another name where the loop is")
-            found = inputs.take(constant.name, kind)
-            return self.memory.loaded(found, node, is_cloned=True)
-        is_standard = function.package.is_standard(path.split("::")[:1], function.item) or path.startswith("std::")
-        if (known := _OF_FLOATS.fullmatch(path)) and is_standard and self.type_of(node).name == known[1]:
-            return expressions.constant(known[1], f"{'std::' * ('consts' in path)}{known[1]}::{known[2]}")
-        if kind.name in types.INTEGERS & SCALARS and path.endswith(("::MAX", "::MIN")) and is_standard:
-            least = (kind.name in types.SIGNED) << (expressions.bits_of(kind.name) - 1)
-            return expressions.constant(kind.name, least - path.endswith("MAX"))
-        return calls.named_function(self, node)
-
     def _binary(self, node: Syntax) -> Value:
-        if (
-            self.type_of(node["left"]).referent.name not in SCALARS
-            or self.type_of(node["right"]).referent.name not in SCALARS
+        kinds, known = [self.type_of(each).referent for each in node.children], self.function.types
+        if node.name in ("==", "!=") and all(
+            layouts.variants_of(each, known) and known.is_builtin(each) for each in kinds
         ):
-            return calls.overloaded(self, node, list(map(self.value, node.children)))
+            return apply(node.name, *map(self._discriminant, node.children))
+        if node.name not in ("&&", "||") and any(each.name not in SCALARS for each in kinds):
+            operands = list(map(self.value, node.children))
+            # The compiler does not say what a call of a closure gives.
+            if all(isinstance(each, Expr) for each in operands):
+                return self.reading.arithmetic.operate(node.name, *map(self.memory.number, operands))
+            return calls.overloaded(self, node, operands)
         left = self.number(node["left"])
         if node.name not in ("&&", "||"):
             return self.reading.arithmetic.operate(node.name, left, self.number(node["right"]))
@@ -300,34 +316,27 @@ class Lowering:
         return tuple_of(*(self.memory.loaded(item, node) for _ in range(length.integer)), is_array=True)
 
     def _struct(self, node: Syntax) -> Value:
-        fields = {}
-        for each in node["body"].children:
-            if each.kind not in ("field_initializer", "shorthand_field_initializer"):
-                raise DeclinedError("it makes a struct from another")
-            fields[each.children[0].text] = self.value(each.children[-1])
-        if layouts.fields_of(self.type_of(node), self.function.types) is None:
+        if (declared := layouts.fields_of(self.type_of(node), self.function.types)) is None:
             raise DeclinedError("it makes something other than a struct of plain data")
+        fields: dict[str, Value] = {}
+        for each in node["body"].children:
+            if each.kind == "base_field_initializer":
+                base, missing = self.place(each.children[0]), [name for name, _ in declared if name not in fields]
+                fields |= {name: self.memory.loaded(memory.member(base, name), each) for name in missing}
+            elif each.kind in ("field_initializer", "shorthand_field_initializer"):
+                fields[each.children[0].text] = self.value(each.children[-1])
         return Record(fields)
 
     def _closure(self, node: Syntax) -> Closure:
         if node.is_move_closure and any(each.is_assignable for each in self.function.free_variables(node)):
             raise DeclinedError("a `move` closure has its own copy of a variable")
-        captured = dict(self._variables)
+        captured = dict(self.variables)
 
         def call(arguments: list[Value]) -> Value:
             inner = Lowering(self.reading, self.function, self.depth)
-            inner._variables = dict(captured)
+            inner.variables = dict(captured)
             for parameter, argument in zip(node["parameters"].children, arguments, strict=True):
                 inner.bind(parameter["pattern"] if parameter.kind == "parameter" else parameter, argument)
             return inner.body_of(node)
 
         return Closure(call)
-
-
-def _literal(text: str, kind: str) -> Expr:
-    if kind not in SCALARS:
-        raise DeclinedError(f"the type of `{text}` is not one that a region can hold")
-    digits = text.removesuffix(kind).replace("_", "")
-    if kind in types.FLOATS:
-        return expressions.constant(kind, digits if re.search(r"\.\d|[eE]", digits) else f"{digits.rstrip('.')}.0")
-    return expressions.constant(kind, text == "true" if kind == "bool" else int(digits, 10 if digits.isdigit() else 0))

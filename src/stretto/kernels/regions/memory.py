@@ -7,7 +7,19 @@ from stretto.kernels.regions import expressions, ir, values
 from stretto.kernels.regions.builder import UNSET, Builder, StaleCopyError
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply
 from stretto.kernels.regions.ir import Subscript
-from stretto.kernels.regions.values import Cell, Copy, Element, Opaque, Present, Record, Ref, Rows, Value, referent
+from stretto.kernels.regions.values import (
+    Cell,
+    Copy,
+    Element,
+    Opaque,
+    Picked,
+    Present,
+    Record,
+    Ref,
+    Rows,
+    Value,
+    referent,
+)
 from stretto.rust.edits import DeclinedError
 
 
@@ -29,12 +41,17 @@ class Memory:
                     self.builder.note_read(buffer, copy)
                 self.builder.add(ir.Load(found := expressions.variable(buffer.type[1:-1], cell.name), buffer, path))
                 return found
+            case Picked(index, options):
+                found, *others = map(self.number, options)
+                for place, other in enumerate(others, 1):
+                    found = apply("select", _is_at(index, place), other, found)
+                return found
         raise DeclinedError("it computes with something other than numbers")
 
     def loaded(self, value: Value, site: object, *, is_cloned: bool = False) -> Value:
         """What a place gives where a value is wanted. A whole list is moved, unless it is cloned."""
         match value:
-            case Cell() | Element():
+            case Cell() | Element() | Picked():
                 return self.number(value)
             case Record(fields):
                 parts = {name: self.loaded(part, site, is_cloned=is_cloned) for name, part in fields.items()}
@@ -53,7 +70,7 @@ class Memory:
     def kept(self, value: Value) -> Value:
         """With cells and buffers of its own."""
         match value:
-            case Expr() | Cell() | Element():
+            case Expr() | Cell() | Element() | Picked():
                 return Cell(self.number(value))
             case Record(fields):
                 return replace(value, fields={name: self.kept(part) for name, part in fields.items()})
@@ -88,10 +105,7 @@ class Memory:
         assert isinstance(listed, Record)
         if index.integer is not None:
             return listed.fields.get(index.text) or self.builder.give_up()
-        found, *others = map(self.number, listed.fields.values())
-        for place, other in enumerate(others, 1):
-            found = apply("select", apply("==", index, expressions.constant("usize", place)), other, found)
-        return found
+        return _picked(index, list(listed.fields.values())) if listed.fields else self.builder.give_up()
 
     def part(self, value: Value, start: Expr, end: Expr) -> Rows:
         if not isinstance(listed := referent(value), Rows):
@@ -105,6 +119,9 @@ class Memory:
         match place, value:
             case Cell() as cell, _:
                 self.builder.held[cell] = self.number(value)
+            case Picked(index, options), _:
+                for position, option in enumerate(options):
+                    self.store(option, apply("select", _is_at(index, position), *map(self.number, (value, option))))
             case (Element(copy=Copy(site)) | Rows(copy=Copy(site)), _):
                 raise StaleCopyError(site)
             case Element(cell, path), _:
@@ -197,6 +214,8 @@ class Memory:
 
     def _layout_like(self, value: Value) -> Value:
         match value:
+            case Picked(_, options):
+                return self._layout_like(options[0])
             case Expr() | Cell() | Element():
                 kind = value.type if isinstance(value, Expr) else next(values.cells_of(value)).first.type
                 return self.new_buffer(kind.strip("[]"))
@@ -225,6 +244,19 @@ def member(value: Value, name: str) -> Value:
 
 def dereferenced(value: Value) -> Value:
     return value.target if isinstance(value, Ref) else value
+
+
+def _is_at(index: Expr, place: int) -> Expr:
+    return apply("==", index, expressions.constant("usize", place))
+
+
+def _picked(index: Expr, options: list[Value]) -> Value:
+    if records := [each for each in options if isinstance(each, Record)]:
+        parts = {name: _picked(index, [each.fields[name] for each in records]) for name in records[0].fields}
+        return replace(records[0], fields=parts)
+    if not all(isinstance(each, Expr | Cell | Picked) for each in options):
+        raise DeclinedError("it chooses among lists or references as it runs")
+    return Picked(index, tuple(options))
 
 
 def _placed(layout: Value, path: tuple[Subscript, ...], copy: Copy | None) -> Value:

@@ -1,6 +1,7 @@
 """Where a region is called, and at what prices it takes the GPU."""
 
 from dataclasses import dataclass
+from enum import Enum
 
 from stretto.kernels.offload import LinearCosts
 from stretto.kernels.vector import module
@@ -10,8 +11,18 @@ from stretto.rust.exact import tree
 from stretto.rust.exact.function import Function
 from stretto.rust.exact.tree import Syntax
 
-NAME, PRICES = "<name>", "<prices>"
+NAME, PRICES, TRIPS = "<name>", "<prices>", "<trips>"
 """These stand in a region's text until they are known."""
+_NEVER_PAYS = LinearCosts(0.0, start=1e9)
+
+
+class Pacing(Enum):
+    """Whether the loop can change sides between two trips."""
+
+    NONE = 0
+    TO_THE_GPU = 1
+    BOTH_WAYS = 2
+    """For one that may return or exit. The program's own loop then takes that trip."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +36,8 @@ class Placement:
     definition: str
     arguments: str
     mark: str
-    costs: LinearCosts | None = None
-    """Without them, the program's own loop is timed."""
+    pacing: Pacing
+    costs: LinearCosts = _NEVER_PAYS
     most_threads: str = "1"
 
     def fits(self, function: Function) -> bool:
@@ -34,12 +45,25 @@ class Placement:
 
     def call(self, function: Function) -> list[Replacement]:
         loop, path = loops_of(function)[self.loop], module.path_from(function)
-        timing = f'let _timed = {path}::TimedLoop::start("{self.mark}");\n' if self.costs is None else ""
-        opening = f"if {path}::{self._name(function)}({self.arguments}).is_none() {{\n{timing}"
-        return [edits.before(loop, opening), edits.after(loop, "\n}")]
+        pace, trips = function.fresh_name("pace"), function.fresh_name("trips")
+        tried = f"{path}::{self._name(function)}(&mut {pace}, {self.arguments.replace(TRIPS, trips)}).is_none()"
+        opening = f"let mut {pace} = {path}::{'whole_loop' if self.pacing is Pacing.NONE else 'paced_loop'}();\n"
+        closing = edits.after(loop, f"\n}}\nstd::mem::drop({pace});")
+        if self.pacing is Pacing.NONE:
+            return [edits.before(loop, f"{opening}if {tried} {{\n"), closing]
+        if items := loop.get("value"):
+            opening = f"let mut {trips} = {items.text};\n{opening}"
+            change = [Replacement(items.outer_start, items.outer_end, f"{pace}.over(&mut {trips})")]
+        elif test := loop.get("condition"):
+            wraps = test.name == "||" and not test.has_parentheses
+            change = [edits.before(test, f"{pace}.allows() && {'(' * wraps}"), edits.after(test, ")" * wraps)]
+        else:
+            keyword = loop.start + loop.text.index("loop", len(loop.children[0].text) * (len(loop.children) > 1))
+            change = [Replacement(keyword, keyword + len("loop"), f"while {pace}.allows()")]
+        return [edits.before(loop, f"{opening}while {tried} && {pace}.takes_turn() {{\n"), *change, closing]
 
     def written(self, function: Function) -> str:
-        prices = f'"{self.mark}", {(self.costs or LinearCosts(0.0)).as_rust()}, {self.most_threads}'
+        prices = f'"{self.mark}", {self.costs.as_rust()}, {self.most_threads}'
         return self.definition.replace(NAME, self._name(function), 1).replace(PRICES, prices, 1)
 
     def _name(self, function: Function) -> str:

@@ -5,9 +5,13 @@ from collections import Counter
 from stretto.kernels.regions import expressions, ir
 from stretto.kernels.regions.expressions import Expr, bits_of
 from stretto.kernels.regions.ir import Statement
+from stretto.kernels.regions.offsets import Distances, low_bits
 from stretto.rust.exact import types
 
-HEAD = ".version 6.0\n.target sm_50\n.address_size 64\n"
+_HEAD = ".version 6.0\n.target sm_50\n.address_size 64\n"
+_FARTHEST_IMMEDIATE = 1 << 16
+# Without it the assembler saves registers, and makes a thread wait for one load after another.
+_FREE_WITH_REGISTERS = " .maxntid 256, 1, 1 .minnctapersm 1"
 _REGISTERS = {"pred": "p", "b32": "r", "b64": "d", "f32": "f", "f64": "g"}
 _TESTS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _OF_FLOATS = {"+": "add.rn", "-": "sub.rn", "*": "mul.rn", "/": "div.rn", "sqrt": "sqrt.rn", "mul_add": "fma.rn"}
@@ -34,10 +38,11 @@ def _in_memory(kind: str) -> str:
 class Kernel:
     """Its first parameter is the address of a word that a failed check sets. The host works out the `arguments`."""
 
-    def __init__(self, name: str, launch: ir.Launch) -> None:
+    def __init__(self, launch: ir.Launch) -> None:
         self.arguments: dict[Expr, str] = {}
         self._inside, self._stored = ir.declared_in([launch]), ir.stored_in([launch])
         self._counts, self._held = Counter[str](), dict[Expr, str]()
+        self._distances, self._addresses = Distances(), dict[tuple[Expr, Expr], str]()
         self._opening: list[str] = []
         self._lines: list[str] = []
         # After a failure there may be anything in the buffers, even the trips of a loop that would never end.
@@ -51,7 +56,7 @@ class Kernel:
             for n, each in enumerate(self.arguments)
         )
         lines = [
-            f".visible .entry {name}({', '.join(['.param .u64 flag', *declared])}) {{",
+            f"{_HEAD}.visible .entry nest({', '.join(['.param .u64 flag', *declared])}){_FREE_WITH_REGISTERS * launch.is_batched} {{",
             *(f".reg .{kind} %{letter}<{self._counts[letter] + 1}>;" for kind, letter in _REGISTERS.items()),
             *self._opening,
             *self._lines,
@@ -60,20 +65,23 @@ class Kernel:
         self.text = "\n".join(lines) + "\n"
 
     def _find_positions(self, axes: tuple[ir.Axis, ...]) -> None:
-        """The blocks are numbered in one row. Each spans the last two axes."""
-        block = self._made("u32", "mov.u32", "%ctaid.x")
+        """A block spans the last two axes. The grid's `x` is for the last, and its `y` and `z` for all the others."""
+        x, y, z, height = (
+            self._made("u32", "mov.u32", f"%{each}") for each in ("ctaid.x", "ctaid.y", "ctaid.z", "nctaid.y")
+        )
+        others = self._made("u32", "add.u32", self._made("u32", "mul.lo.u32", z, height), y)
         for axis, side in zip(reversed(axes), ["x", "y", *[""] * len(axes)], strict=False):
-            count = trips = self._made("u32", "cvt.u32.u64", self._in_register(axis.trips))
-            if side:
-                width = self._made("u32", "mov.u32", f"%ntid.{side}")
-                count = self._made("u32", "add.u32", self._made("u32", "sub.u32", trips, "1"), width)
-                count = self._made("u32", "div.u32", count, width)
-            position = block if axis is axes[0] else self._made("u32", "rem.u32", block, count)
-            block = block if axis is axes[0] else self._made("u32", "div.u32", block, count)
+            count = trips = self._in_register(expressions.cast(axis.trips, "u32"))
+            position, width = x if side == "x" else others, side and self._made("u32", "mov.u32", f"%ntid.{side}")
+            if side != "x" and axis is not axes[0]:
+                if side:
+                    count = self._made("u32", "add.u32", self._made("u32", "sub.u32", trips, "1"), width)
+                    count = self._made("u32", "div.u32", count, width)
+                position, others = (self._made("u32", f"{each}.u32", others, count) for each in ("rem", "div"))
             if side:
                 position = self._made("u32", "mul.lo.u32", position, width)
                 position = self._made("u32", "add.u32", position, self._made("u32", "mov.u32", f"%tid.{side}"))
-                self._lines.append(f"@{self._made('bool', 'setp.ge.u32', position, trips)} bra DONE;")
+            self._lines.append(f"@{self._made('bool', 'setp.ge.u32', position, trips)} bra DONE;")
             self._held[axis.position] = self._made("usize", "cvt.u64.u32", position)
 
     def _print(self, statements: list[Statement]) -> None:
@@ -106,6 +114,8 @@ class Kernel:
                     self._lines.append(f"bra {self._held[label]};")
                 case _:
                     raise AssertionError(each)
+            if changed := ir.assigned_in([each]):
+                self._forget(changed)
 
     def _choose(self, choice: ir.If) -> None:
         otherwise, end = self._label(), self._label()
@@ -118,6 +128,8 @@ class Kernel:
     def _repeat(self, loop: ir.Loop) -> None:
         start, end = self._label(), self._label()
         trips = loop.trips and self._in_register(loop.trips)
+        self._forget(ir.assigned_in([loop]))
+        self._work_out_ahead(loop)
         self._held[loop.position] = position = self._copy("usize", "0")
         self._lines.append(f"{start}:")
         if trips:
@@ -125,15 +137,41 @@ class Kernel:
         self._print_within(loop.body)
         self._lines += [f"add.u64 {position}, {position}, 1;", f"bra {start};", f"{end}:"]
 
+    def _work_out_ahead(self, loop: ir.Loop) -> None:
+        """What the offsets of all its trips share. The assembler would leave much of that in the loop."""
+        changing = ir.declared_in([loop]) | ir.assigned_in([loop])
+        for value in expressions.reached(low_bits(ir.offset_of(each.path)) for each in ir.accesses_in([loop])):
+            if value.variables.isdisjoint(changing) and not value.variables.isdisjoint(self._inside):
+                self._in_register(value)
+
     def _print_within(self, statements: list[Statement]) -> None:
-        outer, self._held = self._held, dict(self._held)
+        outer = self._held, self._addresses
+        self._held, self._addresses = dict(self._held), dict(self._addresses)
         self._print(statements)
-        self._held = outer
+        self._held, self._addresses = outer
 
     def _address(self, buffer: Expr, path: tuple[ir.Subscript, ...]) -> str:
-        size = str(bits_of(buffer.type[1:-1]) // 8)
-        offset = self._made("usize", "mul.lo.u64", self._in_register(ir.offset_of(path)), size)
-        return f"[{self._made('usize', 'add.u64', self._in_register(buffer), offset)}]"
+        """From that of an earlier access if it can, since both are known to be in the buffer."""
+        size, offset = bits_of(buffer.type[1:-1]) // 8, low_bits(ir.offset_of(path))
+        earlier = [
+            (self._distances.between(own, offset), at) for (of, own), at in self._addresses.items() if of is buffer
+        ]
+        for distance, address in earlier:
+            if distance.integer is not None and abs(distance.integer) < _FARTHEST_IMMEDIATE:
+                return f"[{address}+{distance.integer * size}]"
+        near = next((each for each in earlier if each[0].variables.isdisjoint(self._inside)), None)
+        step, start = near or (expressions.cast(offset, "i32"), self._in_register(buffer))
+        # The assembler takes two instructions for a size that it knows, and one otherwise.
+        width = self._argument(expressions.constant("i32", size))
+        self._addresses[buffer, offset] = found = self._made(
+            "usize", "mad.wide.s32", self._in_register(step), width, start
+        )
+        return f"[{found}]"
+
+    def _forget(self, changed: set[Expr]) -> None:
+        """What was worked out from these variables."""
+        self._held = {own: at for own, at in self._held.items() if own in changed or own.variables.isdisjoint(changed)}
+        self._addresses = {own: at for own, at in self._addresses.items() if own[1].variables.isdisjoint(changed)}
 
     def _in_register(self, value: Expr) -> str:
         if value not in self._held:
@@ -163,6 +201,10 @@ class Kernel:
             value.operands[-1].type if value.op == "select" else value.operands[0].type,
         )
         held = _held_as(source)
+        if op == "to_bits":
+            return self._made(kind, f"mov.{_as_bits(kind)}", *operands)
+        if op == "copysign":
+            return self._made(kind, f"copysign.{held}", *reversed(operands))
         if op == "cast":
             return self._cast(operands[0], source, kind)
         if source == "bool" and (op in _TESTS or op == "select"):

@@ -1,15 +1,16 @@
 """Reads a loop into a region, and writes the function that stands for it."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from stretto.kernels.regions import estimate, expressions, ir, nests, ptx
+from stretto.kernels.regions import estimate, expressions, fusion, ir, liveness, nests, tuning
 from stretto.kernels.regions.builder import LeftError, StaleCopyError
 from stretto.kernels.regions.expressions import Expr
 from stretto.kernels.regions.host import Host
 from stretto.kernels.regions.lowering import Lowering, Reading
-from stretto.kernels.regions.placement import NAME, PRICES
+from stretto.kernels.regions.placement import NAME, PRICES, Pacing
 from stretto.kernels.regions.transfers import Transfer
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
@@ -17,7 +18,7 @@ from stretto.rust.exact.function import Function
 from stretto.rust.exact.items import Item
 from stretto.rust.exact.tree import Syntax
 
-_MOST_KERNELS = 100
+_MOST_LAUNCHES = 200
 # It keeps the form of the user's arithmetic, and prints with the user's own templates.
 _ALLOWED = "unused_mut, unused_variables, unused_assignments, unused_comparisons, clippy::all"
 
@@ -28,43 +29,72 @@ class Region:
     arguments: str
     callees: frozenset[Item]
     element_type: str
+    pacing: Pacing
 
 
 def region_of(function: Function, loop: Syntax) -> Region:
     """Raises `DeclinedError`."""
-    reading = _read(function, loop)
-    builder, names = reading.builder, Names(("gpu", "printed", "new", "regions"))
-    stored = ir.stored_in(builder.statements)
-    transfers = [Transfer(each, builder.get, stored, names) for each in reading.inputs.all.values()]
-    results = [each for transfer in transfers for each in transfer.results]
-    statements = nests.planned(ir.without_unused(builder.statements, ir.needed_by(builder.statements, results)))
-    if not 0 < sum(isinstance(each, ir.Launch) for each in ir.walk(statements)) <= _MOST_KERNELS:
+    reading = _read(function, loop, Pacing.NONE)
+    statements, transfers, names = _planned(function, reading)
+    if not 0 < sum(isinstance(each, ir.Launch) for each in ir.walk(statements)) <= _MOST_LAUNCHES:
         raise DeclinedError("it has no loop whose trips are independent and keep their bits on a GPU, or too many")
-    needed = ir.needed_by(statements, results)
-    statements = ir.without_unused(statements, needed)
+    if _can_be_paced(loop, statements):
+        reading = _read(function, loop, Pacing.BOTH_WAYS if reading.may_leave else Pacing.TO_THE_GPU)
+        statements, transfers, names = _planned(function, reading)
+    work = estimate.work_of(statements, is_paced=reading.pacing is not Pacing.NONE)
+    results = [each for transfer in transfers for each in transfer.results]
+    statements = liveness.pruned(_for_each_launch(fusion.fused(statements), tuning.tidied), results)
+    statements = _for_each_launch(statements, tuning.scheduled)
+    needed = liveness.needed_by(statements, [*results, *work])
     transfers = [each for each in transfers if each.results or not needed.isdisjoint(each.given.variables)]
     needed |= {cell.first for each in transfers for cell in each.given.lengths.values()}
     generics: list[str] = []
-    pairs = [each.parameter(function, generics) for each in transfers]
+    pairs = [each.parameter(generics) for each in transfers]
+    parameters = ", ".join(["pace: &mut Pace", *(each for each, _ in pairs)])
     lines = [
         f"/// Does the work of a loop in `{function.item.name}` on the GPU, where that pays.",
         f"#[allow({_ALLOWED})]",
-        f"pub(super) fn {NAME}<{', '.join(generics)}>({', '.join(each for each, _ in pairs)}) -> Option<()> {{",
-        *_body(statements, transfers, needed, Host(names)),
+        f"pub(super) fn {NAME}<{', '.join(generics)}>({parameters}) -> Option<()> {{",
+        *_body(statements, work, transfers, needed, Host(names)),
         "}",
     ]
     kinds = {each.type[1:-1] for each in needed if each.is_buffer}
     kind = "f64" if "f64" in kinds else min(kinds)
     text = "\n".join(lines).replace(f"{NAME}<>", NAME)
-    return Region(text, ", ".join(each for _, each in pairs), frozenset(reading.callees), kind)
+    return Region(text, ", ".join(each for _, each in pairs), frozenset(reading.callees), kind, reading.pacing)
 
 
-def _read(function: Function, loop: Syntax) -> Reading:
+def _planned(function: Function, reading: Reading) -> tuple[list[ir.Statement], list[Transfer], Names]:
+    builder, names = reading.builder, Names(("gpu", "pace", "printed", "new", "regions", "buffers", "distinct", "work"))
+    stored = ir.stored_in(builder.statements)
+    transfers = [Transfer(function, each, builder.get, stored, names) for each in reading.inputs.all.values()]
+    results = [each for transfer in transfers for each in transfer.results]
+    return liveness.pruned(nests.planned(liveness.pruned(builder.statements, results)), results), transfers, names
+
+
+def _can_be_paced(loop: Syntax, statements: list[ir.Statement]) -> bool:
+    """Whether the host takes its trips one by one, and the program's own loop can stop between two."""
+    outermost = ir.without(statements, lambda each: isinstance(each, ir.Loop))
+    is_over_range = (items := loop.get("value")) is None or (
+        items.kind == "range_expression" and len(items.children) == 2
+    )
+    return is_over_range and not ir.has(outermost, ir.Launch)
+
+
+def _for_each_launch(
+    statements: list[ir.Statement], change: Callable[[ir.Launch], list[ir.Statement]]
+) -> list[ir.Statement]:
+    for body in (body for each in statements if not isinstance(each, ir.Launch) for body in ir.bodies_of(each)):
+        body[:] = _for_each_launch(body, change)
+    return [own for each in statements for own in (change(each) if isinstance(each, ir.Launch) else [each])]
+
+
+def _read(function: Function, loop: Syntax, pacing: Pacing) -> Reading:
     if function.obstacle or not function.package.definitions_of(function.item):
         raise DeclinedError(function.obstacle or "the compiler's types for it are not known in every build")
     real_copies: set[object] = set()
     while True:
-        reading = Reading(function, real_copies)
+        reading = Reading(function, loop, pacing, real_copies)
         try:
             with suppress(LeftError):
                 Lowering(reading, function).place(loop)
@@ -80,17 +110,21 @@ def _read(function: Function, loop: Syntax) -> Reading:
             raise DeclinedError(f"{error} (`{where.item.name}`, line {line})") from error
 
 
-def _body(statements: list[ir.Statement], transfers: list[Transfer], needed: set[Expr], host: Host) -> list[str]:
-    lines, work = host.lines, estimate.work_of(statements)
+def _body(
+    statements: list[ir.Statement], work: estimate.Work, transfers: list[Transfer], needed: set[Expr], host: Host
+) -> list[str]:
+    lines = host.lines
     lines += [line for each in transfers for line in each.measuring(host, needed)]
     moved: estimate.Sum = defaultdict(float)
     for one in transfers:
         for kind, extents in one.sizes(needed):
             moved[*extents] += expressions.bits_of(kind) // 8 * (1 + bool(one.results))
-    figures = ", ".join(map(host.argument, (*work, estimate.as_float(moved))))
-    lines.append(f"let gpu = ROUTE.taken({figures})?;")
+    figures = zip((*work._fields, "bytes"), (*work, estimate.as_float(moved)), strict=True)
+    lines.append(f"let work = Workload {{ {', '.join(f'{name}: {host.argument(each)}' for name, each in figures)} }};")
+    lines.append("ROUTE.chosen(pace, &work)?;")
     for each in transfers:
         lines.extend(list(each.gathering(host, needed)))
+    lines.append("let gpu = ROUTE.entered(pace)?;")
     prints = ir.has(statements, ir.Print)
     lines += ["let mut printed = String::new();"] * prints
     host.print(statements)
@@ -98,10 +132,13 @@ def _body(statements: list[ir.Statement], transfers: list[Transfer], needed: set
     lines += [line for first, _ in fetches for line in first]
     lines += ["gpu.finish()?;", *(line for _, then in fetches for line in then)]
     lines += ['print!("{}", printed);'] * prints
-    code = ptx.HEAD + "".join(host.kernels)
     return [
-        f'static ROUTE: regions::Route = regions::Route::new({PRICES}, "\n{code}");',
-        "require(ARE_ON)?;",
+        f"static ROUTE: regions::Route = regions::Route::new({PRICES});",
+        *(
+            f'static NEST{number}: regions::Nest = regions::Nest::new("\n{code}");'
+            for code, number in host.kernels.items()
+        ),
+        "require(ARE_ON && pace.has_work_left())?;",
         *lines,
-        "Some(())",
+        "gpu.has_reached_the_end()",
     ]

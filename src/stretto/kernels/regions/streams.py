@@ -8,9 +8,14 @@ from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import Trip
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply, cast
 from stretto.kernels.regions.memory import Memory
-from stretto.kernels.regions.values import UNIT, Cell, Closure, Record, Ref, Stream, Value, referent, tuple_of
+from stretto.kernels.regions.values import UNIT, Cell, Closure, Present, Record, Ref, Stream, Value, referent, tuple_of
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
+from stretto.rust.exact.types import Type
+
+_IS_GREATER = "(is greater)"
+"""The one field of an `Ordering`."""
+_ITEM_BY_ITEM = ("cloned", "copied", "map", "filter", "flatten", "flat_map")
 
 
 class Streams:
@@ -54,11 +59,27 @@ class Streams:
         return Stream(trips, piece)
 
     def run(self, stream: Stream, body: Callable[[Value, Trip], object]) -> None:
-        self._builder.repeat(stream.trips, lambda trip: body(stream.item(trip.position), trip))
+        def trip(own: Trip) -> None:
+            if stream.flattens:
+                self.run(stream.flattens(stream.item(own.position)), body)
+            else:
+                body(stream.item(own.position), own)
 
-    def call(self, name: str, stream: Stream, arguments: list[Value], site: object, result: str) -> Value:
-        """`result` is the name of the call's type."""
-        item = stream.item
+        self._builder.repeat(stream.trips, trip)
+
+    def compared(self, name: str, first: Expr, second: Expr) -> Value:
+        """Only as far as `min_by` and `max_by` look at it."""
+        found = Record({_IS_GREATER: apply(">", first, second)})
+        if first.is_float:
+            self._builder.check(apply("&", apply("==", first, first), apply("==", second, second)))
+        return found if name == "cmp" else Present(found)
+
+    def call(self, name: str, stream: Stream, arguments: list[Value], site: object, result: Type) -> Value:
+        item, number = stream.item, self._memory.number
+        if (inner := stream.flattens) and name in _ITEM_BY_ITEM:
+            return replace(
+                stream, flattens=lambda each: self.iterated(self.call(name, inner(each), arguments, site, result), site)
+            )
         match name, arguments:
             case "into_iter", []:
                 return stream
@@ -75,14 +96,56 @@ class Streams:
                 return self._reduced(stream, first, lambda total, each: step([total, each]))
             case "count", [] if stream.is_filtered:
                 return self._reduced(stream, NONE, lambda total, _: apply("+", self._memory.number(total), ONE))
-            case "sum", [] if result in types.NUMBERS:
+            case "count", [] if not stream.runs_code:
+                return stream.trips
+            case "sum" | "product", [] if result.name in types.NUMBERS:
                 # The standard library starts from -0.0, which leaves a first term of -0.0 as it is.
-                start = expressions.constant(result, "-0.0" if result in types.FLOATS else 0)
-                add, number = self._arithmetic.operate, self._memory.number
-                return self._reduced(stream, start, lambda total, each: add("+", number(total), number(each)))
+                starts = {"sum": ("-0.0", 0), "product": ("1.0", 1)}[name]
+                start = expressions.constant(result.name, starts[result.name in types.INTEGERS])
+                operate, sign = self._arithmetic.operate, "+" if name == "sum" else "*"
+                return self._reduced(stream, start, lambda total, each: operate(sign, number(total), number(each)))
+            case "flatten", []:
+                return replace(stream, flattens=lambda each: self.iterated(each, site), is_filtered=True)
+            case "flat_map", [Closure(step)]:
+                return replace(stream, flattens=lambda each: self.iterated(step([each]), site), is_filtered=True)
+            case "chain", [given]:
+                both, two = (stream, self.iterated(given, site)), expressions.constant("usize", 2)
+                return Stream(two, lambda at: at, is_filtered=True, flattens=lambda at: both[at is ONE])
+            case "min_by" | "max_by", [Closure(compare)] if not stream.is_filtered:
+                if any(each.name == "&mut" for each in result.parts()):
+                    raise DeclinedError("it searches for an item in order to change it")
+                return Present(self._extreme(stream, compare, is_least=name == "min_by"))
         if stream.is_filtered or (arranged := self._arranged(name, stream, arguments, site)) is None:
             raise DeclinedError(f"it calls `{name}` on an iterator, which a region cannot")
         return arranged
+
+    def _extreme(self, stream: Stream, compare: Callable[[list[Value]], Value], *, is_least: bool) -> Value:
+        """The first of the least, or the last of the greatest."""
+        self._builder.check(apply(">", stream.trips, NONE))
+        cells: list[Cell] = []
+        best = self._in_cells(stream.item(NONE), cells)
+
+        def trip(own: Trip) -> None:
+            others: list[Cell] = []
+            other = self._in_cells(stream.item(apply("+", own.position, ONE)), others)
+            is_greater = self._memory.number(memory.member(compare([Ref(best), Ref(other)]), _IS_GREATER))
+            for pair in zip(cells, others, strict=True):
+                old, new = map(self._memory.number, pair)
+                self._memory.store(pair[0], apply("select", is_greater, *((new, old) if is_least else (old, new))))
+
+        self._builder.repeat(apply("-", stream.trips, ONE), trip)
+        return best
+
+    def _in_cells(self, value: Value, cells: list[Cell]) -> Value:
+        """A copy of the numbers that it holds or points to."""
+        if isinstance(value, Ref):
+            return Ref(self._in_cells(value.target, cells))
+        if isinstance(value, Record):
+            return replace(
+                value, fields={name: self._in_cells(value.fields[name], cells) for name in sorted(value.fields)}
+            )
+        cells.append(Cell(self._memory.number(value)))
+        return cells[-1]
 
     def _passing(self, item: Value, test: Callable[[list[Value]], Value]) -> Value:
         ended = self._builder.trips[-1].ended

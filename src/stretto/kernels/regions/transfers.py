@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from stretto.kernels.regions import layouts
 from stretto.kernels.regions.builder import UNSET
 from stretto.kernels.regions.expressions import NONE, Expr
 from stretto.kernels.regions.host import Host, stored_as
 from stretto.kernels.regions.inputs import Input
 from stretto.kernels.regions.layouts import EACH, SCALARS, Path
-from stretto.kernels.regions.values import Cell
+from stretto.kernels.regions.values import VARIANT, Cell
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact.function import Function
@@ -17,14 +18,18 @@ from stretto.rust.exact.types import Type
 class Transfer:
     """Of one input. `final` gives what a cell holds when the region ends."""
 
-    def __init__(self, given: Input, final: Callable[[Cell], Expr], stored: set[Expr], names: Names) -> None:
-        self.given, self._names = given, names
+    def __init__(
+        self, function: Function, given: Input, final: Callable[[Cell], Expr], stored: set[Expr], names: Names
+    ) -> None:
+        self.given, self._function, self._names = given, function, names
         self.name = names.fresh(given.place)
         self._results = {
             path: final(cell)
             for path, cell in given.cells.items()
             if final(cell) is not cell.first or cell.first in stored
         }
+        if self._results and given.is_discriminant:
+            raise DeclinedError("it changes an enum that is not in a list")
         lengths = {path: NONE if final(cell) is UNSET else final(cell) for path, cell in given.lengths.items()}
         self._is_resized = any(lengths[path] is not cell.first for path, cell in given.lengths.items())
         self._lengths = lengths if self._results or self._is_resized else {}
@@ -35,12 +40,13 @@ class Transfer:
     def results(self) -> list[Expr]:
         return [*self._results.values(), *self._lengths.values()]
 
-    def parameter(self, function: Function, generics: list[str]) -> tuple[str, str]:
+    def parameter(self, generics: list[str]) -> tuple[str, str]:
         """With the argument for it."""
-        given, lent = self.given, "&mut " if self.results else "&"
+        function, given, lent = self._function, self.given, "&mut " if self.results else "&"
         if not given.lengths:
             lent = lent if self.results else ""
-            return f"{self.name}: {lent}{given.type.name}", f"{lent}{given.place}"
+            place = given.place[1:-1] if given.is_discriminant else given.place
+            return f"{self.name}: {lent}{given.type.name}", f"{lent}{place}"
         if self._is_resized and self._can_resize:
             return f"{self.name}: &mut {_written(given.type, function, generics)}", f"&mut {given.place}"
         item = _written(given.type.argument(), function, generics)
@@ -71,12 +77,11 @@ class Transfer:
                 kind, own = cell.first.type[1:-1], host.declare(cell.first)
                 room = host.listed(self.given.lengths[each].first for each in _lists_on(path))
                 last = max(place for place, step in enumerate(path) if step == EACH)
-                number = "".join(f".{step}" for step in path[last + 1 :])
-                read = f"item{number}" if number else "*item"
-                read = f"u8::from({read})" if kind == "bool" else read
-                yield f"let mut {own} = regions::with_room::<{stored_as(kind)}>({room})?;"
+                read = _in_item(path[last + 1 :])
+                read = f"{read} as u8" if kind == "bool" or path[-1] == VARIANT else read
+                yield f"let mut {own} = buffers::with_room::<{stored_as(kind)}>({room})?;"
                 yield self._for_each(path[:last], "iter", f"{own}.extend({{}}.iter().map(|item| {read}));")
-                yield f"let mut {own} = regions::Buffer::from_host({own});"
+                yield f"let mut {own} = buffers::Buffer::from_host({own});"
 
     def fetching(self, host: Host) -> tuple[list[str], list[str]]:
         """What can fail, and then what changes the program's data."""
@@ -94,13 +99,22 @@ class Transfer:
                 continue
             own, last = self._names.fresh(f"{self.name}_result"), max(n for n, step in enumerate(path) if step == EACH)
             room = host.listed(self._lengths[each] for each in _lists_on(path))
-            number = "".join(f".{step}" for step in path[last + 1 :])
-            write = f"{f'item{number}' if number else '*item'} = *new{' != 0' * (result.type == '[bool]')}"
+            write = f"{_in_item(path[last + 1 :])} = {self._from_new(path, result)}"
             first.append(f"let {own} = {host.text(result)}.fetched(&gpu, {room})?;")
             then.append(f"let mut {own} = {own}.iter();")
             copying = f"for (item, new) in {{}}.iter_mut().zip(&mut {own}) {{{{ {write}; }}}}"
             then.append(self._for_each(path[:last], "iter_mut", copying))
         return first, then
+
+    def _from_new(self, path: Path, buffer: Expr) -> str:
+        if path[-1] != VARIANT:
+            return f"*new{' != 0' * (buffer.type == '[bool]')}"
+        found, known = self.given.type, self._function.types
+        for step in path[:-1]:
+            found = found.argument() if step == EACH else known.field_type(found, step)
+        name, (*variants, (last, _)) = _written(found, self._function, []), layouts.variants_of(found, known).items()
+        arms = "".join(f"{number} => {name}::{variant}, " for variant, number in variants)
+        return f"match *new {{{{ {arms}_ => {name}::{last} }}}}"
 
     def _for_each(self, path: Path, method: str, statement: str) -> str:
         """The statement for each list at this path, which takes the place of its `{}`."""
@@ -110,6 +124,10 @@ class Transfer:
                 heads.append(f"for row in {place}.{method}() {{")
             place = "row" if step == EACH else f"{place}.{step}"
         return "\n".join([*heads, statement.format(place), *["}"] * len(heads)])
+
+
+def _in_item(fields: Path) -> str:
+    return ".".join(["item", *named]) if (named := [each for each in fields if each != VARIANT]) else "*item"
 
 
 def _lists_on(path: Path) -> list[Path]:

@@ -1,24 +1,29 @@
-"""Makes a launch faster: its checks go to the host, its totals into registers, and a thread takes several outputs."""
+"""Makes a launch faster: its checks go to the host, its totals into registers, and its loads side by side."""
 
-from collections.abc import Iterator
-from itertools import product
+from itertools import combinations
 
-from stretto.kernels.regions import expressions, ir
-from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply, constant, variable
-from stretto.kernels.regions.ir import Axis, Statement
+from stretto.kernels.regions import expressions, fusion, ir, liveness, schedules
+from stretto.kernels.regions.expressions import NONE, TRUE, Expr, apply, variable
+from stretto.kernels.regions.ir import Axis, Statement, Subscript
+from stretto.kernels.regions.linear import linear
 from stretto.kernels.vector.terms import WIDE
 
-# Outputs that one thread takes along each of two axes. Each load then serves as many.
-_TILE = 4
-_MOST_TILED_STATEMENTS = 40
+_WIDEST_STRIDE_IN_PLACE = 4
 
 
-def tuned(launch: ir.Launch) -> list[Statement]:
+def tidied(launch: ir.Launch) -> list[Statement]:
     inside, before = ir.declared_in([launch]), list[Statement]()
     body = _without_early_checks(launch.body, launch.axes, inside, before)
-    body = ir.without_unused(body, ir.needed_by(body, ()))
-    body = [own for each in body for own in _with_totals_in_variables(each, inside, before)]
-    return [*before, _tiled(launch.axes, body, inside)]
+    body = liveness.pruned(body, liveness.lasting(body))
+    body = fusion.forwarded([own for each in body for own in _with_totals_in_variables(each, inside, before)])
+    return [*before, ir.Launch(launch.axes, fusion.loading_once(body))]
+
+
+def scheduled(launch: ir.Launch) -> list[Statement]:
+    before: list[Statement] = []
+    if not ir.has(launch.body, ir.Check):
+        launch = ir.Launch(launch.axes, _with_packed_loads(launch, launch.body, (), before))
+    return [*before, schedules.by_size(launch)]
 
 
 def _without_early_checks(
@@ -54,84 +59,81 @@ def _is_bound(test: Expr, inside: set[Expr], positions: set[Expr]) -> bool:
 
 
 def _with_totals_in_variables(loop: Statement, inside: set[Expr], before: list[Statement]) -> list[Statement]:
-    """An element that each trip reads and writes is read before the loop, and written after it."""
-    if not isinstance(loop, ir.Loop) or loop.trips is None or not loop.trips.variables.isdisjoint(inside):
+    """An element that the trips read and write is read before the loop, and written after it."""
+    if not isinstance(loop, ir.Loop) or loop.trips is None or not ir.jumped_to([loop]) <= ir.declared_in([loop]):
         return [loop]
-    own, found = ir.declared_in([loop]), list[Statement]([loop])
-    accesses = [each for each in ir.walk(loop.body) if isinstance(each, ir.Load | ir.Store)]
+    changing, accesses = ir.declared_in([loop]) | ir.assigned_in([loop]), ir.accesses_in([loop])
+    is_sure = loop.trips.variables.isdisjoint(inside) and not ir.has(loop.body, ir.Check, ir.Jump)
+    opening, closing, totals = list[Statement](), list[Statement](), dict[object, Expr]()
     for buffer in dict.fromkeys(each.buffer for each in accesses if isinstance(each, ir.Store)):
-        path, *others = dict.fromkeys(each.path for each in accesses if each.buffer is buffer)
-        is_plain = all(each in loop.body for each in accesses if each.buffer is buffer)
-        if others or not is_plain or not ir.offset_of(path).variables.isdisjoint(own) or ir.has(loop.body, ir.Check):
+        own = [each for each in accesses if each.buffer is buffer]
+        paths = dict.fromkeys(each.path for each in own)
+        if not all(_differ(*pair) for pair in combinations(paths, 2)) or any(
+            ir.offset_of(path).variables & changing for path in paths
+        ):
             continue
-        first, total = (variable(buffer.type[1:-1], buffer.text) for _ in range(2))
-        body: list[Statement] = []
-        current = total
-        for each in loop.body:
-            if isinstance(each, ir.Store) and each.buffer is buffer:
-                current = each.value
-            else:
-                body.append(
-                    ir.Let(each.variable, current) if isinstance(each, ir.Load) and each.buffer is buffer else each
-                )
-        loop.body = [*body, ir.Assign((total,), (current,))]
-        if body and isinstance(last := body[-1], ir.Assign):
-            loop.body[-2:] = [ir.Assign((*last.variables, total), (*last.values, current))]
-        # Without a trip, nothing has shown that the element is there.
-        before.append(ir.Check(apply(">", loop.trips, NONE)))
-        found = [ir.Load(first, buffer, path), ir.Let(total, first), *found, ir.Store(total, buffer, path)]
+        for path in dict.fromkeys(each.path for each in own if isinstance(each, ir.Store)):
+            first, total = (variable(buffer.type[1:-1], buffer.text) for _ in range(2))
+            totals[buffer, path], load, store = total, ir.Load(first, buffer, path), ir.Store(total, buffer, path)
+            if is_sure and any(each.path == path and each in loop.body for each in own):
+                # Without a trip, nothing has shown that the element is there.
+                before.append(ir.Check(apply(">", loop.trips, NONE)))
+                opening, closing = [*opening, load, ir.Let(total, first)], [*closing, store]
+                continue
+            is_there = TRUE
+            for at, extent in path:
+                is_there = apply("&", is_there, apply("<", at, extent))
+            opening += [
+                ir.Let(total, expressions.zero(total.type)),
+                ir.If(is_there, [load, ir.Assign((total,), (first,))]),
+            ]
+            closing.append(ir.If(is_there, [store]))
+    return [*opening, ir.Loop(loop.position, loop.trips, _in_variables(loop.body, totals)), *closing]
+
+
+def _differ(one: tuple[Subscript, ...], other: tuple[Subscript, ...]) -> bool:
+    known = ((a.at.integer, b.at.integer) for a, b in zip(one, other, strict=True))
+    return any(None not in pair and pair[0] != pair[1] for pair in known)
+
+
+def _in_variables(statements: list[Statement], totals: dict[object, Expr]) -> list[Statement]:
+    found: list[Statement] = []
+    for each in statements:
+        for body in ir.bodies_of(each):
+            body[:] = _in_variables(body, totals)
+        if isinstance(each, ir.Load | ir.Store) and (total := totals.get((each.buffer, each.path))):
+            found.append(
+                ir.Let(each.variable, total) if isinstance(each, ir.Load) else ir.Assign((total,), (each.value,))
+            )
+        else:
+            found.append(each)
     return found
 
 
-def _tiled(axes: tuple[Axis, ...], body: list[Statement], inside: set[Expr]) -> ir.Launch:
-    loops = [each for each in body if isinstance(each, ir.Loop)]
-    loads = [ir.offset_of(each.path).variables for each in ir.walk(loops) if isinstance(each, ir.Load)]
-    is_reused = len(axes) > 1 and all(any(axis.position not in each for each in loads) for axis in axes[-2:])
-    if not is_reused or not _runs_in_step(body, inside) or sum(1 for _ in ir.walk(body)) > _MOST_TILED_STATEMENTS:
-        return ir.Launch(axes, body)
-    tile = constant("usize", _TILE)
-    groups = [
-        Axis(variable("usize", "group"), apply("/", apply("+", each.trips, constant("usize", _TILE - 1)), tile))
-        for each in axes[-2:]
-    ]
-    own = ir.declared_in(body) - {each.position for each in ir.walk(body) if isinstance(each, ir.Loop)}
-    copies = []
-    for places in product(range(_TILE), repeat=2):
-        values, is_real = {each: variable(each.type, each.text) for each in own}, expressions.TRUE
-        for axis, group, place in zip(axes[-2:], groups, places, strict=True):
-            # Past the end it repeats the last output, and stores nothing.
-            position = apply("+", group.position, apply("*", group.trips, constant("usize", place)))
-            values[axis.position] = apply("min", position, apply("-", axis.trips, ONE))
-            is_real = apply("&", is_real, apply("<", position, axis.trips))
-        copies.append(_storing_only_if(is_real, ir.substituted(body, values)))
-    return ir.Launch((*axes[:-2], *groups), list(_in_step(copies, ir.stored_in(body), {})))
-
-
-def _runs_in_step(statements: list[Statement], inside: set[Expr]) -> bool:
-    """Whether all outputs take the same trips."""
-    return all(
-        each.trips is not None and each.trips.variables.isdisjoint(inside) and _runs_in_step(each.body, inside)
-        if isinstance(each, ir.Loop)
-        else not ir.has([each], ir.Loop)
-        for each in statements
-    )
-
-
-def _storing_only_if(condition: Expr, statements: list[Statement]) -> list[Statement]:
-    for body in (body for each in statements for body in ir.bodies_of(each)):
-        body[:] = _storing_only_if(condition, body)
-    return [ir.If(condition, [each]) if isinstance(each, ir.Store) else each for each in statements]
-
-
-def _in_step(copies: list[list[Statement]], stored: set[Expr], loaded: dict[object, Expr]) -> Iterator[Statement]:
-    for alike in zip(*copies, strict=True):
-        if isinstance(first := alike[0], ir.Loop):
-            bodies = [ir.bodies_of(each)[0] for each in alike]
-            yield ir.Loop(first.position, first.trips, list(_in_step(bodies, stored, dict(loaded))))
-            continue
-        for each in alike:
-            if isinstance(each, ir.Load) and each.buffer not in stored:
-                earlier = loaded.setdefault((each.buffer, each.path), each.variable)
-                yield each if earlier is each.variable else ir.Let(each.variable, earlier)
-            else:
-                yield each
+def _with_packed_loads(
+    launch: ir.Launch, statements: list[Statement], loops: tuple[Axis, ...], before: list[Statement]
+) -> list[Statement]:
+    """Where neighbouring threads each walk a row of their own, and more than once, the rows are first transposed."""
+    inside, lanes, found = ir.declared_in([launch]), launch.axes[-1], list[Statement]()
+    for each in statements:
+        if isinstance(each, ir.Loop) and each.trips and each.trips.variables.isdisjoint(inside):
+            inner = _with_packed_loads(launch, each.body, (*loops, Axis(each.position, each.trips)), before)
+            each = ir.Loop(each.position, each.trips, inner)
+        elif isinstance(each, ir.Load) and not ir.has([launch], ir.Jump) and each.buffer not in ir.stored_in([launch]):
+            offset, every = ir.offset_of(each.path), (*launch.axes[:-1], *loops, lanes)
+            axes = tuple(axis for axis in every if axis.position in offset.variables)
+            form = linear(offset, inside) if offset.variables & inside == {axis.position for axis in axes} else None
+            stride = form and form.strides.get(lanes.position)
+            is_scattered = stride and (stride.integer is None or abs(stride.integer) > _WIDEST_STRIDE_IN_PLACE)
+            if is_scattered and not set(loops).isdisjoint(axes) and len(axes) < len(every):
+                packed, path = variable(each.buffer.type, "packed"), tuple(Subscript(*axis) for axis in axes)
+                before += [
+                    ir.Let(packed, expressions.zero(packed.type)),
+                    ir.Reserve(packed, tuple(own.trips for own in axes)),
+                ]
+                # A loop that has no trip has shown nothing about the load.
+                before += [ir.Check(apply(">", axis.trips, NONE)) for axis in every if axis not in axes]
+                before += ir.renewed([ir.Launch(axes, [each, ir.Store(each.variable, packed, path)])])
+                each = ir.Load(each.variable, packed, path)
+        found.append(each)
+    return found

@@ -10,6 +10,7 @@ from stretto.rust.edits import DeclinedError
 
 CLOCK = count(1)
 """It orders the making of cells and copies, and stores."""
+VARIANT = "(variant)"
 
 
 @dataclass(eq=False)
@@ -58,10 +59,25 @@ class Rows:
 
 @dataclass(frozen=True)
 class Record:
-    """A struct, a tuple, or an array of a few items that lies in variables."""
+    """A struct, a tuple, or an array of a few items that lies in variables. An enum has the one field `VARIANT`."""
 
     fields: Mapping[str, "Value"]
     is_array: bool = False
+
+
+@dataclass(frozen=True)
+class Picked:
+    """The one of an array's variables that an index chooses as the program runs."""
+
+    position: Expr
+    options: tuple["Value", ...]
+
+
+@dataclass(frozen=True)
+class Text:
+    """Rust that gives something to print, with the numbers in it."""
+
+    pieces: tuple[str | Expr, ...]
 
 
 @dataclass(frozen=True)
@@ -94,10 +110,12 @@ class Stream:
     item: Callable[[Expr], "Value"]
     runs_code: bool = False
     is_filtered: bool = False
-    """Then making an item may end the trip."""
+    """Then making an item may end the trip, or give several."""
+    flattens: Callable[["Value"], "Stream"] | None = None
+    """With it, its real items are those of the stream that this makes of each `item`."""
 
 
-Value = Expr | Cell | Element | Rows | Record | Ref | Present | Opaque | Closure | Stream
+Value = Expr | Cell | Element | Rows | Record | Picked | Text | Ref | Present | Opaque | Closure | Stream
 UNIT = Record({})
 
 
@@ -143,7 +161,7 @@ def with_cells(value: Value, other: Callable[[Cell], Cell]) -> Value:
             return Present(with_cells(inner, other))
         case Opaque(reason):
             raise DeclinedError(reason)
-    raise DeclinedError("it keeps a reference or a closure where only data can be")
+    raise DeclinedError("it keeps a reference, a text or a closure where only numbers can be")
 
 
 def form_of(value: Value) -> object:

@@ -12,7 +12,7 @@ from stretto.rust.exact.tree import Syntax
 ONE_THREAD, MANY_THREADS = "ONE_THREAD", "MANY_THREADS"
 REGION_ENDING = "_on_gpu"
 # The loop behind a region's call is the one that runs on the CPU, so it still wants kernels of its own.
-_MENTION = re.compile(rf"\b{prelude.KERNEL_MODULE}\d*::(?!\w+{REGION_ENDING}\(|TimedLoop)")
+_MENTION = re.compile(rf"\b{prelude.KERNEL_MODULE}\d*::(?!\w+{REGION_ENDING}\(|(?:whole|paced)_loop\()")
 
 
 @lru_cache(maxsize=16)

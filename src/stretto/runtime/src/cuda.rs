@@ -5,7 +5,6 @@ extern crate cudarc;
 use self::cudarc::driver::sys;
 use super::*;
 use std::convert::TryFrom;
-use std::ffi::c_void;
 use std::ptr::null_mut;
 
 const MOST_IDLE: usize = 64;
@@ -148,7 +147,10 @@ impl Drop for Lease {
     }
 }
 
-fn with_pinned<T: Number>(length: usize, work: impl FnOnce(&mut [T]) -> Option<()>) -> Option<()> {
+pub fn with_pinned<T: Number>(
+    length: usize,
+    work: impl FnOnce(&mut [T]) -> Option<()>,
+) -> Option<()> {
     let _entered = enter()?;
     let lease = Lease::of::<T>(length, true)?;
     // SAFETY: the block is aligned, long enough and ours alone. `T` is a plain number, for which any bits will do.
@@ -200,20 +202,27 @@ pub fn on_device<T: Number>(
 }
 
 /// The driver compiles it for whichever card there is.
+pub fn compiled(code: &str, name: &str) -> Option<usize> {
+    let [code, name] = [code, name].map(|own| format!("{}\0", own));
+    let (mut module, mut found) = (null_mut(), null_mut());
+    // SAFETY: both texts end with a zero, and the module is never unloaded.
+    unsafe {
+        done(sys::cuModuleLoadData(&mut module, code.as_ptr().cast()))?;
+        done(sys::cuModuleGetFunction(
+            &mut found,
+            module,
+            name.as_ptr().cast(),
+        ))?;
+    }
+    Some(found as usize)
+}
+
 fn function<T>(template: &'static str, is_fused: bool) -> Option<sys::CUfunction> {
     type Kind = (&'static str, &'static str, bool);
     static LOADED: Mutex<Vec<(Kind, Option<usize>)>> = Mutex::new(Vec::new());
     let _entered = enter()?;
     let (kind, mut loaded) = ((template, float_name::<T>(), is_fused), LOADED.lock().ok()?);
-    // SAFETY: both texts end with a zero, and the module is never unloaded.
-    let load = || unsafe {
-        let (text, mut module, mut found) =
-            (ptx::<T>(template, is_fused) + "\0", null_mut(), null_mut());
-        done(sys::cuModuleLoadData(&mut module, text.as_ptr().cast()))?;
-        let name = std::ffi::CString::new("run").ok()?;
-        done(sys::cuModuleGetFunction(&mut found, module, name.as_ptr()))?;
-        Some(found as usize)
-    };
+    let load = || compiled(&ptx::<T>(template, is_fused), "run");
     if loaded.iter().all(|own| own.0 != kind) {
         loaded.push((kind, load()));
     }
@@ -237,7 +246,7 @@ pub fn launch<T>(work: &Work<T>, addresses: [u64; 4]) -> Option<()> {
     };
     let sizes = [rows, columns, steps, work.first.columns].map(|size| size as u64);
     let mut values = [addresses, sizes].concat();
-    let mut arguments: Vec<*mut c_void> = (values.iter_mut())
+    let mut arguments: Vec<*mut std::ffi::c_void> = (values.iter_mut())
         .map(|value| std::ptr::from_mut(value).cast())
         .collect();
     let (run, blocks) = (

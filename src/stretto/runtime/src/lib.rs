@@ -37,6 +37,10 @@ mod pointers;
 pub use pointers::*;
 mod offload;
 pub use offload::*;
+mod pace;
+pub use pace::*;
+mod spans;
+pub use spans::*;
 mod products;
 pub use products::*;
 mod convolutions;
@@ -60,6 +64,11 @@ pub mod cublas;
 #[allow(unsafe_code, unused_extern_crates)]
 #[allow(dead_code)] // a method is also kept where only a namesake is called
 pub mod regions;
+
+#[cfg(feature = "cuda")]
+#[allow(unsafe_code, unused_extern_crates)]
+#[allow(dead_code)] // as above
+pub mod buffers;
 
 #[allow(long_running_const_eval)]
 pub mod guard;

@@ -57,6 +57,7 @@ pub struct Backend<T> {
 }
 
 /// In seconds, from the timings that Stretto planned with. A step is a multiplication and an addition.
+#[allow(dead_code)] // a region reads only some of the fields
 pub struct LinearCosts {
     pub step_here: f64,
     pub step: f64,
@@ -82,6 +83,17 @@ impl LinearCosts {
                 *forgone + saving * (self.calls - 1.0) > self.start
             })
     }
+}
+
+pub fn note_forgone(saving: f64) {
+    if let Ok(mut forgone) = FORGONE.lock() {
+        *forgone += saving.max(0.0);
+    }
+}
+
+/// What of the start-up the earlier calls have not already paid for, or would have.
+pub fn start_still_due(costs: &LinearCosts) -> f64 {
+    (FORGONE.lock()).map_or(costs.start, |forgone| (costs.start - *forgone).max(0.0))
 }
 
 /// Where a kernel sends its large calls. If anything fails there, it does the work itself.
@@ -168,22 +180,6 @@ pub fn write_telemetry(
     );
     // One write, so that the lines of several programs do not mix.
     std::io::Write::write_all(file, line.as_bytes()).ok()
-}
-
-/// It is put around the program's own loop while Stretto works out the prices of that loop's region.
-pub struct TimedLoop(&'static str, Option<std::time::Instant>);
-
-impl TimedLoop {
-    pub fn start(mark: &'static str) -> Self {
-        Self(mark, stopwatch())
-    }
-}
-
-impl Drop for TimedLoop {
-    fn drop(&mut self) {
-        let names = [self.0, "loop", "f64", "scalar"];
-        write_telemetry(names, &[1], || None, 1, seconds_on(self.1));
-    }
 }
 
 type LineCounts = std::collections::BTreeMap<(&'static str, &'static str), usize>;

@@ -1,0 +1,129 @@
+"""The forms of a launch that sums, from which the program chooses by the number of its outputs.
+
+With many, a thread takes a tile of them, so that each load serves several. With few, nothing else hides the wait for
+memory, so a thread asks for the operands of many trips at once. Each sum keeps its order.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+
+from stretto.kernels.regions import expressions, fusion, ir
+from stretto.kernels.regions.expressions import ONE, Expr, apply, constant, variable
+from stretto.kernels.regions.ir import Axis, Statement
+
+# From so many outputs on: the side of a tile, and the trips whose loads go together.
+_WITH_TILES = ((1 << 19, 4, 2), (1 << 16, 2, 8), (0, 1, 32))
+_WITHOUT_TILES = ((1 << 17, 1, 1), (0, 1, 32))
+_MOST_TILED_STATEMENTS = 24
+_MOST_LOADS_AT_ONCE, _MOST_OPERATIONS_AT_ONCE = 64, 128
+
+
+def by_size(launch: ir.Launch) -> Statement:
+    inside = ir.declared_in([launch])
+    forms = _WITH_TILES if _can_be_tiled(launch, inside) else _WITHOUT_TILES
+    if forms is _WITHOUT_TILES and not any(_is_straight(each) for each in ir.walk(launch.body)):
+        return launch
+    outputs, found = expressions.product((each.trips for each in launch.axes), ONE), None
+    for fewest, side, depth in reversed(forms):
+        own = _tiled(launch, side) if side > 1 else launch
+        form = ir.renewed([ir.Launch(own.axes, _unrolled(own.body, depth), is_batched=depth > 1)])
+        found = form if found is None else [ir.If(apply(">=", outputs, constant("usize", fewest)), form, found)]
+    assert found is not None
+    return found[0]
+
+
+def _can_be_tiled(launch: ir.Launch, inside: set[Expr]) -> bool:
+    loops = [each for each in launch.body if isinstance(each, ir.Loop)]
+    loads = [ir.offset_of(each.path).variables for each in ir.walk(loops) if isinstance(each, ir.Load)]
+    is_reused = len(launch.axes) > 1 and all(
+        any(axis.position not in each for each in loads) for axis in launch.axes[-2:]
+    )
+    is_small = sum(1 for _ in ir.walk(loops)) <= _MOST_TILED_STATEMENTS
+    # A tile's outputs past the end repeat the last one, which must not see what that has stored.
+    return is_reused and is_small and _runs_in_step(launch.body, inside) and not _loads_after_storing(launch.body)
+
+
+def _loads_after_storing(body: list[Statement]) -> bool:
+    return any(
+        ir.stored_in(body[: place + isinstance(each, ir.Loop)]) & ir.loaded_in([each])
+        for place, each in enumerate(body)
+    )
+
+
+def _tiled(launch: ir.Launch, side: int) -> ir.Launch:
+    axes, body, tile = launch.axes, launch.body, constant("usize", side)
+    groups = [
+        Axis(variable("usize", "group"), apply("/", apply("+", each.trips, constant("usize", side - 1)), tile))
+        for each in axes[-2:]
+    ]
+    own = ir.declared_in(body) - {each.position for each in ir.walk(body) if isinstance(each, ir.Loop)}
+    copies = []
+    for places in product(range(side), repeat=2):
+        values, is_real = {each: variable(each.type, each.text) for each in own}, expressions.TRUE
+        for axis, group, place in zip(axes[-2:], groups, places, strict=True):
+            # Past the end it repeats the last output, and stores nothing.
+            position = apply("+", group.position, apply("*", group.trips, constant("usize", place)))
+            values[axis.position] = apply("min", position, apply("-", axis.trips, ONE))
+            is_real = apply("&", is_real, apply("<", position, axis.trips))
+        copies.append(_storing_only_if(is_real, ir.substituted(body, values)))
+    return ir.Launch((*axes[:-2], *groups), fusion.loading_once(list(_in_step(copies))))
+
+
+def _runs_in_step(statements: list[Statement], inside: set[Expr]) -> bool:
+    """Whether all outputs take the same trips."""
+    return all(
+        each.trips is not None and each.trips.variables.isdisjoint(inside) and _runs_in_step(each.body, inside)
+        if isinstance(each, ir.Loop)
+        else not ir.has([each], ir.Loop)
+        for each in statements
+    )
+
+
+def _storing_only_if(condition: Expr, statements: list[Statement]) -> list[Statement]:
+    for body in (body for each in statements for body in ir.bodies_of(each)):
+        body[:] = _storing_only_if(condition, body)
+    return [ir.If(condition, [each]) if isinstance(each, ir.Store) else each for each in statements]
+
+
+def _in_step(copies: list[list[Statement]]) -> Iterator[Statement]:
+    for alike in zip(*copies, strict=True):
+        if isinstance(first := alike[0], ir.Loop):
+            yield ir.Loop(first.position, first.trips, list(_in_step([ir.bodies_of(each)[0] for each in alike])))
+        else:
+            yield from alike
+
+
+def _is_straight(loop: Statement) -> bool:
+    if not isinstance(loop, ir.Loop) or loop.trips is None or loop.trips.integer is not None:
+        return False
+    return bool(_early_loads(loop)) and all(isinstance(each, ir.Load | ir.Let | ir.Assign) for each in loop.body)
+
+
+def _early_loads(loop: ir.Loop) -> list[Statement]:
+    changing = ir.declared_in(loop.body) | ir.assigned_in(loop.body)
+    return [each for each in loop.body if isinstance(each, ir.Load) and ir.used_in([each]).isdisjoint(changing)]
+
+
+def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
+    found: list[Statement] = []
+    for each in ir.without(statements, lambda _: False):
+        if not isinstance(each, ir.Loop) or each.trips is None or not _is_straight(each):
+            for body in ir.bodies_of(each):
+                body[:] = _unrolled(body, most)
+            found.append(each)
+            continue
+        early = _early_loads(each)
+        computed = expressions.reached(value for own in each.body for value in ir.read_by(own))
+        operations = sum(own.is_float and bool(own.operands) for own in computed)
+        if (depth := min(most, _MOST_LOADS_AT_ONCE // len(early), _MOST_OPERATIONS_AT_ONCE // max(1, operations))) < 2:
+            found.append(each)
+            continue
+        size, batch, left = constant("usize", depth), variable("usize", "batch"), variable("usize", "trip")
+        ordered, batches = [*early, *(own for own in each.body if own not in early)], apply("/", each.trips, size)
+        positions = (apply("+", apply("*", batch, size), constant("usize", n)) for n in range(depth))
+        copies = [ir.renewed(ir.substituted(ordered, {each.position: own})) for own in positions]
+        together = [own for copy in copies for own in copy[: len(early)]]
+        found.append(ir.Loop(batch, batches, [*together, *(own for copy in copies for own in copy[len(early) :])]))
+        rest = ir.substituted(each.body, {each.position: apply("+", apply("*", batches, size), left)})
+        found.append(ir.Loop(left, apply("%", each.trips, size), rest))
+    return found

@@ -1,0 +1,165 @@
+//! The lists of a region, wherever they are.
+
+extern crate cudarc;
+
+use self::cudarc::driver::sys;
+use super::cuda::{done, Lease};
+use super::regions::Session;
+use super::*;
+use std::rc::Rc;
+
+/// The host reads and writes so many numbers one by one, before it fetches a whole buffer.
+const MOST_SINGLES: u8 = 32;
+/// The host applies a function to so many numbers at a time, and a thread to so many of those.
+const MOST_APPLIED: usize = 1 << 22;
+const APPLIED_IN_SHARE: usize = 1 << 12;
+
+/// Numbers that are on the host, on the device or on both. They move when they are needed on the other side.
+///
+/// Clones share them until one is written to.
+#[derive(Clone, Default)]
+pub struct Buffer<T> {
+    length: usize,
+    on_host: Option<Rc<Vec<T>>>,
+    on_device: Option<Rc<Lease>>,
+    singles: u8,
+}
+
+impl<T: Number> Buffer<T> {
+    pub fn from_host(values: Vec<T>) -> Self {
+        Self {
+            length: values.len(),
+            on_host: Some(Rc::new(values)),
+            on_device: None,
+            singles: 0,
+        }
+    }
+
+    pub fn make_room(&mut self, gpu: &Session<'_>, extents: &[usize]) -> Option<()> {
+        let length = product_of(extents)?;
+        if length > self.length && (self.on_host.is_some() || self.on_device.is_some()) {
+            let values = Rc::make_mut(self.brought_to_host(gpu)?);
+            values.try_reserve(length - values.len()).ok()?;
+            values.resize(length, T::default());
+            self.on_device = None;
+        }
+        self.length = self.length.max(length);
+        Some(())
+    }
+
+    #[inline]
+    pub fn load(&mut self, gpu: &Session<'_>, place: usize) -> Option<T> {
+        if let Some(values) = &self.on_host {
+            return values.get(place).copied();
+        }
+        let (Some(address), mut value) = (self.single(place), [T::default()]) else {
+            return self.brought_to_host(gpu)?.get(place).copied();
+        };
+        gpu.settle()?;
+        gpu.receive(&mut value, address).map(|()| value[0])
+    }
+
+    #[inline]
+    pub fn store(&mut self, gpu: &Session<'_>, place: usize, value: T) -> Option<()> {
+        let is_own = (self.on_device.as_ref()).is_some_and(|own| Rc::strong_count(own) == 1);
+        if let Some(address) = require(is_own).and_then(|()| self.single(place)) {
+            self.on_host = None;
+            return gpu.send(&[value], address);
+        }
+        *self.to_change(gpu)?.get_mut(place)? = value;
+        Some(())
+    }
+
+    pub fn to_read(&mut self, gpu: &Session<'_>) -> Option<&[T]> {
+        Some(self.brought_to_host(gpu)?)
+    }
+
+    #[inline]
+    pub fn to_change(&mut self, gpu: &Session<'_>) -> Option<&mut [T]> {
+        self.brought_to_host(gpu)?;
+        self.on_device = None;
+        Some(Rc::make_mut(self.on_host.as_mut()?).as_mut_slice())
+    }
+
+    /// For a function that only the host's library rounds as the program does.
+    pub fn apply(&mut self, gpu: &Session<'_>, of_element: impl Fn(T) -> T + Sync) -> Option<()> {
+        let start = self.for_writing(gpu)?;
+        gpu.settle()?;
+        (0..self.length)
+            .step_by(MOST_APPLIED)
+            .try_for_each(|first| {
+                let address = start + (first * std::mem::size_of::<T>()) as u64;
+                cuda::with_pinned(MOST_APPLIED.min(self.length - first), |values| {
+                    gpu.receive(values, address)?;
+                    let shares = values.chunks_mut(APPLIED_IN_SHARE);
+                    side_by_side(shares.len().min(gpu.threads()), shares, |_, share| {
+                        share.iter_mut().for_each(|own| *own = of_element(*own));
+                        Some(())
+                    })?;
+                    gpu.send(values, address)
+                })
+            })
+    }
+
+    pub fn for_reading(&mut self, gpu: &Session<'_>) -> Option<u64> {
+        if self.on_device.is_none() {
+            require(self.length < INDEX_LIMIT as usize)?;
+            let lease = Lease::of::<T>(self.length, false)?;
+            if let Some(values) = self.on_host.as_ref().filter(|own| !own.is_empty()) {
+                gpu.send(values, lease.at::<T>(0))?;
+            }
+            self.on_device = Some(Rc::new(lease));
+        }
+        Some(self.on_device.as_ref()?.at::<T>(0))
+    }
+
+    pub fn for_writing(&mut self, gpu: &Session<'_>) -> Option<u64> {
+        let address = self.for_reading(gpu)?;
+        (self.on_host, self.singles) = (None, 0);
+        if Rc::strong_count(self.on_device.as_ref()?) > 1 {
+            let own = Lease::of::<T>(self.length, false)?;
+            let bytes = self.length * std::mem::size_of::<T>();
+            // SAFETY: both leases have room for so many.
+            done(unsafe { sys::cuMemcpyDtoD_v2(own.at::<T>(0), address, bytes) })?;
+            self.on_device = Some(Rc::new(own));
+        }
+        self.for_reading(gpu)
+    }
+
+    pub fn fetched(&mut self, gpu: &Session<'_>, extents: &[usize]) -> Option<Rc<Vec<T>>> {
+        require(product_of(extents)? <= self.length)?;
+        self.brought_to_host(gpu).cloned()
+    }
+
+    fn single(&mut self, place: usize) -> Option<u64> {
+        require(place < self.length && self.singles < MOST_SINGLES)?;
+        let address = self.on_device.as_ref()?.at::<T>(place);
+        self.singles += 1;
+        Some(address)
+    }
+
+    #[inline]
+    fn brought_to_host(&mut self, gpu: &Session<'_>) -> Option<&mut Rc<Vec<T>>> {
+        if self.on_host.is_none() {
+            let mut values = zeros(self.length)?;
+            prefer_huge_pages(&mut values);
+            if let Some(lease) = self.on_device.as_ref().filter(|_| self.length > 0) {
+                gpu.settle()?;
+                gpu.receive(&mut values, lease.at::<T>(0))?;
+            }
+            self.on_host = Some(Rc::new(values));
+        }
+        self.on_host.as_mut()
+    }
+}
+
+fn product_of(extents: &[usize]) -> Option<usize> {
+    extents.iter().copied().try_fold(1, usize::checked_mul)
+}
+
+pub fn with_room<T>(extents: &[usize]) -> Option<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(product_of(extents)?).ok()?;
+    prefer_huge_pages(values.spare_capacity_mut());
+    Some(values)
+}
