@@ -40,7 +40,7 @@ def with_regions(source, is_host, costs=ALWAYS_PAYS, *, checks_overflow=False):
                             own.definition,
                             own.arguments,
                             item.name,
-                            own.pacing,
+                            own.is_paced,
                             costs,
                         )
                     )

@@ -117,7 +117,7 @@ def _tried(survey: Survey, key: FunctionKey, function: Function, number: int) ->
         return replace(found, refusal=as_reason(error))
     mark = f"{mark_stem(item.name)}-{digest(region.definition.encode() + item.file.source)[:12]}"
     callees = frozenset((package.name_of(each.file), each.number) for each in region.callees)
-    placement = Placement(*key, number, heading_of(loop), region.definition, region.arguments, mark, region.pacing)
+    placement = Placement(*key, number, heading_of(loop), region.definition, region.arguments, mark, region.is_paced)
     return replace(found, placement=placement, region=region, callees=callees)
 
 

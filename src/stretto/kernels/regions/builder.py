@@ -127,7 +127,8 @@ class Builder:
         self.add(ir.Jump(label.name))
         raise LeftError
 
-    def repeat(self, trips: Expr | None, body: Callable[[Trip], object]) -> None:
+    def repeat(self, trips: Expr | None, body: Callable[[Trip], object], *, done: Expr | None = None) -> None:
+        """With `done`, a variable for the number of its trips, it can pause."""
         left = Label()
 
         def run_trip(position: Expr) -> None:
@@ -142,12 +143,12 @@ class Builder:
                 for position in range(trips.integer):
                     run_trip(expressions.constant("usize", position))
             else:
-                self._loop(trips, run_trip, left)
+                self._loop(trips, run_trip, left, done)
             return UNIT
 
         self.block(left, whole)
 
-    def _loop(self, trips: Expr | None, run_trip: Callable[[Expr], None], left: Label) -> None:
+    def _loop(self, trips: Expr | None, run_trip: Callable[[Expr], None], left: Label, done: Expr | None) -> None:
         """The body is read again until all that it changes is known."""
         began, position, before = next(CLOCK), variable("usize", "trip"), dict(self.held)
         carried: dict[Cell, Expr] = {}
@@ -191,13 +192,17 @@ class Builder:
             if copy.made_at < began and self._stored_at.get(buffer, 0) > began:
                 raise StaleCopyError(copy.site)
         self.statements += [ir.Let(own, self.get(cell)) for cell, own in carried.items()]
-        body.append(ir.Assign(tuple(carried.values()), tuple(after[cell] for cell in carried)))
+        following = {own: after[cell] for cell, own in carried.items()}
+        if done is not None:
+            body.insert(0, ir.Pause(variable("bool", "pauses"), position))
+            following[done] = apply("+", position, expressions.ONE)
+        body.append(ir.Assign(tuple(following), tuple(following.values())))
         if trips is not None:
             self._reserve_ahead(body, position, trips, inside)
         self.add(ir.Loop(position, trips, body))
-        if trips is None:
+        if (count := done or trips) is None:
             raise LeftError
-        self.held = before | carried | {cell: at(cell, trips) for cell in counted}
+        self.held = before | carried | {cell: at(cell, count) for cell in counted}
 
     def _reserve_ahead(self, body: list[ir.Statement], position: Expr, trips: Expr, inside: set[Expr]) -> None:
         """A list that grows by as much on each trip gets all its room before the loop."""

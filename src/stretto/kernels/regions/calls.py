@@ -90,9 +90,7 @@ def _at(lowering: "Lowering", listed: Value, index: Syntax) -> Value:
 def _function(lowering: "Lowering", node: Syntax) -> Value:
     type_of, held = lowering.function.type_of, lowering.memory
     name = type_of.standard_function(node)
-    if name == "process::exit":
-        lowering.leave()
-    if name == "Err":
+    if name in ("Err", "process::exit"):
         lowering.builder.give_up()
     arguments = [lowering.value(argument) for argument in node.arguments]
     match name, arguments:

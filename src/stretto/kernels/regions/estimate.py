@@ -10,8 +10,8 @@ from stretto.kernels.regions.ir import Statement
 
 _SLOW = {"/": 8, "sqrt": 8} | dict.fromkeys(OF_THE_HOST, 16)
 _TRIPS_OF_A_WHILE = constant("usize", 50)
-# In seconds: a launch, an operation that has to wait for the one before it, and one on the host.
-_LAUNCH, _WAIT, _ON_HOST = 5e-6, 4e-9, 5e-10
+# In seconds: an operation that has to wait for the one before it, and one on the host.
+_WAIT, _ON_HOST = 4e-9, 5e-10
 # Of a function that the host applies: the round trip, and an element's share of it on all cores.
 _ROUND_TRIP, _APPLIED = 4e-5, 1.5e-9
 _ALWAYS = constant("f64", "1.0")
@@ -24,6 +24,7 @@ class Work(NamedTuple):
     """All its operations."""
     overhead: Expr
     """The seconds that do not shrink with more threads on the GPU."""
+    launches: Expr
     trips: Expr
     """Of its outermost loop, or 1 if that is taken whole."""
     may_end_early: Expr
@@ -38,7 +39,37 @@ def work_of(statements: list[Statement], *, is_paced: bool) -> Work:
         loop = next(each for each in ir.walk(statements) if isinstance(each, ir.Loop))
         trips = cast(count.known(loop.trips), "f64") if loop.trips else constant("f64", "f64::INFINITY")
         may_end_early = not ir.jumped_to([loop]) <= ir.declared_in([loop])
-    return Work(as_float(count.steps), as_float(count.overhead), trips, constant("bool", may_end_early))
+    return Work(
+        as_float(count.steps),
+        as_float(count.overhead),
+        as_float(count.launches),
+        trips,
+        constant("bool", may_end_early),
+    )
+
+
+def steps_in(launch: ir.Launch) -> Expr:
+    count = _Count(ir.assigned_in([launch]))
+    count.add([launch], (), None)
+    return as_float(count.steps)
+
+
+def reuses_data(statements: list[Statement], around: frozenset[Expr] = frozenset()) -> bool:
+    """Whether it reads numbers again in a loop that grows with its input, so that work outgrows the transfers."""
+    for each in statements:
+        axes = (
+            each.axes
+            if isinstance(each, ir.Launch)
+            else [ir.Axis(each.position, each.trips)]
+            if isinstance(each, ir.Loop) and each.trips
+            else []
+        )
+        inner = around | {axis.position for axis in axes if axis.trips.integer is None}
+        if isinstance(each, ir.Load) and len(around) > 1 and set() < ir.used_in([each]) & around < around:
+            return True
+        if any(reuses_data(body, inner) for body in ir.bodies_of(each)):
+            return True
+    return False
 
 
 def as_float(whole: Sum) -> Expr:
@@ -54,6 +85,8 @@ class _Count:
     def __init__(self, assigned: set[Expr]) -> None:
         self.steps: Sum = defaultdict(float)
         self.overhead: Sum = defaultdict(float)
+        self.launches: Sum = defaultdict(float)
+        self._pauses: Expr | None = None
         self._values: dict[Expr, Expr] = {}
         self._extents: dict[Expr, tuple[Expr, ...]] = {}
         self._guessed = set(assigned)
@@ -69,7 +102,10 @@ class _Count:
                 case ir.Let(own, value):
                     self._values[own] = self.known(value)
                     self._guessed |= {own} if value.variables & self._guessed else set()
-                case ir.Load(own) | ir.Pause(own):
+                case ir.Pause(own):
+                    self._guess(own, expressions.FALSE)
+                    self._pauses = own
+                case ir.Load(own):
                     self._guess(own, expressions.zero(own.type))
                 case ir.Reserve(buffer, extents):
                     self._extents[buffer] = tuple(map(self.known, extents))
@@ -86,7 +122,7 @@ class _Count:
                 case ir.Loop(position, trips, inner):
                     self.add(inner, (*repeats, self._trips(ir.Axis(position, trips or _TRIPS_OF_A_WHILE))), threads)
                 case ir.Launch(axes, inner):
-                    self.overhead[repeats] += _LAUNCH
+                    self.launches[repeats] += 1
                     self.add(inner, repeats, tuple(map(self._trips, axes)))
 
     def _guess(self, own: Expr, value: Expr) -> None:
@@ -99,7 +135,7 @@ class _Count:
 
     def _likelihood(self, condition: Expr) -> Expr:
         """`step % 100 == 0` is the usual way to do something seldom."""
-        if condition.variables.isdisjoint(self._guessed):
+        if condition is self._pauses or condition.variables.isdisjoint(self._guessed):
             return apply("select", self.known(condition), _ALWAYS, expressions.zero("f64"))
         if condition.op == "|":
             return apply("min", apply("+", *map(self._likelihood, condition.operands)), _ALWAYS)

@@ -1,8 +1,8 @@
-"""Prints what stays on the host as Rust, and each launch as a call of its kernel."""
+"""Prints a region as Rust: what stays on the host, and each launch as a call of its kernel or as work for threads."""
 
 from collections.abc import Iterable
 
-from stretto.kernels.regions import expressions, ir, ptx
+from stretto.kernels.regions import estimate, expressions, ir, ptx
 from stretto.kernels.regions.expressions import Expr
 from stretto.kernels.regions.ir import Statement
 from stretto.kernels.vector.printing import Names
@@ -24,7 +24,8 @@ class Host:
         self.lines: list[str] = []
         self.kernels: dict[str, int] = {}
         """Each text once, with its number."""
-        self._slices: dict[Expr, str] = {}
+        self._elements: dict[Expr, str] = {}
+        """For a buffer that is reached directly, the place of an element, with `{}` for its offset."""
         self._names = names
         self.known: dict[Expr, str] = {}
 
@@ -79,14 +80,14 @@ class Host:
                 sides = [", ".join(map(self.text, variables)), ", ".join(map(self.argument, values))]
                 line = " = ".join(f"({each})" if len(values) > 1 else each for each in sides) + ";"
             case ir.Load(own, buffer, path):
-                place, held = self.argument(ir.offset_of(path)), self._slices.get(buffer)
-                read = f"*{held}.get({place})?" if held else f"{self.text(buffer)}.load(&gpu, {place})?"
+                place, held = self.argument(ir.offset_of(path)), self._elements.get(buffer)
+                read = held.format(place) if held else f"{self.text(buffer)}.load(&gpu, {place})?"
                 line = f"let {self.declare(own)} = {read}{' != 0' * (own.type == 'bool')};"
             case ir.Store(value, buffer, path):
                 number = self.argument(expressions.cast(value, stored_as(value.type)))
-                place, held = self.argument(ir.offset_of(path)), self._slices.get(buffer)
+                place, held = self.argument(ir.offset_of(path)), self._elements.get(buffer)
                 line = (
-                    f"*{held}.get_mut({place})? = {number};"
+                    f"{held.format(place)} = {number};"
                     if held
                     else f"{self.text(buffer)}.store(&gpu, {place}, {number})?;"
                 )
@@ -111,9 +112,11 @@ class Host:
                 line = f"printed.push_str(&{made});" + "\nprinted.push('\\n');" * ends_line
             case ir.Jump(label):
                 line = f"break '{self.text(label)};"
+            case ir.Launch(is_on_host=True):
+                return self._on_threads(statement)
             case ir.Launch():
                 line = self._launch(statement)
-            case ir.Loop(_, Expr() as trips) if not self._slices and _can_take_slices(statement):
+            case ir.Loop(_, Expr() as trips) if not self._elements and _can_take_slices(statement):
                 return self._over_slices(statement, trips)
             case ir.If() | ir.Loop() | ir.Block():
                 return self._compound(statement)
@@ -125,15 +128,16 @@ class Host:
         self.lines.append("{" if is_whole else f"if {self.text(trips)} >= {_FEWEST_TRIPS_OVER_SLICES} {{")
         outer, self.known = self.known, dict(self.known)
         for buffer in dict.fromkeys(each.buffer for each in accesses):
-            self._slices[buffer] = name = self._names.fresh(f"{buffer.text}_here")
+            name = self._names.fresh(f"{buffer.text}_here")
+            self._elements[buffer] = f"*{name}.get{'_mut' * (buffer in stored)}({{}})?"
             self.lines.append(f"let {name} = {self.text(buffer)}.to_{'change' if buffer in stored else 'read'}(&gpu)?;")
         self._compound(loop)
         if not is_whole:
             self.lines.append("} else {")
-            self._slices, self.known = dict.fromkeys(self._slices, ""), dict(outer)
+            self._elements, self.known = dict.fromkeys(self._elements, ""), dict(outer)
             self._compound(loop)
         self.lines.append("}")
-        self._slices, self.known = {}, outer
+        self._elements, self.known = {}, outer
 
     def _compound(self, statement: ir.If | ir.Loop | ir.Block) -> None:
         if isinstance(statement, ir.If):
@@ -141,15 +145,39 @@ class Host:
         elif isinstance(statement, ir.Block):
             head = f"'{self.declare(statement.label)}:"
         else:
-            trips = statement.trips and f"0..{self.text(statement.trips)}"
-            head = f"for {self.declare(statement.position)} in {trips}" if trips else "loop"
+            trips = self.text(statement.trips) if statement.trips else ""
+            head = f"for {self.declare(statement.position)} in 0_usize..{trips}"
         for body, opening in zip(ir.bodies_of(statement), (f"{head} {{", "else {"), strict=False):
             if body or opening != "else {":
                 outer, self.known = self.known, dict(self.known)
                 self.lines.append(opening)
                 self.print(body)
+                self.lines += [
+                    f"if {self.text(own.variable)} {{ gpu.pause(); break; }}" for own in body if isinstance(own, ir.Pause)
+                ]
                 self.lines.append("}")
                 self.known = outer
+
+    def _on_threads(self, launch: ir.Launch) -> None:
+        (first, *others), stored, outer = launch.axes, ir.stored_in([launch]), self.known
+        self.known = dict(outer)
+        for buffer in dict.fromkeys(each.buffer for each in ir.accesses_in([launch])):
+            name = self._names.fresh(f"{buffer.text}_at")
+            self.lines.append(f"let {name} = {self._address(buffer, stored)};")
+            self._elements[buffer] = f"*({name} as *mut {stored_as(buffer.type[1:-1])}).add({{}})"
+        sizes = f"{self.argument(first.trips)}, {self.argument(estimate.steps_in(launch))}"
+        body = launch.body
+        for axis in reversed(others):
+            body = [ir.Loop(*axis, body)]
+        self.lines.append("// SAFETY: each subscript has been checked, and no two trips write to one element.")
+        self.lines.append(f"gpu.on_threads({sizes}, #[inline(always)] move |share| unsafe {{")
+        self.lines.append(f"for {self.declare(first.position)} in share {{")
+        self.print(body)
+        self.lines.append("}\nSome(())\n})?;")
+        self._elements, self.known = {}, outer
+
+    def _address(self, buffer: Expr, stored: set[Expr]) -> str:
+        return f"{self.text(buffer)}.for_{'writing' if buffer in stored else 'reading'}(&gpu)?"
 
     def _launch(self, launch: ir.Launch) -> str:
         kernel, stored = ptx.Kernel(launch), ir.stored_in([launch])
@@ -157,7 +185,7 @@ class Host:
 
         def word(value: Expr) -> str:
             if value.is_buffer:
-                return f"{self.text(value)}.{'for_writing' if value in stored else 'for_reading'}(&gpu)?"
+                return self._address(value, stored)
             if value.is_float:
                 return f"{self.text(value)}.to_bits(){'.into()' * (value.type == 'f32')}"
             return self.argument(expressions.cast(value, "u64"))

@@ -85,7 +85,7 @@ class Print:
 
 @dataclass(eq=False)
 class Pause:
-    """Notes the trip that the outermost loop has come to. The variable says if the program's own loop is to go on."""
+    """Stands first in the outermost loop. The variable says if that is to end after this trip, for another side to go on."""
 
     variable: Expr
     position: Expr
@@ -136,6 +136,8 @@ class Launch:
     body: list["Statement"]
     is_batched: bool = False
     """Whether its threads ask for many operands at once."""
+    is_on_host: bool = False
+    """Then the host's threads share out the first axis."""
 
 
 Simple = Let | Assign | Load | Store | Reserve | Check | Within | Distinct | Print | Pause | Apply | Jump

@@ -1,16 +1,15 @@
 """Reads one function's expressions and statements into a region. Whatever is not listed here is declined."""
 
 from collections.abc import Set
-from typing import NoReturn
 
-from stretto.kernels.regions import calls, expressions, ir, layouts, memory, outside, patterns
+from stretto.kernels.regions import calls, expressions, layouts, memory, outside, patterns
 from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import UNSET, Label, Trip
 from stretto.kernels.regions.expressions import Expr, apply
 from stretto.kernels.regions.inputs import Inputs
 from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.memory import Memory
-from stretto.kernels.regions.placement import TRIPS, Pacing
+from stretto.kernels.regions.placement import TRIPS
 from stretto.kernels.regions.streams import Streams
 from stretto.kernels.regions.values import (
     UNIT,
@@ -41,10 +40,9 @@ _MOST_IN_VARIABLES = 9
 class Reading:
     """What all the functions of one region share."""
 
-    def __init__(self, host: Function, loop: Syntax, pacing: Pacing, real_copies: Set[object]) -> None:
-        self.loop, self.pacing = loop, pacing
-        self.may_leave = False
-        """Whether the loop can return from its function, or end the program."""
+    def __init__(self, host: Function, paced: Syntax | None, real_copies: Set[object]) -> None:
+        self.paced = paced
+        """The outermost loop, if it can change sides between two trips."""
         self.memory, self.inputs = Memory(real_copies), Inputs(host)
         self.builder = self.memory.builder
         self.arithmetic = Arithmetic(self.builder, self.inputs, checks_overflow=host.package.checks_overflow)
@@ -158,7 +156,7 @@ class Lowering:
             case "return_expression":
                 owner = next(each for each in node.ancestors() if each.kind in ("closure_expression", "function_item"))
                 if owner not in self._returns:
-                    self.leave()
+                    self.builder.give_up()
                 self.builder.jump(self._returns[owner], self.value(node.children[0]) if node.children else UNIT)
             case _:
                 raise DeclinedError("it has code that a region cannot hold")
@@ -175,11 +173,6 @@ class Lowering:
 
     def bind(self, pattern: Syntax, value: Value) -> None:
         patterns.matched(self, pattern, value)
-
-    def leave(self) -> NoReturn:
-        """The program's own loop is to do that."""
-        self.reading.may_leave = True
-        self.builder.give_up()
 
     def empty(self, found: Type) -> Value:
         """A list with no items, or a number or a struct that has not been given its value."""
@@ -236,13 +229,10 @@ class Lowering:
         )
 
     def _loop(self, loop: Syntax) -> None:
-        pacing = self.reading.pacing if loop is self.reading.loop else Pacing.NONE
+        done = self.builder.let(expressions.NONE, "done") if loop is self.reading.paced else None
 
         def trip(item: Value | None, own: Trip) -> None:
             self._trips[loop] = own
-            if pacing is Pacing.BOTH_WAYS:
-                self.builder.add(ir.Pause(pauses := expressions.variable("bool", "pauses"), own.position))
-                self.builder.branch(pauses, lambda: self.builder.jump(own.left), lambda: UNIT)
             if item is not None:
                 self.bind(loop["pattern"], item)
             elif test := loop.get("condition"):
@@ -250,15 +240,15 @@ class Lowering:
             self.value(loop["body"])
 
         if loop.kind == "for_expression":
-            items = self.value(loop["value"]) if pacing is Pacing.NONE else self._trips_left(loop["value"])
+            items = self._trips_left(loop["value"]) if done else self.value(loop["value"])
             stream = self.reading.streams.iterated(items, loop)
             if stream.flattens and "break" in loop.text:
                 raise DeclinedError("it breaks out of a loop over joined iterators")
-            self.reading.streams.run(stream, trip)
-        elif (counted := counting(self.function, loop)) and "break" not in loop.text and pacing is not Pacing.BOTH_WAYS:
-            self._count_up(loop, counted)
+            self.reading.streams.run(stream, trip, done=done)
+        elif (counted := counting(self.function, loop)) is not None and "break" not in loop.text:
+            self._count_up(loop, counted, done)
         else:
-            self.builder.repeat(None, lambda own: trip(None, own))
+            self.builder.repeat(None, lambda own: trip(None, own), done=done)
 
     def _trips_left(self, written: Syntax) -> Stream:
         """The program's own loop may have done some."""
@@ -267,7 +257,7 @@ class Lowering:
         start, end = (self.memory.number(self.reading.inputs.take(each, kind)) for each in names)
         return self.reading.streams.of_range(start, end, is_inclusive=is_inclusive)
 
-    def _count_up(self, loop: Syntax, counted: Counting) -> None:
+    def _count_up(self, loop: Syntax, counted: Counting, done: Expr | None) -> None:
         counter, streams = self.place(loop["condition"]["left"]), self.reading.streams
         stream = streams.of_range(
             self.memory.number(counter), self.number(counted.end), is_inclusive=counted.is_inclusive
@@ -278,8 +268,8 @@ class Lowering:
             self._statements(loop["body"], counted.statements)
             self.memory.store(counter, stream.item(expressions.NONE))  # so that no trip hands it to the next
 
-        streams.run(stream, trip)
-        self.memory.store(counter, stream.item(stream.trips))
+        streams.run(stream, trip, done=done)
+        self.memory.store(counter, stream.item(done or stream.trips))
 
     def _trip_of(self, jump: Syntax) -> Trip:
         label = jump.children[0].text if jump.children else ""

@@ -13,16 +13,19 @@ def with_occasions(loop: ir.Loop) -> list[Statement]:
     occasional = [each for each in loop.body if isinstance(each, ir.If) and _is_occasional(each, inside)]
     tests = [each.condition for each in occasional]
     usual = [own for each in loop.body for own in (ir.bodies_of(each)[1] if each in occasional else [each])]
-    results = set(lasting)
-    if loop.trips is not None and not ir.jumped_to(loop.body) - inside:
-        unread = {each for each in lasting if not each.is_buffer} - ir.used_in(loop.body)
-        tests += [apply("==", apply("+", loop.position, ONE), loop.trips)] * bool(unread)
-        results -= unread
+    # What the loop only leaves behind is needed from its last trip alone.
+    if unread := {each for each in lasting if not each.is_buffer} - ir.used_in(loop.body) - _set_on_leaving(loop):
+        tests += [each.variable for each in loop.body if isinstance(each, ir.Pause)]
+        tests += [apply("==", apply("+", loop.position, ONE), loop.trips)] if loop.trips else []
     if not tests:
         return loop.body
-    needed = liveness.needed_by(usual, results)
+    needed = liveness.needed_by(usual, lasting - unread)
     is_due = reduce(partial(apply, "|"), tests, expressions.FALSE)
     return [each if each in occasional else _in_two_forms(each, needed, is_due) for each in loop.body]
+
+
+def _set_on_leaving(loop: ir.Loop) -> set[Expr]:
+    return ir.assigned_in(each for each in loop.body if not isinstance(each, ir.Assign))
 
 
 def _is_occasional(choice: ir.If, inside: set[Expr]) -> bool:

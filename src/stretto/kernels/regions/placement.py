@@ -1,7 +1,6 @@
 """Where a region is called, and at what prices it takes the GPU."""
 
 from dataclasses import dataclass
-from enum import Enum
 
 from stretto.kernels.offload import LinearCosts
 from stretto.kernels.vector import module
@@ -16,15 +15,6 @@ NAME, PRICES, TRIPS = "<name>", "<prices>", "<trips>"
 _NEVER_PAYS = LinearCosts(0.0, start=1e9)
 
 
-class Pacing(Enum):
-    """Whether the loop can change sides between two trips."""
-
-    NONE = 0
-    TO_THE_GPU = 1
-    BOTH_WAYS = 2
-    """For one that may return or exit. The program's own loop then takes that trip."""
-
-
 @dataclass(frozen=True)
 class Placement:
     file: str
@@ -36,7 +26,8 @@ class Placement:
     definition: str
     arguments: str
     mark: str
-    pacing: Pacing
+    is_paced: bool
+    """Whether the loop can change sides between two trips."""
     costs: LinearCosts = _NEVER_PAYS
     most_threads: str = "1"
 
@@ -47,9 +38,9 @@ class Placement:
         loop, path = loops_of(function)[self.loop], module.path_from(function)
         pace, trips = function.fresh_name("pace"), function.fresh_name("trips")
         tried = f"{path}::{self._name(function)}(&mut {pace}, {self.arguments.replace(TRIPS, trips)}).is_none()"
-        opening = f"let mut {pace} = {path}::{'whole_loop' if self.pacing is Pacing.NONE else 'paced_loop'}();\n"
+        opening = f"let mut {pace} = {path}::{'paced_loop' if self.is_paced else 'whole_loop'}();\n"
         closing = edits.after(loop, f"\n}}\nstd::mem::drop({pace});")
-        if self.pacing is Pacing.NONE:
+        if not self.is_paced:
             return [edits.before(loop, f"{opening}if {tried} {{\n"), closing]
         if items := loop.get("value"):
             opening = f"let mut {trips} = {items.text};\n{opening}"

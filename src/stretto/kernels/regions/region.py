@@ -10,7 +10,7 @@ from stretto.kernels.regions.builder import LeftError, StaleCopyError
 from stretto.kernels.regions.expressions import Expr
 from stretto.kernels.regions.host import Host
 from stretto.kernels.regions.lowering import Lowering, Reading
-from stretto.kernels.regions.placement import NAME, PRICES, Pacing
+from stretto.kernels.regions.placement import NAME, PRICES
 from stretto.kernels.regions.transfers import Transfer
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
@@ -20,7 +20,7 @@ from stretto.rust.exact.tree import Syntax
 
 _MOST_LAUNCHES = 200
 # It keeps the form of the user's arithmetic, and prints with the user's own templates.
-_ALLOWED = "unused_mut, unused_variables, unused_assignments, unused_comparisons, clippy::all"
+_ALLOWED = "unused_mut, unused_variables, unused_assignments, unused_comparisons, unsafe_code, clippy::all"
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,20 @@ class Region:
     arguments: str
     callees: frozenset[Item]
     element_type: str
-    pacing: Pacing
+    is_paced: bool
+    reuses_data: bool
 
 
 def region_of(function: Function, loop: Syntax) -> Region:
     """Raises `DeclinedError`."""
-    reading = _read(function, loop, Pacing.NONE)
+    reading = _read(function, loop, is_paced=False)
     statements, transfers, names = _planned(function, reading)
     if not 0 < sum(isinstance(each, ir.Launch) for each in ir.walk(statements)) <= _MOST_LAUNCHES:
         raise DeclinedError("it has no loop whose trips are independent and keep their bits on a GPU, or too many")
-    if _can_be_paced(loop, statements):
-        reading = _read(function, loop, Pacing.BOTH_WAYS if reading.may_leave else Pacing.TO_THE_GPU)
+    if is_paced := _can_be_paced(loop, statements):
+        reading = _read(function, loop, is_paced=True)
         statements, transfers, names = _planned(function, reading)
-    work = estimate.work_of(statements, is_paced=reading.pacing is not Pacing.NONE)
+    work, reuses_data = estimate.work_of(statements, is_paced=is_paced), estimate.reuses_data(statements)
     results = [each for transfer in transfers for each in transfer.results]
     statements = liveness.pruned(_for_each_launch(fusion.fused(statements), tuning.tidied), results)
     statements = _for_each_launch(statements, tuning.scheduled)
@@ -52,7 +53,7 @@ def region_of(function: Function, loop: Syntax) -> Region:
     pairs = [each.parameter(generics) for each in transfers]
     parameters = ", ".join(["pace: &mut Pace", *(each for each, _ in pairs)])
     lines = [
-        f"/// Does the work of a loop in `{function.item.name}` on the GPU, where that pays.",
+        f"/// Does the work of a loop in `{function.item.name}` on the GPU or on all cores, where that pays.",
         f"#[allow({_ALLOWED})]",
         f"pub(super) fn {NAME}<{', '.join(generics)}>({parameters}) -> Option<()> {{",
         *_body(statements, work, transfers, needed, Host(names)),
@@ -61,11 +62,14 @@ def region_of(function: Function, loop: Syntax) -> Region:
     kinds = {each.type[1:-1] for each in needed if each.is_buffer}
     kind = "f64" if "f64" in kinds else min(kinds)
     text = "\n".join(lines).replace(f"{NAME}<>", NAME)
-    return Region(text, ", ".join(each for _, each in pairs), frozenset(reading.callees), kind, reading.pacing)
+    return Region(text, ", ".join(each for _, each in pairs), frozenset(reading.callees), kind, is_paced, reuses_data)
 
 
 def _planned(function: Function, reading: Reading) -> tuple[list[ir.Statement], list[Transfer], Names]:
-    builder, names = reading.builder, Names(("gpu", "pace", "printed", "new", "regions", "buffers", "distinct", "work"))
+    builder, names = (
+        reading.builder,
+        Names(("gpu", "pace", "printed", "new", "share", "regions", "buffers", "distinct", "work")),
+    )
     stored = ir.stored_in(builder.statements)
     transfers = [Transfer(function, each, builder.get, stored, names) for each in reading.inputs.all.values()]
     results = [each for transfer in transfers for each in transfer.results]
@@ -89,12 +93,12 @@ def _for_each_launch(
     return [own for each in statements for own in (change(each) if isinstance(each, ir.Launch) else [each])]
 
 
-def _read(function: Function, loop: Syntax, pacing: Pacing) -> Reading:
+def _read(function: Function, loop: Syntax, *, is_paced: bool) -> Reading:
     if function.obstacle or not function.package.definitions_of(function.item):
         raise DeclinedError(function.obstacle or "the compiler's types for it are not known in every build")
     real_copies: set[object] = set()
     while True:
-        reading = Reading(function, loop, pacing, real_copies)
+        reading = Reading(function, loop if is_paced else None, real_copies)
         try:
             with suppress(LeftError):
                 Lowering(reading, function).place(loop)
@@ -113,7 +117,7 @@ def _read(function: Function, loop: Syntax, pacing: Pacing) -> Reading:
 def _body(
     statements: list[ir.Statement], work: estimate.Work, transfers: list[Transfer], needed: set[Expr], host: Host
 ) -> list[str]:
-    lines = host.lines
+    lines, host.known[tuning.IS_ON_CARD] = host.lines, "gpu.is_on_card()"
     lines += [line for each in transfers for line in each.measuring(host, needed)]
     moved: estimate.Sum = defaultdict(float)
     for one in transfers:

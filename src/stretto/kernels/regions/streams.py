@@ -58,14 +58,14 @@ class Streams:
 
         return Stream(trips, piece)
 
-    def run(self, stream: Stream, body: Callable[[Value, Trip], object]) -> None:
+    def run(self, stream: Stream, body: Callable[[Value, Trip], object], *, done: Expr | None = None) -> None:
         def trip(own: Trip) -> None:
             if stream.flattens:
                 self.run(stream.flattens(stream.item(own.position)), body)
             else:
                 body(stream.item(own.position), own)
 
-        self._builder.repeat(stream.trips, trip)
+        self._builder.repeat(stream.trips, trip, done=done)
 
     def compared(self, name: str, first: Expr, second: Expr) -> Value:
         """Only as far as `min_by` and `max_by` look at it."""

@@ -8,6 +8,7 @@ from stretto.kernels.regions.ir import Axis, Statement, Subscript
 from stretto.kernels.regions.linear import linear
 from stretto.kernels.vector.terms import WIDE
 
+IS_ON_CARD = variable("bool", "is_on_card")
 _WIDEST_STRIDE_IN_PLACE = 4
 
 
@@ -20,10 +21,11 @@ def tidied(launch: ir.Launch) -> list[Statement]:
 
 
 def scheduled(launch: ir.Launch) -> list[Statement]:
-    before: list[Statement] = []
+    before, for_card = list[Statement](), launch
     if not ir.has(launch.body, ir.Check):
-        launch = ir.Launch(launch.axes, _with_packed_loads(launch, launch.body, (), before))
-    return [*before, schedules.by_size(launch)]
+        for_card = ir.Launch(launch.axes, _with_packed_loads(launch, launch.body, (), before))
+    for_host = ir.renewed([ir.Launch(launch.axes, launch.body, is_on_host=True)])
+    return [ir.If(IS_ON_CARD, [*before, schedules.by_size(for_card)], for_host)]
 
 
 def _without_early_checks(

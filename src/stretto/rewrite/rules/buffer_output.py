@@ -11,6 +11,7 @@ is a terminal or the same file as stderr, or if a panic would abort.
 
 from collections.abc import Iterator
 
+from stretto.kernels.vector import module
 from stretto.rewrite import support
 from stretto.rust import edits
 from stretto.rust.edits import DeclinedError, Replacement
@@ -24,7 +25,8 @@ def sites(function: Function) -> Iterator[Syntax]:
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
-    if not site.is_statement or site.kind == "loop_expression":
+    # A region prints for itself.
+    if not site.is_statement or site.kind == "loop_expression" or f"{module.REGION_ENDING}(" in site.text:
         return []
     prints = [node for node in site.walk() if node.kind == "macro" and node.name in silence.PRINTS]
     for node in prints:

@@ -1,10 +1,6 @@
 //! The lists of a region, wherever they are.
 
-extern crate cudarc;
-
-use self::cudarc::driver::sys;
-use super::cuda::{done, Lease};
-use super::regions::Session;
+use super::regions::{Room, Session};
 use super::*;
 use std::rc::Rc;
 
@@ -21,7 +17,7 @@ const APPLIED_IN_SHARE: usize = 1 << 12;
 pub struct Buffer<T> {
     length: usize,
     on_host: Option<Rc<Vec<T>>>,
-    on_device: Option<Rc<Lease>>,
+    on_device: Option<Rc<Room>>,
     singles: u8,
 }
 
@@ -89,7 +85,7 @@ impl<T: Number> Buffer<T> {
             .step_by(MOST_APPLIED)
             .try_for_each(|first| {
                 let address = start + (first * std::mem::size_of::<T>()) as u64;
-                cuda::with_pinned(MOST_APPLIED.min(self.length - first), |values| {
+                gpu.with_staging(MOST_APPLIED.min(self.length - first), |values| {
                     gpu.receive(values, address)?;
                     let shares = values.chunks_mut(APPLIED_IN_SHARE);
                     side_by_side(shares.len().min(gpu.threads()), shares, |_, share| {
@@ -104,11 +100,11 @@ impl<T: Number> Buffer<T> {
     pub fn for_reading(&mut self, gpu: &Session<'_>) -> Option<u64> {
         if self.on_device.is_none() {
             require(self.length < INDEX_LIMIT as usize)?;
-            let lease = Lease::of::<T>(self.length, false)?;
+            let room = gpu.room_for::<T>(self.length)?;
             if let Some(values) = self.on_host.as_ref().filter(|own| !own.is_empty()) {
-                gpu.send(values, lease.at::<T>(0))?;
+                gpu.send(values, room.at::<T>(0))?;
             }
-            self.on_device = Some(Rc::new(lease));
+            self.on_device = Some(Rc::new(room));
         }
         Some(self.on_device.as_ref()?.at::<T>(0))
     }
@@ -117,10 +113,12 @@ impl<T: Number> Buffer<T> {
         let address = self.for_reading(gpu)?;
         (self.on_host, self.singles) = (None, 0);
         if Rc::strong_count(self.on_device.as_ref()?) > 1 {
-            let own = Lease::of::<T>(self.length, false)?;
-            let bytes = self.length * std::mem::size_of::<T>();
-            // SAFETY: both leases have room for so many.
-            done(unsafe { sys::cuMemcpyDtoD_v2(own.at::<T>(0), address, bytes) })?;
+            let own = gpu.room_for::<T>(self.length)?;
+            gpu.copy(
+                own.at::<T>(0),
+                address,
+                self.length * std::mem::size_of::<T>(),
+            )?;
             self.on_device = Some(Rc::new(own));
         }
         self.for_reading(gpu)
@@ -143,9 +141,9 @@ impl<T: Number> Buffer<T> {
         if self.on_host.is_none() {
             let mut values = zeros(self.length)?;
             prefer_huge_pages(&mut values);
-            if let Some(lease) = self.on_device.as_ref().filter(|_| self.length > 0) {
+            if let Some(room) = self.on_device.as_ref().filter(|_| self.length > 0) {
                 gpu.settle()?;
-                gpu.receive(&mut values, lease.at::<T>(0))?;
+                gpu.receive(&mut values, room.at::<T>(0))?;
             }
             self.on_host = Some(Rc::new(values));
         }

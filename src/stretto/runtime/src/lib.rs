@@ -37,6 +37,8 @@ mod pointers;
 pub use pointers::*;
 mod offload;
 pub use offload::*;
+mod prices;
+pub use prices::*;
 mod pace;
 pub use pace::*;
 mod spans;

@@ -134,15 +134,16 @@ impl<T> Offload<T> {
     }
 }
 
+pub fn gpu_setting() -> Option<&'static str> {
+    static SETTING: OnceLock<Option<String>> = OnceLock::new();
+    (SETTING.get_or_init(|| std::env::var("STRETTO_GPU").ok())).as_deref()
+}
+
 /// What `STRETTO_GPU` says, if it bars the GPU or forces it.
 pub fn is_gpu_forced() -> Option<bool> {
-    static SETTING: OnceLock<Option<String>> = OnceLock::new();
-    match SETTING
-        .get_or_init(|| std::env::var("STRETTO_GPU").ok())
-        .as_deref()?
-    {
+    match gpu_setting()? {
         "always" => Some(true),
-        "never" => Some(false),
+        "never" | "threads" => Some(false),
         _ => None,
     }
 }
