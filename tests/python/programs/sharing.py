@@ -73,3 +73,23 @@ for _ in range(n + 12):
     text += text[-2]
 print(alias, text, noted(5) < noted(4) < noted(2), noted(1) < noted(4) < noted(n))
 print(calls)
+
+
+class Tape:
+    def __init__(self):
+        self.at = 0
+
+    def split(self):
+        self.at += 1
+        return 10 * self.at
+
+    @property
+    def next(self):
+        return self.split()
+
+
+tape, cells, left = Tape(), [0] * 4, iter([1, 2, n])
+cells[tape.at] = tape.split()
+cells[tape.at] = tape.next
+cells[len(list(left))] = sum(left)
+print(cells, tape.split() in cells[: tape.at - 1] + [10 * tape.at])

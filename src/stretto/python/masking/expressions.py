@@ -6,6 +6,7 @@ import re
 import string
 import sys
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stretto.python import stand_ins
@@ -13,7 +14,7 @@ from stretto.python.masking import calls, operators
 from stretto.python.masking.program import Class, Function, name_in_rust
 from stretto.python.masking.values import NoStandInError, NotYetTypedError, Value
 from stretto.python.masking.writer import Writer
-from stretto.python.types import BOOL, FUNCTION, INT, NONE, UNKNOWN, Type, merged
+from stretto.python.types import BOOL, FUNCTION, INT, NONE, UNKNOWN, MixedTypesError, Type, merged
 
 _CONSTANTS = {"sys.maxsize": sys.maxsize} | {
     f"{module.__name__}.{name}": value
@@ -121,12 +122,29 @@ class Expressions:
     def nested_lists(self, node: ast.expr, column: ast.expr) -> list[Value] | None:
         """The operands of `rows[row][column]`."""
         if isinstance(node, ast.Subscript) and not (
-            has_effects(column) or ast.Slice in (type(node.slice), type(column))
+            self.has_effects(column) or ast.Slice in (type(node.slice), type(column))
         ):
             rows = self.value(node.value)
             if [each.name for each in rows.type.parts()][:2] == ["list", "list"]:
                 return [rows, self.value(node.slice), self.value(column)]
         return None
+
+    def has_effects(self, *nodes: ast.expr) -> bool:
+        """A harmless name may be that of the program's own code, or use up an iterator. Masking it tells."""
+        callees = (ast.unparse(each.func) for node in nodes for each in ast.walk(node) if isinstance(each, ast.Call))
+        if not all(map(_WITHOUT_EFFECTS.fullmatch, callees)):
+            return True
+        before = self.writer.effects
+        for node in nodes:
+            with suppress(NotYetTypedError, NoStandInError, MixedTypesError):  # masking it in earnest will say so
+                _ = self.bounds(node) if isinstance(node, ast.Slice) else self.value(node)
+        return self.writer.effects > before
+
+    def _depends_on_order(self, part: ast.expr, whole: ast.expr) -> bool:
+        """Rust works out the container first. That is the same one, unless it is made on the spot."""
+        is_made = any(isinstance(each, ast.Call | ast.Slice) for each in ast.walk(whole))
+        is_read = any(isinstance(each, ast.Call | ast.Subscript | ast.Attribute) for each in ast.walk(part))
+        return (is_made and self.has_effects(part)) or (is_read and self.has_effects(whole))
 
     def _variable(self, variable: Variable, wanted: Type) -> Value:
         self.program.widen(self.function, variable.name, variable.site, wanted)
@@ -149,7 +167,7 @@ class Expressions:
                     return self.test(ast.BoolOp(ast.Or() if is_in else ast.And(), [*tests]))
             case _, ast.In() | ast.NotIn(), ast.Call(ast.Attribute(mapping, "keys"), []):
                 right = mapping
-        if isinstance(kind, ast.In | ast.NotIn) and _depends_on_order(left, right):
+        if isinstance(kind, ast.In | ast.NotIn) and self._depends_on_order(left, right):
             part, whole = self.value(left), self.value(right)
             found = self.writer.call("contains", whole, part, takes_second_first=True)
             return found if isinstance(kind, ast.In) else operators.negation(self.writer, found)
@@ -159,7 +177,7 @@ class Expressions:
         first, *rest = node.values
         if all(self.value(each).type == BOOL for each in node.values):
             return self.test(node)
-        if has_effects(first):
+        if self.has_effects(first):
             problem = f"`{ast.unparse(first)[:60]}` is both tested and used"
             raise NoStandInError(problem, "Put it in a variable first.")
         value, other = self.value(first), self.value(ast.BoolOp(node.op, rest) if rest[1:] else rest[0])
@@ -267,15 +285,3 @@ class Expressions:
         self.program.widen(owner, name, None, wanted)
         read = self.writer.rust(f"{{0}}.{name_in_rust(name)}.get()", self.program.type_of(owner, name), value)
         return replace(read, widened=lambda wider: self._field(owner, value, name, wider))
-
-
-def has_effects(node: ast.expr) -> bool:
-    callees = (ast.unparse(each.func) for each in ast.walk(node) if isinstance(each, ast.Call))
-    return not all(map(_WITHOUT_EFFECTS.fullmatch, callees))
-
-
-def _depends_on_order(part: ast.expr, whole: ast.expr) -> bool:
-    """Rust works out the container first. That is the same one, unless it is made on the spot."""
-    is_made = any(isinstance(each, ast.Call | ast.Slice) for each in ast.walk(whole))
-    is_read = any(isinstance(each, ast.Call | ast.Subscript | ast.Attribute) for each in ast.walk(part))
-    return (has_effects(part) and is_made) or (has_effects(whole) and is_read)

@@ -8,7 +8,7 @@ from itertools import count
 
 from stretto.python import names, quirks
 from stretto.python.masking import operators, scopes, texts
-from stretto.python.masking.expressions import Expressions, Variable, has_effects
+from stretto.python.masking.expressions import Expressions, Variable
 from stretto.python.masking.program import Function, name_in_rust
 from stretto.python.masking.values import NoStandInError, NotYetTypedError, Rank, Value, rust_string
 from stretto.python.masking.writer import Writer, is_borrowed
@@ -141,7 +141,7 @@ class Statements(Expressions):
                 items = self.display("Iterator", shown)
             case _:
                 items = writer.call("iter", self.value(node))
-        if items.type.name != "Iterator":  # a class gave a list
+        if items.type.name != "Iterator":  # a class's `__iter__` gives a kept iterator
             items = writer.call("iter", items)
         items = writer.converted(items, Type("Iterator", (merged(wanted, items.type.arguments[0]),)))
         return items.text, items.type.arguments[0]
@@ -158,13 +158,14 @@ class Statements(Expressions):
                 self._store(target, self.value(source))
             case _:
                 # Python works out the value first, and Rust the place.
-                if (has_effects(source) and not _is_steady_place(target)) or has_effects(target):
+                place = (each for each in ast.iter_child_nodes(target) if isinstance(each, ast.expr))
+                if (not _is_steady_place(target) and self.has_effects(source)) or self.has_effects(*place):
                     source = self._held("value", (node, "value"), source)
                 self._store(target, self.value(source))
 
     def _update(self, node: ast.stmt, target: ast.expr, name: str, source: ast.expr) -> None:
         writer = self.writer
-        if isinstance(target, ast.Subscript | ast.Attribute) and has_effects(target.value):
+        if isinstance(target, ast.Subscript | ast.Attribute) and self.has_effects(target.value):
             target = _with(target, value=self._held("whole", (node, "whole"), target.value))
         if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Name | ast.Constant):
             target = _with(target, slice=self._held("index", (node, "index"), target.slice))

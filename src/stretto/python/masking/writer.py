@@ -33,6 +33,8 @@ _SPECIAL_FLOATS = {math.inf: "f64::INFINITY", -math.inf: "f64::NEG_INFINITY"} | 
     value: f"std::f64::consts::{name}" for name, value in (("PI", math.pi), ("E", math.e), ("TAU", math.tau))
 }
 _VIEWS = ("range", ".keys", ".values", ".items")
+_COMPARING = ("min", "max", "sorted", "set")
+_USED_UP = ("iterator", "TextIOWrapper")
 _EACH = "each"
 _LARGEST_PLAIN_LITERAL = 2**15
 _BRACKETED = re.compile(r'"(?:\\.|[^"\\])*"|\([^()"]*\)|\[[^\[\]"]*\]|<[^<>"]*>')
@@ -47,6 +49,8 @@ class Writer:
         """The Rust for a call of `q0`, `q1` and so on, as a template of `str.format`."""
         self.widest_literal = 0
         self.called: set[str] = set()
+        self.effects = 0
+        """How many of the calls so far run the program's own code, or use up an iterator."""
 
     def rust(self, template: str, result: Type, *values: Value) -> Value:
         """The text around a hole tells whether its value is borrowed, is called on, or is given away."""
@@ -129,6 +133,7 @@ class Writer:
             problem = f"`{name.strip('._')}` of {' and '.join(map(str, types)) or 'nothing'} cannot be transpiled"
             raise NoStandInError(problem, "Write it with what docs/python.md lists, such as a loop.")
         self.called.add(name)
+        self.effects += _may_have_effects(name, types)
         stand_in, taken = found
 
         def at(wanted: Type) -> Value:
@@ -151,6 +156,7 @@ class Writer:
 
     def invoke(self, function: Function, values: Sequence[Value], *, constructs: bool = False) -> Value:
         """Of one of the program's own."""
+        self.effects += 1
         values = [*map(self.storable, values)]
         function = function if function.owner else self.program.copy_for(function, [each.type for each in values])
         self.program.reach(function)
@@ -230,6 +236,12 @@ class Writer:
 
 def is_borrowed(function: Function, parameter: str, held: Type) -> bool:
     return not held.is_copy and parameter not in function.reassigned
+
+
+def _may_have_effects(name: str, given: Sequence[Type]) -> bool:
+    """Of a built-in that seems to have none. Some call a class's `__lt__`, `__eq__` or `__hash__`."""
+    compares_objects = name in _COMPARING and any(not part.is_built_in for each in given for part in each.parts())
+    return compares_objects or name == "sys.stdin" or any(each.without_none.name in _USED_UP for each in given)
 
 
 def _mismatch(own: Type, wanted: Type) -> NoStandInError:
