@@ -49,6 +49,12 @@ def mentioned(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
+def is_literal(node: ast.expr) -> bool:
+    """Whether it names nothing and cannot change, so that it means the same wherever it is written."""
+    parts = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.Tuple, ast.operator, ast.unaryop, ast.Load)
+    return all(isinstance(each, parts) for each in ast.walk(node))
+
+
 class FreshNames:
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = {*taken, *keyword.kwlist, *dir(builtins)}

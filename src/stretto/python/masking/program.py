@@ -82,8 +82,7 @@ class Class:
         for statement in self.node.body:
             match statement:
                 case ast.Assign([ast.Name(own)], value) | ast.AnnAssign(ast.Name(own), value=ast.expr() as value):
-                    parts = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.Tuple, ast.operator, ast.unaryop, ast.Load)
-                    if own == name and all(isinstance(each, parts) for each in ast.walk(value)):
+                    if own == name and names.is_literal(value):
                         return value
         return None
 

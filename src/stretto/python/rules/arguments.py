@@ -7,6 +7,7 @@ import ast
 
 import libcst as cst
 
+from stretto.python import names
 from stretto.python.rules.base import Rule, code, commas, has_star, keywords, positional
 from stretto.python.source import Source
 
@@ -74,5 +75,4 @@ def _parameters(function: ast.FunctionDef) -> _Parameters:
 def _repeatable(default: ast.expr | None) -> str | None:
     if isinstance(default, ast.Call) and ast.unparse(default.func) == PER_CALL:
         return f"{ast.unparse(default.args[0])}()"
-    parts = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.Tuple, ast.operator, ast.unaryop, ast.Load)
-    return ast.unparse(default) if default and all(isinstance(each, parts) for each in ast.walk(default)) else None
+    return ast.unparse(default) if default and names.is_literal(default) else None
