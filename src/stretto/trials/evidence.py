@@ -42,6 +42,11 @@ def flaw_of(testbed: Testbed, build: Build, workload: Workload, run: Run) -> Fla
     return _emptiness(workload, run)
 
 
+def counts(workload: Workload, run: Run) -> bool:
+    """The same test for a program that has no build yet, so a `shell` is taken at its word."""
+    return not run.stopped and run.behaviour.status == workload.config.status and not _emptiness(workload, run)
+
+
 def has_substance(*outputs: bytes | None) -> bool:
     """None is a file that was removed."""
     return any(each is None or _SUBSTANCE.search(each) for each in outputs)
@@ -84,9 +89,9 @@ def _emptiness(workload: Workload, run: Run) -> Flaw | None:
     if "status" not in config.model_fields_set and _is_only_usage(behaviour):
         mend = "Give it the input that it needs with --workload or, if that is meant, `status = 0`"
         return "nothing_compared", f"it only prints how it is used. {mend} under [[stretto.workloads]]"
-    counts = _TESTS_RUN.findall(behaviour.stdout)
-    is_harness = workload.kind == "tests" or (workload.kind == "bench" and counts)
-    if is_harness and not any(int(count) for line in counts for count in line):
+    tallies = _TESTS_RUN.findall(behaviour.stdout)
+    is_harness = workload.kind == "tests" or (workload.kind == "bench" and tallies)
+    if is_harness and not any(int(count) for line in tallies for count in line):
         mend = "Run those that are ignored with --workload=--include-ignored, or give a workload an `example`"
         return "nothing_to_run", f"there is no test to run. {mend}"
     # A status that was declared is an answer in itself, as `grep -q` gives one.

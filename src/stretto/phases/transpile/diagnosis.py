@@ -16,7 +16,7 @@ _NOTE = re.compile(r"^(\w+) (\d+) (.*)$", re.MULTILINE)
 _SUGGESTIONS = {
     "bits": "Work modulo a number, or with floats, if the result allows.",
     "stack": "Write the recursion as a loop.",
-    "stopped": "Look for a loop over an iterator that is used twice, or that has no end.",
+    "stopped": "Look for a generator without an end: here it runs to its end when it is made.",
 }
 _OTHERWISE = "docs/python.md lists where the Rust may differ. Write it without those."
 

@@ -61,8 +61,7 @@ class PythonTrial:
         for config in configs if self._interpreter else ():
             workload = Workload(workloads.name_of(config, name), config, "bin", name, ())
             run = self._python(workload, [str(runner.sandbox.inside(self._project.folder / script))])
-            outputs = (run.behaviour.stdout, run.behaviour.stderr, *run.behaviour.files.values())
-            if not run.stopped and run.behaviour.status == config.status and evidence.has_substance(*outputs):
+            if evidence.counts(workload, run):
                 self.expected[workload] = run
 
     @property
