@@ -1,4 +1,5 @@
 """Takes C's loops over raw pointers to the vectorizer, as the same nest over slices.
 
-`translation` writes that nest, and `lending` the function that makes the slices once it has found them apart.
+`loops`, `statements` and `expressions` run the nest on symbols, and leave a `record`. From that, `slices` writes the
+nest, and `lending` the function that checks what was assumed and makes the slices.
 """

@@ -3,19 +3,23 @@
     while i < n { .. while k < n { sum += *a.offset((i * n + k) as isize) * ..; k += 1; } *c.offset(..) = sum; i += 1; }
     ->    if kernel(c, a, b, i, n).is_none() { the original }
 
-The kernel is that of `vectorize_updates`, over slices that end with the last element which the loops reach. A table of
-pointers to rows will do too. Sound if every loop counts up between fixed ends, every trip reaches the same elements
-whatever the data, no pointer can lead to the nest's variables, and nothing reads what it leaves in them. Where memory
-that is written overlaps the rest, or an index would be negative or wrap, the original runs.
+The kernel is that of `vectorize_updates`, over slices that end where the loops do. Counters and pointers may move by
+any fixed step, and data may lie in structs, statics, arrays and tables of rows. Where taps are skipped or clamped at
+the edges, the kernel takes the trips between them, from within the loop. Sound if every trip reaches the same elements
+whatever the data, no pointer can lead to the variables that the nest assigns, and nothing but its counters is read
+afterwards. Where memory that is written overlaps the rest, sizes included, or an index would wrap, the original runs.
 """
 
 from collections.abc import Iterator
 
-from stretto.kernels.pointers import lending
-from stretto.kernels.pointers.translation import Translation
-from stretto.kernels.vector import emission, fallbacks, in_place, module
+from stretto.kernels.pointers import calls, lending, liveness, loops
+from stretto.kernels.pointers.lending import Lender
+from stretto.kernels.pointers.loops import Nest
+from stretto.kernels.pointers.slices import SafeNest
+from stretto.kernels.pointers.values import Whole
+from stretto.kernels.vector import emission, fallbacks, in_place, module, printing
 from stretto.kernels.vector.emission import Written
-from stretto.rust import prelude
+from stretto.rust import edits, prelude
 from stretto.rust.edits import DeclinedError, Replacement
 from stretto.rust.exact import tree
 from stretto.rust.exact.declarations import Declarations
@@ -23,39 +27,109 @@ from stretto.rust.exact.function import Function
 from stretto.rust.exact.items import FileDeclarations
 from stretto.rust.exact.tree import Syntax
 
+_LOOPS = ("while_expression", "loop_expression")
+
 
 def sites(function: Function) -> Iterator[Syntax]:
-    return (node for node in function.nodes if _is_nest(node) and fallbacks.is_untouched(function, node))
+    return (node for node in function.nodes if _is_nest(function, node) and fallbacks.is_untouched(function, node))
 
 
-def _is_nest(node: Syntax) -> bool:
-    inside = list(node["body"].walk()) if node.kind == "while_expression" and node.is_statement else []
-    stores = (each for each in inside if each.role == "left" and each.name == "*" and "assignment" in each.parent.kind)
-    has_loop = any(each.kind in tree.LOOPS for each in inside)
-    return has_loop and any(each["value"].calls("offset", "add") for each in stores)
+def _is_nest(function: Function, node: Syntax) -> bool:
+    """Either the inner loop or the store may be a helper's."""
+    if node.kind not in _LOOPS or not node.is_statement:
+        return False
+    if "unsafe" not in function.item.modifiers and all(each.kind != "unsafe_block" for each in node.ancestors()):
+        return False
+    own = [*node["body"].walk()]
+    helpers = filter(None, (calls.helper_of(function, each) for each in own))
+    called = [each for helper in helpers for each in helper.nodes]
+    has_loop, has_store = (any(each.kind in _LOOPS for each in own), any(map(_is_store, own)))
+    return (has_loop and (has_store or any(map(_is_store, called)))) or (
+        has_store and any(each.kind in _LOOPS for each in called)
+    )
 
 
-def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
+def _is_store(node: Syntax) -> bool:
+    return (
+        node.role == "left"
+        and liveness.is_assignment(node.parent)
+        and (node.name == "*" or node.kind == "index_expression")
+    )
+
+
+def rewrite(function: Function, site: Syntax) -> list[Replacement]:
     try:
-        written = _written(function, nest)
+        return _rewritten(function, site)
     except DeclinedError:
-        if any(inner is not nest and _is_nest(inner) for inner in nest.walk()):
+        if any(inner is not site and _is_nest(function, inner) for inner in site.walk()):
             return []
         raise
-    return fallbacks.behind(function, nest, written, [])
 
 
-def _written(function: Function, nest: Syntax) -> Written:
-    if not nest["condition"].children or nest.children[0].kind == "label":
-        raise DeclinedError("it has a loop that does not count up by one")
-    translation, name, path = Translation(function, nest), module.kernel_name(function), module.path_from(function)
-    file = FileDeclarations(lending.over_slices(f"{name}_lent", translation).encode())
-    safe = Function(Declarations({"": file}, checks_overflow=function.package.checks_overflow), file.functions[0])
-    if (kernel := in_place.lift(safe, tree.statements(safe.root["body"])[0])) is None:
+def _rewritten(function: Function, site: Syntax) -> list[Replacement]:
+    if function.package.checks_overflow:
+        raise DeclinedError("its integer arithmetic is checked for overflow, and a kernel's is not")
+    nest = loops.translated(function, site)
+    safe = SafeNest(nest.record)
+    if not _is_partial(function, nest, safe):
+        return fallbacks.behind(function, site, _written(function, nest, safe, None), [])
+    if site.kind != "while_expression":
+        raise DeclinedError("it has edges, or counters that are needed later, and no test at its top")
+    is_ahead = function.fresh_name("is_ahead")
+    return _within(function, nest, _written(function, nest, safe, is_ahead), is_ahead)
+
+
+def _is_partial(function: Function, nest: Nest, safe: SafeNest) -> bool:
+    """Whether the kernel must be called from within the loop, and move its counters on."""
+    guarded = {position for each in nest.record.guards for position in each.positions}
+    if guarded & safe.axes - {nest.position}:
+        raise DeclinedError("an inner loop over its outputs has edges")
+    needed = [each for each in liveness.changed_in(function, nest.nest) if not liveness.is_spent_by(each, nest.nest)]
+    is_partial = bool(needed) or nest.position in guarded
+    for each in liveness.changed_in(function, nest.nest) if is_partial else ():
+        if each not in nest.counters and (each in needed or not liveness.is_renewed_by(each, nest.nest)):
+            raise DeclinedError(f"`{each.name}` is needed after the loop, or on a later trip")
+    return is_partial
+
+
+def _written(function: Function, nest: Nest, safe: SafeNest, is_ahead: str | None) -> Written:
+    name, path = module.kernel_name(function), module.path_from(function)
+    file = FileDeclarations(safe.function(f"{name}_lent").encode())
+    over_slices = Function(Declarations({"": file}, checks_overflow=False), file.functions[0])
+    if (kernel := in_place.lift(over_slices, tree.statements(over_slices.root["body"])[0])) is None:
         raise DeclinedError("it writes to no element")
-    inner = emission.write(safe, kernel)
+    inner = emission.write(over_slices, kernel)
     call = inner.call.replace(f"{prelude.KERNEL_MODULE}::", "").replace(module.ONE_THREAD, "threads")
-    lender = lending.lender(name, translation, call)
-    arguments = ", ".join([*lending.arguments(translation), f"{path}::{module.ONE_THREAD}"])
-    definitions = {rules: f"{lending.with_lent_rows(text)}\n\n{lender}" for rules, text in inner.definitions.items()}
+    lender = Lender(nest, safe, call, is_partial=is_ahead is not None)
+    arguments = ", ".join([*lender.arguments, *[f"&mut {is_ahead}"] * bool(is_ahead), f"{path}::{module.ONE_THREAD}"])
+    definitions = {
+        rules: f"{lending.with_lent_rows(text)}\n\n{lender.definition(name)}"
+        for rules, text in inner.definitions.items()
+    }
     return Written(f"{path}::{name}({arguments})", definitions, [])
+
+
+def _within(function: Function, nest: Nest, written: Written, is_ahead: str) -> list[Replacement]:
+    """The loop's body becomes the `else` of the call. So all trips keep their order, whatever the edges touch."""
+    body, indent = nest.nest["body"], function.indent_at(nest.nest)
+    results = {
+        each: function.fresh_name(f"{each.name}_{'next' if isinstance(own, Whole) else 'step'}")
+        for each, own in nest.counters.items()
+    }
+    moves = (
+        f"{each.node.text} = {name if isinstance(nest.counters[each], Whole) else f'{each.node.text}.offset({name})'};"
+        for each, name in results.items()
+    )
+    head = f"if let Some({printing.tuple_of(results.values())}) = {written.call} {{"
+    opening = "".join(
+        [f"{{\n{indent}    {head}", *(f"\n{indent}        {each}" for each in moves), f"\n{indent}    }} else "]
+    )
+    flag = f"let mut {is_ahead} = {module.path_from(function)}::kernel_is_ahead();"
+    return [
+        edits.lines_before(function, tree.statement_of(nest.nest), fallbacks.WARNING, flag)._replace(
+            kernel=written.definitions
+        ),
+        Replacement(body.start, body.start, opening),
+        *(edits.indented(function, body.start, body.end) if tree.can_be_indented(body) else ()),
+        Replacement(body.end, body.end, f"\n{indent}}}"),
+    ]

@@ -1,0 +1,263 @@
+"""Runs C's expressions on symbols. Whatever is not listed here is declined."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from stretto.kernels.pointers import arithmetic, literals, liveness, memory, shapes
+from stretto.kernels.pointers.polynomials import ONE, ZERO, Polynomial
+from stretto.kernels.pointers.record import Record, Symbols
+from stretto.kernels.pointers.shapes import Array, PointerTo, Scalar, Shape, Struct
+from stretto.kernels.pointers.values import Address, Data, Pointer, StructPointer, Value, Whole
+from stretto.kernels.vector.inputs import NUMBERS
+from stretto.rust.edits import DeclinedError
+from stretto.rust.exact import types
+from stretto.rust.exact.function import Function
+from stretto.rust.exact.inference import COMPARISONS
+from stretto.rust.exact.scopes import Binding
+from stretto.rust.exact.tree import Syntax
+
+OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+_COMPARED = {"<": int.__lt__, "<=": int.__le__, ">": int.__gt__, ">=": int.__ge__, "==": int.__eq__, "!=": int.__ne__}
+_WRAPPING = {f"wrapping_{name}": sign for name, sign in zip(("add", "sub", "mul", "div", "rem"), "+-*/%", strict=True)}
+_MOVES = ("offset", "add", "sub")
+
+
+class Expressions(ABC):
+    def __init__(self, function: Function, nest: Syntax) -> None:
+        self.host, self.function, self.nest = function, function, nest
+        """`function` is a helper, while that is being run."""
+        symbols = Symbols()
+        self.record = Record(symbols, symbols.names)
+        self.variables: dict[Binding, Value] = {}
+        self.used: set[Value] = set()
+        """What has been read from a variable."""
+        self.condition: str | None = None
+        """On the data, under which the code at hand runs."""
+
+    @abstractmethod
+    def compound(self, node: Syntax) -> Value:
+        """Of an expression that has statements in it, or calls some."""
+
+    def value(self, node: Syntax) -> Value:
+        record, binding = self.record, self.function.binding(node)
+        match node.kind:
+            case "integer_literal" | "float_literal":
+                return literals.value_of(self.function, node)
+            case "identifier" if binding in self.variables:
+                return self.variable(binding)
+            case "identifier" if binding and liveness.is_out_of_reach(binding) and (given := self.given(binding)):
+                return given
+            case "identifier" | "scoped_identifier" if constant := self.function.type_of.constant(node):
+                if self.function is not self.host and not self.host.can_name(constant):
+                    raise DeclinedError(f"a helper uses `{constant.name}`, which has another name here")
+                return self._argument(node.text if self.function is self.host else constant.name, self.kind(node))
+            case "identifier" | "field_expression" | "index_expression":
+                return self.loaded(self.address(node), node)
+            case "unary_expression" if node.name == "*":
+                return self.loaded(self.address(node), node)
+            case "unary_expression":
+                return arithmetic.prefixed(record, node.name, self.value(node["value"]))
+            case "reference_expression" if node.name.startswith("&raw") or node.parent.kind == "type_cast_expression":
+                return self.address(node["value"])
+            case "type_cast_expression":
+                return self._cast(node)
+            case "binary_expression" if node.name in (*COMPARISONS, "&&", "||"):
+                found = self.test(node, None)
+                return found if isinstance(found, Data) else Data(str(found).lower(), "bool")
+            case "binary_expression":
+                return arithmetic.joined(record, self.value(node["left"]), node.name, self.value(node["right"]))
+            case "method_call" if (callee := self.function.type_of.callee(node)) and callee.is_standard:
+                return self._method(node)
+        return self.compound(node)
+
+    def variable(self, binding: Binding) -> Value:
+        self.used.add(found := self.variables[binding])
+        return found
+
+    def given(self, binding: Binding) -> Value | None:
+        """What a variable from before the nest holds, if that is a number or a pointer."""
+        name = binding.node.text
+        if self.function.type_of.exactly(binding.node).name in NUMBERS:
+            return self._argument(name, self.kind(binding.node))
+        shape = self._declared(binding)
+        return memory.of_variable(self.record, name, shape.to) if isinstance(shape, PointerTo) else None
+
+    def address(self, place: Syntax) -> Address:
+        binding = self.function.binding(place)
+        match place.kind:
+            case "unary_expression" if place.name == "*":
+                return self._pointer(place["value"])
+            case "field_expression" if isinstance(holder := self.address(place["value"]), StructPointer):
+                shape = shapes.of_field(self.function.package, holder.to, place.name)
+                if holder.is_copy and isinstance(shape, Array | Struct):
+                    raise DeclinedError("it reaches into a copy of a struct")
+                return memory.of_place(self.record, f"{holder.place}.{place.name}", shape)
+            case "index_expression":
+                return self._item(self.address(place["value"]), place["index"])
+            case "identifier" if binding in self.variables:
+                if isinstance(own := self.variable(binding), StructPointer) and own.is_copy:
+                    return own
+            case "identifier" if binding:
+                return memory.of_place(self.record, place.text, self._declared(binding))
+            case "identifier" if static := shapes.of_static(self.function, place):
+                item = self.function.package.resolve([place.name], self.function.item)
+                if self.function is self.host or (item and self.function.can_name(item) and self.host.can_name(item)):
+                    return memory.of_place(self.record, place.text, static)
+        raise DeclinedError(f"it has `{place.text[:40]}`, which a kernel cannot hold")
+
+    def loaded(self, address: Address, node: Syntax) -> Value:
+        is_certain = self.condition is None
+        match address:
+            case Pointer(to=Scalar()):
+                return memory.number(self.record, address, self.kind(node), is_certain=is_certain)
+            case Pointer(to=PointerTo() as shape):
+                return memory.stored_pointer(self.record, address, shape, is_certain=is_certain)
+            case StructPointer(to=Struct()):
+                return replace(address, is_copy=True)
+        raise DeclinedError("it copies an array")
+
+    def test(self, node: Syntax, wanted: bool | None, *, is_decisive: bool = False) -> bool | Data:
+        """Where it compares indexes, it is taken to come out as `wanted`, and the lender is told to check that.
+
+        So is a test that stays the same, if it `is_decisive` for what the nest reads.
+        """
+        if node.kind == "unary_expression" and node.name == "!":
+            found = self.test(node["value"], None if wanted is None else not wanted, is_decisive=is_decisive)
+            return not found if isinstance(found, bool) else self.data(arithmetic.prefixed(self.record, "!", found))
+        if node.kind == "binary_expression" and node.name in ("&&", "||"):
+            return self._both(node, wanted, is_decisive=is_decisive)
+        if node.kind == "binary_expression" and node.name in COMPARISONS:
+            found = self._comparison(node, wanted, is_decisive=is_decisive)
+        else:
+            found = self.data(self.value(node))
+        if isinstance(found, Data) and found.ahead and is_decisive and wanted is not None:
+            self.record.steps.append(f"require({found.ahead})?;" if wanted else f"require(!({found.ahead}))?;")
+            return wanted
+        return found
+
+    def difference(self, left: Value, right: Value) -> Polynomial | None:
+        """By how much the right is larger, if both follow the loops."""
+        if isinstance(left, Whole) and isinstance(right, Whole):
+            return self.record.exact(right) - self.record.exact(left)
+        if isinstance(left, Pointer) and isinstance(right, Pointer):
+            return memory.distance(self.record, left, right)
+        return None
+
+    def assume(self, margin: Polynomial) -> None:
+        self.record.guards.append(margin)
+        self.record.require(margin, 0)
+
+    def data(self, value: Value) -> Data:
+        return arithmetic.data(self.record, value)
+
+    def kind(self, node: Syntax) -> str:
+        return literals.kind_of(self.function, node)
+
+    def _both(self, node: Syntax, wanted: bool | None, *, is_decisive: bool) -> bool | Data:
+        goes_on = node.name == "&&"
+        if isinstance(left := self.test(node["left"], wanted, is_decisive=is_decisive), bool):
+            return self.test(node["right"], wanted, is_decisive=is_decisive) if left == goes_on else left
+        if any(map(liveness.is_assignment, node["right"].walk())):
+            raise DeclinedError("it assigns within a test")
+        outer, self.condition = self.condition, self.under(left.text if goes_on else f"!{left.text}")
+        certain, right = self.record.certain, self.test(node["right"], wanted, is_decisive=is_decisive)
+        self.condition, self.record.certain = outer, certain
+        if isinstance(right, bool):
+            return left if right == goes_on else right
+        ahead = left.ahead and right.ahead and f"({left.ahead}) {node.name} ({right.ahead})"
+        return Data(f"({left.text} {node.name[0]} {right.text})", "bool", ahead)
+
+    def under(self, test: str) -> str:
+        return f"({self.condition} & {test})" if self.condition else test
+
+    def _comparison(self, node: Syntax, wanted: bool | None, *, is_decisive: bool) -> bool | Data:
+        left, right, ahead = self.value(node["left"]), self.value(node["right"]), None
+        is_steady = all(isinstance(each, Whole) and not each.value.positions for each in (left, right))
+        if (is_steady or wanted is not None) and (gap := self.difference(left, right)) is not None:
+            if gap.constant is not None:
+                return _COMPARED[node.name](0, gap.constant)
+            operator = node.name if wanted else OPPOSITES[node.name]
+            if operator == "!=" and is_decisive and len(gap.positions) == 1 and gap.first.symbols:
+                # As in `x == 0 || x == width - 1`.
+                operator = ">" if isinstance(right, Whole) and right.value.constant is not None else "<"
+            if not gap.positions:
+                ahead = f"{gap.checked} {_mirrored(node.name)} 0"
+            elif wanted is not None and operator not in ("==", "!="):
+                self.assume(margin_of(gap, operator))
+                return wanted
+        return Data(f"({self.data(left).text} {node.name} {self.data(right).text})", "bool", ahead)
+
+    def _argument(self, text: str, kind: str) -> Whole | Data:
+        symbols = self.record.symbols
+        symbols.numbers[name := symbols.name(text, text)] = kind, text
+        if kind in types.INTEGERS:
+            return self.record.ranging(name, kind)
+        symbols.floats[name] = kind
+        return Data(name, kind)
+
+    def _declared(self, binding: Binding) -> Shape:
+        written = binding.owner.get("type") if binding.is_whole else None
+        if written is None or self.function is not self.host or self.nest.holds(binding.node):
+            raise DeclinedError(f"the source does not show what `{binding.name}` is")
+        return shapes.read(self.function.package, self.function.item, written.raw)
+
+    def _pointer(self, node: Syntax) -> Address:
+        if not isinstance(found := self.value(node), Address):
+            raise arithmetic.declined(found, f"`{node.text[:40]}` is not known to be a pointer")
+        return found
+
+    def _item(self, array: Address, index: Syntax) -> Address:
+        if not isinstance(array.to, Array):
+            raise DeclinedError("it indexes something that is no array")
+        if isinstance(place := self.value(index), Whole):
+            self.record.require(place.value, 0, array.to.length - 1)
+        if isinstance(array, StructPointer):
+            return StructPointer(f"{array.place}[{self._as_written(index, place)}]", array.to.of)
+        return memory.moved(replace(array, to=array.to.of), place)
+
+    def _as_written(self, index: Syntax, value: Value) -> str:
+        """For the caller to find a struct by."""
+        is_own = self.function is self.host and self.variables.keys().isdisjoint(self.host.bindings_in(index))
+        if not is_own or not isinstance(value, Whole) or value.value.positions:
+            raise DeclinedError("it goes through an array of structs")
+        return index.text
+
+    def _cast(self, node: Syntax) -> Value:
+        value = self.value(node["value"])
+        if not isinstance(value, Address):
+            return arithmetic.cast(self.record, value, self.kind(node))
+        shape = shapes.read(self.function.package, self.function.item, node["type"].raw)
+        if not isinstance(shape, PointerTo):
+            raise DeclinedError("it computes with a pointer")
+        return memory.recast(value, shape.to)
+
+    def _method(self, node: Syntax) -> Value:
+        receiver, name, record = node["receiver"], node.name, self.record
+        if name in _WRAPPING:
+            return arithmetic.joined(record, self.value(receiver), _WRAPPING[name], self.value(node.arguments[0]))
+        if name in ("as_ptr", "as_mut_ptr") and isinstance((array := self.address(receiver)).to, Array):
+            return memory.recast(array, array.to.of)
+        if name == "is_null" and isinstance(own := self._pointer(receiver), Pointer) and own.row is None:
+            if own.at == ZERO:
+                ahead = f"{own.root.address}.is_null()"
+                record.symbols.floats[flag := record.symbols.name(ahead, f"{own.root.name}_is_null")] = "bool"
+                record.define(flag, ahead)
+                return Data(flag, "bool", flag)
+        elif name in _MOVES:
+            pointer, step = self._pointer(receiver), self.value(node.arguments[0])
+            if isinstance(pointer, Pointer):
+                return memory.moved(pointer, arithmetic.prefixed(record, "-", step) if name == "sub" else step)
+            if (start := re.fullmatch(r"\(\*(.*)\)", pointer.place)) and not pointer.is_copy:
+                return replace(pointer, place=f"(*{start[1]}.{name}({self._as_written(node.arguments[0], step)}))")
+        raise DeclinedError(f"it has `{node.text[:40]}`, which a kernel cannot hold")
+
+
+def margin_of(gap: Polynomial, operator: str) -> Polynomial:
+    """It is at least 0 where a comparison holds whose right side is larger by `gap`."""
+    margin = gap if operator.startswith("<") else -gap
+    return margin if operator.endswith("=") else margin - ONE
+
+
+def _mirrored(operator: str) -> str:
+    return operator.translate(str.maketrans("<>", "><"))
