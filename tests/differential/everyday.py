@@ -18,7 +18,8 @@ def program(dice: random.Random) -> tuple[str, str]:
 
 def of_c(dice: random.Random) -> tuple[str, ...]:
     """A nest over raw pointers, which may overlap."""
-    template = Path(__file__).with_name("pointers.template").read_text(encoding="utf-8")
+    name = dice.choice(("pointers", "walks", "edges"))
+    template = Path(__file__).with_name(f"{name}.template").read_text(encoding="utf-8")
     return tuple(_chosen(dice, template).split("// ----\n"))
 
 
