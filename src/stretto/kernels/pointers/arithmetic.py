@@ -8,6 +8,8 @@ from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 
 _LARGEST_FACTOR = 2**40
+# The remainder of a smaller number is more likely a pattern than an index that wraps round.
+_SHORTEST_RING = 64
 _CHECKED = {"/": "checked_div", "%": "checked_rem"}
 
 
@@ -77,6 +79,10 @@ def _polynomial(record: Record, left: Whole, operator: str, right: Whole) -> Pol
             return one * other
         case "<<" if shift is not None:
             return one * Polynomial.of(2**shift)
+        case "%" if (
+            one.positions and not other.positions and (other.constant is None or other.constant >= _SHORTEST_RING)
+        ):
+            return _unwound(record, record.exact(left), record.exact(right))
         case _ if one.positions or other.positions:
             return None
         case ">>" if shift is not None:
@@ -86,6 +92,14 @@ def _polynomial(record: Record, left: Whole, operator: str, right: Whole) -> Pol
         case "/" | "%":
             return _divided(record, left, operator, right)
     return None
+
+
+def _unwound(record: Record, index: Polynomial, size: Polynomial) -> Polynomial:
+    """Between the edges, `(i - k + n) % n` is `i - k`."""
+    index = min(index, index - size, key=lambda each: (len(each.terms), each.largest_factor))
+    record.assume(index)
+    record.assume(size - ONE - index)
+    return index
 
 
 def _divided(record: Record, left: Whole, operator: str, right: Whole) -> Polynomial:

@@ -88,11 +88,8 @@ class Expressions(ABC):
         match place.kind:
             case "unary_expression" if place.name == "*":
                 return self._pointer(place["value"])
-            case "field_expression" if isinstance(holder := self.address(place["value"]), StructPointer):
-                shape = shapes.of_field(self.function.package, holder.to, place.name)
-                if holder.is_copy and isinstance(shape, Array | Struct):
-                    raise DeclinedError("it reaches into a copy of a struct")
-                return memory.of_place(self.record, f"{holder.place}.{place.name}", shape)
+            case "field_expression":
+                return self._field(self.address(place["value"]), place.name)
             case "index_expression":
                 return self._item(self.address(place["value"]), place["index"])
             case "identifier" if binding in self.variables:
@@ -115,7 +112,7 @@ class Expressions(ABC):
                 return memory.stored_pointer(self.record, address, shape, is_certain=is_certain)
             case StructPointer(to=Struct()):
                 return replace(address, is_copy=True)
-        raise DeclinedError("it copies an array")
+        raise DeclinedError("it copies an array or a struct of numbers")
 
     def test(self, node: Syntax, wanted: bool | None, *, is_decisive: bool = False) -> bool | Data:
         """Where it compares indexes, it is taken to come out as `wanted`, and the lender is told to check that.
@@ -143,10 +140,6 @@ class Expressions(ABC):
         if isinstance(left, Pointer) and isinstance(right, Pointer):
             return memory.distance(self.record, left, right)
         return None
-
-    def assume(self, margin: Polynomial) -> None:
-        self.record.guards.append(margin)
-        self.record.require(margin, 0)
 
     def data(self, value: Value) -> Data:
         return arithmetic.data(self.record, value)
@@ -184,7 +177,7 @@ class Expressions(ABC):
             if not gap.positions:
                 ahead = f"{gap.checked} {_mirrored(node.name)} 0"
             elif wanted is not None and operator not in ("==", "!="):
-                self.assume(margin_of(gap, operator))
+                self.record.assume(margin_of(gap, operator))
                 return wanted
         return Data(f"({self.data(left).text} {node.name} {self.data(right).text})", "bool", ahead)
 
@@ -206,6 +199,16 @@ class Expressions(ABC):
         if not isinstance(found := self.value(node), Address):
             raise arithmetic.declined(found, f"`{node.text[:40]}` is not known to be a pointer")
         return found
+
+    def _field(self, holder: Address, name: str) -> Address:
+        if isinstance(holder, Pointer):
+            if not isinstance(holder.to, Array) or name not in holder.to.fields:
+                raise DeclinedError(f"the source does not show what the field `{name}` is")
+            return replace(holder, at=holder.at + Polynomial.of(holder.to.fields.index(name)), to=holder.to.of)
+        shape = shapes.of_field(self.function.package, holder.to, name)
+        if holder.is_copy and isinstance(shape, Array | Struct):
+            raise DeclinedError("it reaches into a copy of a struct")
+        return memory.of_place(self.record, f"{holder.place}.{name}", shape)
 
     def _item(self, array: Address, index: Syntax) -> Address:
         if not isinstance(array.to, Array):

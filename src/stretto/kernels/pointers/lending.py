@@ -7,7 +7,8 @@ from stretto.kernels.pointers import shapes, values
 from stretto.kernels.pointers.loops import Nest
 from stretto.kernels.pointers.polynomials import Polynomial
 from stretto.kernels.pointers.record import Bound
-from stretto.kernels.pointers.slices import SafeNest, Slice
+from stretto.kernels.pointers.safe_nest import SafeNest
+from stretto.kernels.pointers.slices import Plane, Slice, Slices
 from stretto.kernels.pointers.values import LARGEST, Pointer, Root, Whole
 from stretto.kernels.vector import printing
 from stretto.rust.edits import DeclinedError
@@ -26,13 +27,15 @@ def with_lent_rows(kernel: str) -> str:
 
 
 class Lender:
-    def __init__(self, nest: Nest, safe: SafeNest, call: str, *, is_partial: bool) -> None:
+    def __init__(self, nest: Nest, slices: Slices, safe: SafeNest, call: str, *, is_partial: bool) -> None:
         """`call` is that of the kernel. If `is_partial`, it does the trips from here on for which the guards hold."""
         self._nest, self._record, self._safe, self._is_partial = nest, nest.record, safe, is_partial
+        self._slices = slices
         self._count = nest.record.symbols.trips_of(nest.position)
         results = [*map(self._result, nest.counters.values())] if is_partial else []
         self._returned = printing.tuple_of(kind for kind, _ in results)
-        ending = [f"{call}?;", f"Some({printing.tuple_of(text for _, text in results)})"] if is_partial else [call]
+        ending = [f"{call}?;", *(self._put_back(each) for each in slices.planes if each.copy.is_written)]
+        ending.append(f"Some({printing.tuple_of(text for _, text in results)})")
         self._body = _without_unused([*self._lines(), *ending])
         words, symbols = set(re.findall(r"\w+", "\n".join(self._body))), nest.record.symbols
         self._roots = [each for name, each in symbols.roots.items() if name in words]
@@ -68,7 +71,7 @@ class Lender:
     def _argument(self, root: Root) -> str:
         if root.source == "variable":
             return root.text
-        flat = (each for each in self._safe.slices if each.is_written and not each.is_table)
+        flat = (each for each in self._slices.lent if each.is_written and not each.is_table)
         is_written = any(each.accesses[0].root.name == root.name for each in flat)
         if is_written and root.is_lazy and "(*" not in root.text:
             raise DeclinedError("it writes into an array of structs")
@@ -77,12 +80,22 @@ class Lender:
     def _lines(self) -> Iterator[str]:
         steps = (*self._record.steps, *self._record.waiting)
         yield from dict.fromkeys(self._check(each) if isinstance(each, Bound) else each for each in steps)
-        for each in self._safe.slices:
+        for each in self._slices.lent:
             yield from self._noting(each)
         yield "lent.is_apart()?;"
+        planes = self._slices.planes
+        yield from (f"let {each.copy.ends} = {self._extent(each.copy.accesses[0].at)};" for each in planes)
         yield from (f"let {name} = {text};" for name, (_, text) in self._safe.numbers.items())
         yield "// SAFETY: each lies within one allocation, and none that is written shares a byte with another."
-        yield from map(_slice_of, self._safe.slices)
+        yield from map(_slice_of, self._slices.lent)
+        for plane in planes:
+            yield f"let {plane.copy.name} = &{'mut ' * plane.copy.is_written}plane_of({self._place_of(plane)})[..];"
+
+    def _place_of(self, plane: Plane) -> str:
+        return f"{plane.whole.name}, {plane.whole.ends}[0], {self._extent(plane.at)}, {plane.stride.checked}"
+
+    def _put_back(self, plane: Plane) -> str:
+        return f"put_plane_back({plane.copy.name}, {self._place_of(plane)});"
 
     def _check(self, bound: Bound) -> str:
         value, outermost = bound.value, self._nest.position
@@ -115,7 +128,7 @@ class Lender:
         done = self._nest.position, Polynomial.of(self._count)
         if isinstance(counter, Whole):
             return counter.kind, counter.value.at(*done).checked + f" as {counter.kind}" * (counter.kind != "i64")
-        if (moved := counter.at.at(*done).divided(shapes.count(counter.to))) is None:
+        if (moved := counter.at.at(*done).divided(Polynomial.of(shapes.count(counter.to)))) is None:
             raise DeclinedError("a pointer moves by a part of what it leads to")
         return "isize", f"{moved.checked} as isize"
 

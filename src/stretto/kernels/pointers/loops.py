@@ -147,7 +147,7 @@ class Nest(Statements):
                 ends[test] = gap
                 counts.append(self._count(margin.first, fall))
             else:
-                self.assume(margin)
+                self.record.assume(margin)
         if not counts:
             raise UnevenError("an inner loop is longer for some outputs than for others")
         if len(counts) == 1:

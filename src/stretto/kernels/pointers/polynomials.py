@@ -52,6 +52,10 @@ class Polynomial:
         return all(sum(each.startswith(POSITION) for each in factors) <= 1 for factors, _ in self.terms)
 
     @property
+    def is_negated(self) -> bool:
+        return all(count < 0 for _, count in self.terms)
+
+    @property
     def largest_factor(self) -> int:
         return max((abs(count) for _, count in self.terms), default=0)
 
@@ -62,9 +66,13 @@ class Polynomial:
     def at(self, position: str, value: "Polynomial") -> "Polynomial":
         return self + self.step(position) * (value - Polynomial.of(position))
 
-    def divided(self, divisor: int) -> "Polynomial | None":
-        is_whole = all(count % divisor == 0 for _, count in self.terms)
-        return _summed((factors, count // divisor) for factors, count in self.terms) if is_whole else None
+    def divided(self, divisor: "Polynomial") -> "Polynomial | None":
+        """By a single term, if nothing is left over."""
+        if len(divisor.terms) != 1:
+            return None
+        [(own, size)] = divisor.terms
+        found = _summed((tuple((Counter(each) - Counter(own)).elements()), count // size) for each, count in self.terms)
+        return found if found * divisor == self else None
 
     @property
     def checked(self) -> str:

@@ -11,7 +11,7 @@ from stretto.kernels.pointers.values import LARGEST, Data, Pointer, Root, Whole
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
 
-_RESERVED = ("exactly", "lent", "extent", "enclosing", "bounded", "while_bounded", "distance", "is_ahead")
+_RESERVED = ("exactly", "lent", "extent", "enclosing", "bounded", "while_bounded", "distance", "is_ahead", "plane_of")
 
 
 class Bound(NamedTuple):
@@ -144,6 +144,10 @@ class Record:
             self.waiting.append(Bound(value, least, most))
             if value.positions:
                 self.require(value.first, least, most)
+
+    def assume(self, margin: Polynomial) -> None:
+        self.guards.append(margin)
+        self.require(margin, 0)
 
     def ranging(self, name: str, kind: str) -> Whole:
         """A symbol that came from a number of this type."""

@@ -29,6 +29,8 @@ class PointerTo:
 class Array:
     of: "Shape"
     length: int
+    fields: tuple[str, ...] = ()
+    """If it is a struct of numbers of one type, such as a pixel."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Struct:
 
 
 Shape = Scalar | PointerTo | Array | Struct
+_NAMED = ("primitive_type", "type_identifier", "scoped_type_identifier")
 
 
 def innermost(shape: Shape) -> Shape:
@@ -54,15 +57,37 @@ def read(package: Declarations, seen_from: Item, written: Node) -> Shape:
             return PointerTo(read(package, seen_from, syntax.field(written, "type")))
         case "array_type" if (length := written.child_by_field_name("length")) and syntax.text(length).isdigit():
             return Array(read(package, seen_from, syntax.field(written, "element")), int(syntax.text(length)))
-        case "primitive_type" | "type_identifier" | "scoped_type_identifier":
+        case kind if kind in _NAMED:
             path = syntax.path_segments(written)
             if (item := package.resolve(path, seen_from)) is None:
                 return Scalar("::".join(path))
             if item.node.type == "type_item":
                 return read(package, item, syntax.field(item.node, "type"))
             if item.node.type == "struct_item" and not generic_names(item.node):
-                return Struct(item)
+                return _as_array(package, item) or Struct(item)
     raise DeclinedError(f"it has a `{syntax.text(written)[:40]}`, which is no number, pointer, array or struct of C's")
+
+
+def _as_array(package: Declarations, struct: Item) -> Array | None:
+    body, attributes, before = struct.node.child_by_field_name("body"), [], struct.node.prev_named_sibling
+    while before is not None and before.type == "attribute_item":
+        attributes.append(syntax.text(before))
+        before = before.prev_named_sibling
+    fields = syntax.parts(body) if body and [each for each in attributes if "repr" in each] == ["#[repr(C)]"] else []
+    if not fields or any(each.type != "field_declaration" for each in fields):
+        return None
+    first, *others = (syntax.field(each, "type") for each in fields)
+    if any(each.text != first.text for each in others) or (own := _scalar(package, struct, first)) is None:
+        return None
+    return Array(own, len(fields), tuple(syntax.text(syntax.field(each, "name")) for each in fields))
+
+
+def _scalar(package: Declarations, seen_from: Item, written: Node) -> Scalar | None:
+    if written.type not in _NAMED:
+        return None
+    if (item := package.resolve(path := syntax.path_segments(written), seen_from)) is None:
+        return Scalar("::".join(path))
+    return _scalar(package, item, syntax.field(item.node, "type")) if item.node.type == "type_item" else None
 
 
 def of_field(package: Declarations, holder: Shape, name: str) -> Shape:

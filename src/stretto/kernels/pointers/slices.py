@@ -1,16 +1,17 @@
-"""Writes a recorded nest as `for` loops over slices, for the vectorizer to read."""
+"""The slices that a nest's kernel is given."""
 
-import re
 from dataclasses import dataclass, field
+from itertools import combinations
 
-from stretto.kernels.pointers import memory, values
-from stretto.kernels.pointers.polynomials import ONE, ZERO, Polynomial
-from stretto.kernels.pointers.record import Access, Header, Hole, Record
-from stretto.kernels.pointers.values import Whole
+from stretto.kernels.pointers import memory
+from stretto.kernels.pointers.polynomials import ONE, Polynomial
+from stretto.kernels.pointers.record import Access, Record
 from stretto.rust.edits import DeclinedError
 
+_SHARED = "one output reads or writes another's element"
 
-@dataclass
+
+@dataclass(eq=False)
 class Slice:
     """It reaches from the first element that the nest does to the last. Of a table, there is one for each row."""
 
@@ -28,108 +29,75 @@ class Slice:
         return f"{self.name}_ends"
 
 
-class SafeNest:
+@dataclass(frozen=True)
+class Plane:
+    """A copy of every so many items of a slice, such as one channel's, so that lanes find them side by side."""
+
+    copy: Slice
+    whole: Slice
+    at: Polynomial
+    stride: Polynomial
+
+
+class Slices:
     def __init__(self, record: Record) -> None:
         """Raises `DeclinedError`."""
-        self._record, self._symbols = record, record.symbols
         if not record.certain.issuperset(record.accesses.items()):
             raise DeclinedError(memory.AT_TIMES)
-        written = [each for each, is_written in record.accesses.items() if is_written]
-        indexes = [index for each in written for index in (each.at, each.row or ZERO)]
+        self._record, self._written = record, [each for each, is_written in record.accesses.items() if is_written]
+        indexes = (index for each in self._written for index in (each.at, each.row) if index is not None)
         self.axes = {position for index in indexes for position in index.positions}
         """The loops that run over the outputs."""
-        # Those may run in any order, or else the vectorizer declines.
-        self._reversed = {each for index in indexes for each in index.positions if index.step(each) == -ONE}
-        self._joined = {
-            outer: inner for outer, inner in record.only_inner.items() if self._are_one_run(outer, inner, written)
-        }
-        self._by_access = self._slices(written)
-        self.slices = [*{each.name: each for each in self._by_access.values()}.values()]
-        self.numbers: dict[str, tuple[str, str]] = {}
-        """The type of each that the lender works out for the kernel, and how."""
-        self._text = re.sub(
-            r"«(\d+)»", lambda found: self._filled(record.holes[int(found[1])]), "\n".join(record.lines)
-        )
+        self.lent = self._lent()
+        self.planes: list[Plane] = []
+        self.found: dict[Access, tuple[Slice, Access]] = {}
+        """Where the kernel makes each access, and as what."""
+        for whole in self.lent:
+            strides = {each: self._stride(each) for each in whole.accesses}
+            if whole.is_written and any(strides.values()):
+                _require_interleaved(strides)
+            for access, stride in strides.items():
+                self.found[access] = self._plane(whole, access, stride) if stride else (whole, access)
 
-    def function(self, name: str) -> str:
-        lists = (
-            f"{each.name}: &{'mut ' * each.is_written}[{f'Vec<{kind}>' if each.is_table else kind}]"
-            for each in self.slices
-            for kind in [each.accesses[0].kind]
-        )
-        kinds = self._symbols.floats | {own: kind for own, (kind, _) in self.numbers.items()}
-        return f"fn {name}({', '.join([*lists, *map(': '.join, kinds.items())])}) {{\n{self._text}\n}}\n"
-
-    def _slices(self, written: list[Access]) -> dict[Access, Slice]:
-        by_key: dict[object, Slice] = {}
-        found = {}
+    def _lent(self) -> list[Slice]:
+        found: dict[object, Slice] = {}
         for access, is_written in self._record.accesses.items():
             if access.row is not None:
                 _require_whole_rows(access.row, access.at)
-                if any(each.root == access.root and each != access for each in written):
-                    raise DeclinedError("one output reads or writes another's element")
+                if any(each.root == access.root and each != access for each in self._written):
+                    raise DeclinedError(_SHARED)
             key = (access.root, access.kind) if access.row is None else access
-            found[access] = own = by_key.setdefault(key, Slice(self._symbols.name(key, f"{access.root.name}_items")))
+            own = found.setdefault(key, Slice(self._record.symbols.name(key, f"{access.root.name}_items")))
             own.accesses.append(access)
             own.is_written |= is_written
-        return found
+        return [*found.values()]
 
-    def _are_one_run(self, outer: str, inner: str, written: list[Access]) -> bool:
-        """As the pixels of a row and their channels are: everywhere, the outer goes on where the inner ends."""
-        holes, trips = self._record.holes, self._record.trips[inner]
-        used = [each.value for each in holes if isinstance(each, Whole)]
-        used += [index for each in self._record.accesses for index in (each.at, each.row or ZERO)]
-        is_lanes = trips != ONE and all(each.at.step(inner) == ONE for each in written)
-        return is_lanes and all(each.step(outer) == each.step(inner) * trips for each in used)
+    def _stride(self, access: Access) -> Polynomial | None:
+        """Of an output, or of a window that slides with one, if every loop moves it by a multiple of that."""
+        at = access.at
+        if access.row is not None or not (access in self._written or set(at.positions) - self.axes):
+            return None
+        steps = (at.step(each) for each in at.positions if each in self.axes)
+        strides = (-each if each.is_negated else each for each in steps)
+        found = next((each for each in strides if (at - at.first).divided(each)), None)
+        return None if found == ONE else found
 
-    def _header(self, position: str) -> str:
-        trips = self._record.trips[position]
-        for outer in (each for each, inner in self._joined.items() if inner == position):
-            trips *= self._record.trips[outer]
-        return "" if position in self._joined else f"for {position[1:]} in 0..{self._number(trips, 'usize')}"
+    def _plane(self, whole: Slice, access: Access, stride: Polynomial) -> tuple[Slice, Access]:
+        index = (access.at - access.at.first).divided(stride)
+        assert index is not None
+        self._record.require(stride, 1)
+        name = self._record.symbols.name(access, f"{access.root.name}_plane")
+        copy = Slice(name, [own := access._replace(at=index)], access in self._written)
+        self.planes.append(Plane(copy, whole, access.at, stride))
+        return copy, own
 
-    def _filled(self, hole: Hole) -> str:
-        if isinstance(hole, Header):
-            return self._header(hole.position)
-        if isinstance(hole, Whole):
-            value = self._as_run(hole.value)
-            return self._sum(self._number(value.first, hole.kind), value, hole.kind)
-        own = self._by_access[hole]
-        row = f"[{self._index(hole.row, f'{own.name}_rows', is_alone=True)}]" if hole.row is not None else ""
-        return f"{own.name}{row}[{self._index(hole.at, own.ends, is_alone=len(own.accesses) == 1)}]"
 
-    def _index(self, index: Polynomial, ends: str, *, is_alone: bool) -> str:
-        index = self._as_run(index)
-        if is_alone and all((index.step(each).constant or 0) > 0 for each in index.positions):
-            return self._sum("0_usize", index, "usize")
-        name = self._symbols.name((ends, index.first), ends.replace("_ends", "_first"))
-        self.numbers[name] = "usize", f"i64::checked_sub({index.first.checked}, {ends}[0])? as usize"
-        return self._sum(name, index, "usize")
-
-    def _as_run(self, value: Polynomial) -> Polynomial:
-        for each in self._joined:
-            value = value.at(each, ZERO)
-        for each in sorted(self._reversed.intersection(value.positions)):
-            value = value.at(each, self._record.trips[each] - ONE - Polynomial.of(each))
-        return value
-
-    def _sum(self, first: str, value: Polynomial, kind: str) -> str:
-        """It wraps as the polynomial would, so a step may be negative."""
-        for position in (each for each in self._record.trips if each in value.positions):
-            is_back = all(count < 0 for _, count in value.step(position).terms)
-            step = -value.step(position) if is_back else value.step(position)
-            own = position[1:] if kind == "usize" else f"({position[1:]} as {kind})"
-            first = (
-                f"({first} {'-' if is_back else '+'} {own}{f' * {self._number(step, kind)}' if step != ONE else ''})"
-            )
-        return first
-
-    def _number(self, value: Polynomial, kind: str) -> str:
-        if value.constant is not None:
-            return f"({values.wrapped(value.constant, kind)}_{kind})"
-        name = self._symbols.name((value, kind), "_".join([*sorted(value.symbols)[:2], kind]))
-        self.numbers[name] = kind, value.checked + f" as {kind}" * (kind != "i64")
-        return name
+def _require_interleaved(strides: dict[Access, Polynomial | None]) -> None:
+    """Planes that are written back must have no item in common."""
+    for (one, stride), (other, also) in combinations(strides.items(), 2):
+        gap, size = (one.at.first - other.at.first).constant, stride and stride.constant
+        if stride != also or not gap or not size or gap % size == 0:
+            raise DeclinedError(_SHARED)
 
 
 def _require_whole_rows(row: Polynomial, column: Polynomial) -> None:

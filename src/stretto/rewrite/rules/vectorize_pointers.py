@@ -15,7 +15,8 @@ from collections.abc import Iterator
 from stretto.kernels.pointers import calls, lending, liveness, loops
 from stretto.kernels.pointers.lending import Lender
 from stretto.kernels.pointers.loops import Nest
-from stretto.kernels.pointers.slices import SafeNest
+from stretto.kernels.pointers.safe_nest import SafeNest
+from stretto.kernels.pointers.slices import Slices
 from stretto.kernels.pointers.values import Whole
 from stretto.kernels.vector import emission, fallbacks, in_place, module, printing
 from stretto.kernels.vector.emission import Written
@@ -50,11 +51,11 @@ def _is_nest(function: Function, node: Syntax) -> bool:
 
 
 def _is_store(node: Syntax) -> bool:
-    return (
-        node.role == "left"
-        and liveness.is_assignment(node.parent)
-        and (node.name == "*" or node.kind == "index_expression")
-    )
+    if node.role != "left" or not liveness.is_assignment(node.parent):
+        return False
+    if node.kind == "field_expression":
+        return node["value"].kind == "index_expression" or any(each.calls("offset", "add") for each in node.walk())
+    return node.name == "*" or node.kind == "index_expression"
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
@@ -70,19 +71,19 @@ def _rewritten(function: Function, site: Syntax) -> list[Replacement]:
     if function.package.checks_overflow:
         raise DeclinedError("its integer arithmetic is checked for overflow, and a kernel's is not")
     nest = loops.translated(function, site)
-    safe = SafeNest(nest.record)
-    if not _is_partial(function, nest, safe):
-        return fallbacks.behind(function, site, _written(function, nest, safe, None), [])
+    slices = Slices(nest.record)
+    if not _is_partial(function, nest, slices):
+        return fallbacks.behind(function, site, _written(function, nest, slices, None), [])
     if site.kind != "while_expression":
         raise DeclinedError("it has edges, or counters that are needed later, and no test at its top")
     is_ahead = function.fresh_name("is_ahead")
-    return _within(function, nest, _written(function, nest, safe, is_ahead), is_ahead)
+    return _within(function, nest, _written(function, nest, slices, is_ahead), is_ahead)
 
 
-def _is_partial(function: Function, nest: Nest, safe: SafeNest) -> bool:
+def _is_partial(function: Function, nest: Nest, slices: Slices) -> bool:
     """Whether the kernel must be called from within the loop, and move its counters on."""
     guarded = {position for each in nest.record.guards for position in each.positions}
-    if guarded & safe.axes - {nest.position}:
+    if guarded & slices.axes - {nest.position}:
         raise DeclinedError("an inner loop over its outputs has edges")
     needed = [each for each in liveness.changed_in(function, nest.nest) if not liveness.is_spent_by(each, nest.nest)]
     is_partial = bool(needed) or nest.position in guarded
@@ -92,15 +93,16 @@ def _is_partial(function: Function, nest: Nest, safe: SafeNest) -> bool:
     return is_partial
 
 
-def _written(function: Function, nest: Nest, safe: SafeNest, is_ahead: str | None) -> Written:
+def _written(function: Function, nest: Nest, slices: Slices, is_ahead: str | None) -> Written:
     name, path = module.kernel_name(function), module.path_from(function)
+    safe = SafeNest(nest.record, slices)
     file = FileDeclarations(safe.function(f"{name}_lent").encode())
     over_slices = Function(Declarations({"": file}, checks_overflow=False), file.functions[0])
     if (kernel := in_place.lift(over_slices, tree.statements(over_slices.root["body"])[0])) is None:
         raise DeclinedError("it writes to no element")
     inner = emission.write(over_slices, kernel)
     call = inner.call.replace(f"{prelude.KERNEL_MODULE}::", "").replace(module.ONE_THREAD, "threads")
-    lender = Lender(nest, safe, call, is_partial=is_ahead is not None)
+    lender = Lender(nest, slices, safe, call, is_partial=is_ahead is not None)
     arguments = ", ".join([*lender.arguments, *[f"&mut {is_ahead}"] * bool(is_ahead), f"{path}::{module.ONE_THREAD}"])
     definitions = {
         rules: f"{lending.with_lent_rows(text)}\n\n{lender.definition(name)}"

@@ -63,6 +63,23 @@ pub fn distance<T, U>(start: *const T, end: *const U) -> Option<i64> {
     (bytes.checked_rem(size)? == 0).then(|| bytes / size)
 }
 
+/// Every `stride`th item from one end to the other. The slice begins at `start`.
+pub fn plane_of<T: Copy>(whole: &[T], start: i64, ends: [i64; 2], stride: i64) -> Vec<T> {
+    let part = &whole[(ends[0] - start) as usize..=(ends[1] - start) as usize];
+    part.chunks(stride as usize).map(|own| own[0]).collect()
+}
+
+pub fn put_plane_back<T: Copy>(
+    plane: &[T],
+    whole: &mut [T],
+    start: i64,
+    ends: [i64; 2],
+    stride: i64,
+) {
+    let part = whole[(ends[0] - start) as usize..].chunks_mut(stride as usize);
+    part.zip(plane).for_each(|(own, &item)| own[0] = item);
+}
+
 /// Memory that has been noted.
 pub struct Noted<T>(*mut T, usize);
 
