@@ -96,7 +96,8 @@ def cast(value: Value, target: Type | None) -> Value:
     if not is_number(target):
         if is_kind(target, "other"):
             return operation("text", (value,), target)
-        return value if is_sequence(source) else Reshaped(value, value, target)
+        decays = is_kind(source, "array") and is_kind(target, "pointer")
+        return value if is_sequence(source) and not decays else Reshaped(value, value, target)
     if type(value) is Number:
         return Number(value.value if target.kind == "float" else int(value.value), target)
     # Transpilers cast every index. Such casts change nothing that the model tells, short of a wrap.
