@@ -31,6 +31,8 @@ def cast(record: Record, value: Value, kind: str) -> Value:
     if isinstance(value, Whole) and kind in types.INTEGERS:
         is_cut = values.bits_of(kind) <= values.bits_of(value.kind)
         return Whole(value.value if is_cut else record.exact(value), kind)
+    if isinstance(value, Whole) and value.value.constant is not None:  # rustc rounds a literal as it does a cast
+        return Data(f"({values.wrapped(value.value.constant, value.kind)}_{kind})", kind)
     own = data(record, value)
     return own if own.kind == kind else Data(f"({own.text} as {kind})", kind)
 
@@ -48,7 +50,9 @@ def joined(record: Record, left: Value, operator: str, right: Value) -> Value:
         if found is not None and found.is_straight and found.largest_factor < _LARGEST_FACTOR:
             return Whole(found, left.kind)
     first, second = data(record, left), data(record, right)
-    return Data(f"({first.text} {operator} {second.text})", first.kind)
+    text = f"({first.text} {operator} {second.text})"
+    may_panic = operator in _CHECKED and first.kind in types.INTEGERS  # even if nothing uses the result
+    return record.held("divided", text, first.kind) if may_panic else Data(text, first.kind)
 
 
 def chosen(record: Record, test: Data, one: Value, other: Value) -> Value:

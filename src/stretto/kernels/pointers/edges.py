@@ -42,5 +42,6 @@ def _nodes(side: Side) -> Iterable[Syntax]:
 
 
 def _is_element(node: Syntax) -> bool:
-    is_followed = node.kind == "unary_expression" and node.name == "*" and node.parent.kind != "field_expression"
-    return is_followed or node.kind in ("index_expression", "call_expression")
+    if node.kind == "unary_expression" and node.name == "*":
+        return node.parent.kind != "field_expression" or node["value"].kind == "method_call"
+    return node.kind in ("index_expression", "call_expression")

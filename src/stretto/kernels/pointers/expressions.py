@@ -193,7 +193,7 @@ class Expressions(ABC):
         written = binding.owner.get("type") if binding.is_whole else None
         if written is None or self.function is not self.host or self.nest.holds(binding.node):
             raise DeclinedError(f"the source does not show what `{binding.name}` is")
-        return shapes.read(self.function.package, self.function.item, written.raw)
+        return shapes.written_in(self.function, written.raw)
 
     def _pointer(self, node: Syntax) -> Address:
         if not isinstance(found := self.value(node), Address):
@@ -230,7 +230,7 @@ class Expressions(ABC):
         value = self.value(node["value"])
         if not isinstance(value, Address):
             return arithmetic.cast(self.record, value, self.kind(node))
-        shape = shapes.read(self.function.package, self.function.item, node["type"].raw)
+        shape = shapes.written_in(self.function, node["type"].raw)
         if not isinstance(shape, PointerTo):
             raise DeclinedError("it computes with a pointer")
         return memory.recast(value, shape.to)

@@ -37,7 +37,7 @@ class Lender:
         ending = [f"{call}?;", *(self._put_back(each) for each in slices.planes if each.copy.is_written)]
         ending.append(f"Some({printing.tuple_of(text for _, text in results)})")
         self._body = _without_unused([*self._lines(), *ending])
-        words, symbols = set(re.findall(r"\w+", "\n".join(self._body))), nest.record.symbols
+        words, symbols = _variables_in("\n".join(self._body)), nest.record.symbols
         self._roots = [each for name, each in symbols.roots.items() if name in words]
         self._numbers = {name: each for name, each in symbols.numbers.items() if name in words}
 
@@ -151,9 +151,14 @@ def _without_unused(lines: list[str]) -> list[str]:
             needed.discard(found[1])
             if not is_needed and "unsafe { lent" not in line:
                 continue
-            needed.update(re.findall(r"\w+", found[2]))
+            needed |= _variables_in(found[2])
             kept.append(line if is_needed else f"let _ = {found[2]};")
         else:
-            needed.update(re.findall(r"\w+", line.partition("//")[0]))
+            needed |= _variables_in(line)
             kept.append(line)
     return kept[::-1]
+
+
+def _variables_in(code: str) -> set[str]:
+    """With other names, but no methods."""
+    return set(re.findall(r"(?<![.\w])\w+", re.sub("//.*", "", code)))

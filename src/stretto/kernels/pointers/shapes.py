@@ -51,6 +51,12 @@ def count(shape: Shape) -> int:
     return shape.length * count(shape.of) if isinstance(shape, Array) else 1
 
 
+def written_in(function: Function, written: Node) -> Shape:
+    if hidden := syntax.words_in(written) & function.types.hidden:
+        raise DeclinedError(f"the type `{min(hidden)}` is the function's own")
+    return read(function.package, function.item, written)
+
+
 def read(package: Declarations, seen_from: Item, written: Node) -> Shape:
     match written.type:
         case "pointer_type":
@@ -100,15 +106,14 @@ def of_field(package: Declarations, holder: Shape, name: str) -> Shape:
 
 def of_static(function: Function, name: Syntax) -> Shape | None:
     """C's may stand in the function, at the top of its file, or in an `extern` block there."""
-    path, seen_from = function.type_of.path_of(name), function.item
-    if path and (item := function.package.resolve(path, seen_from)):
-        found, seen_from = [item.node], item
-    elif path:
-        found = foreign_items(function, name.text)
-    else:
-        found = [each.raw for each in function.nodes if each.kind.endswith("_item") and _is_called(each.raw, name.text)]
+    if not (path := function.type_of.path_of(name)):
+        own = [each for each in function.nodes if each.kind.endswith("_item") and _is_called(each.raw, name.text)]
+        is_in_scope = [each.kind for each in own] == ["static_item"] and own[0].parent.holds(name)
+        return written_in(function, syntax.field(own[0].raw, "type")) if is_in_scope else None
+    item = function.package.resolve(path, function.item)
+    found = [item.node] if item else foreign_items(function, name.text)
     is_one = [each.type for each in found] == ["static_item"]
-    return read(function.package, seen_from, syntax.field(found[0], "type")) if is_one else None
+    return read(function.package, item or function.item, syntax.field(found[0], "type")) if is_one else None
 
 
 def foreign_items(function: Function, name: str) -> list[Node]:
