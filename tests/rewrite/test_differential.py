@@ -48,9 +48,9 @@ def test_every_rule_fires(score):
 
 @pytest.mark.slow
 def test_loops_over_pointers_behave_as_the_originals():
-    campaign.run_seed(score := campaign.Score(), 0, themes=["pointers"], only=rules.FOR_UNSAFE_CODE, count=60)
+    campaign.run_seed(score := campaign.Score(), 0, themes=["pointers"], only=rules.FOR_UNSAFE_CODE, count=45)
     assert not score.mismatches, campaign.described(score.mismatches[0])
-    assert (score.edits["vectorize_pointers"] > 3, score.faults, score.uncompiled) == (True, [], [])
+    assert (score.edits["vectorize_pointers"] > 20, score.faults, score.uncompiled) == (True, [], [])
 
 
 @pytest.mark.slow

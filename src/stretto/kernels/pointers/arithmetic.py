@@ -8,8 +8,6 @@ from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 
 _LARGEST_FACTOR = 2**40
-# The remainder of a smaller number is more likely a pattern than an index that wraps round.
-_SHORTEST_RING = 64
 _CHECKED = {"/": "checked_div", "%": "checked_rem"}
 
 
@@ -55,6 +53,17 @@ def joined(record: Record, left: Value, operator: str, right: Value) -> Value:
     return record.held("divided", text, first.kind) if may_panic else Data(text, first.kind)
 
 
+def unwound(record: Record, left: Value, right: Value) -> Whole | None:
+    """Between the edges, `(i - k + n) % n` is `i - k`."""
+    if not (isinstance(left, Whole) and isinstance(right, Whole)) or not left.value.positions or right.value.positions:
+        return None
+    index, size = record.exact(left), record.exact(right)
+    index = min(index, index - size, key=lambda each: (len(each.terms), each.largest_factor))
+    record.assume(index)
+    record.assume(size - ONE - index)
+    return Whole(index, left.kind)
+
+
 def chosen(record: Record, test: Data, one: Value, other: Value) -> Value:
     """`one` if the test holds."""
     if isinstance(one, Whole) and isinstance(other, Whole):
@@ -83,10 +92,6 @@ def _polynomial(record: Record, left: Whole, operator: str, right: Whole) -> Pol
             return one * other
         case "<<" if shift is not None:
             return one * Polynomial.of(2**shift)
-        case "%" if (
-            one.positions and not other.positions and (other.constant is None or other.constant >= _SHORTEST_RING)
-        ):
-            return _unwound(record, record.exact(left), record.exact(right))
         case _ if one.positions or other.positions:
             return None
         case ">>" if shift is not None:
@@ -96,14 +101,6 @@ def _polynomial(record: Record, left: Whole, operator: str, right: Whole) -> Pol
         case "/" | "%":
             return _divided(record, left, operator, right)
     return None
-
-
-def _unwound(record: Record, index: Polynomial, size: Polynomial) -> Polynomial:
-    """Between the edges, `(i - k + n) % n` is `i - k`."""
-    index = min(index, index - size, key=lambda each: (len(each.terms), each.largest_factor))
-    record.assume(index)
-    record.assume(size - ONE - index)
-    return index
 
 
 def _divided(record: Record, left: Whole, operator: str, right: Whole) -> Polynomial:

@@ -24,7 +24,8 @@ _MOVES = ("offset", "add", "sub")
 
 
 class Expressions(ABC):
-    def __init__(self, function: Function, nest: Syntax) -> None:
+    def __init__(self, function: Function, nest: Syntax, *, guesses_edges: bool) -> None:
+        self.guesses_edges = guesses_edges
         self.host, self.function, self.nest = function, function, nest
         """`function` is a helper, while that is being run."""
         symbols = Symbols()
@@ -66,7 +67,7 @@ class Expressions(ABC):
                 found = self.test(node, None)
                 return found if isinstance(found, Data) else Data(str(found).lower(), "bool")
             case "binary_expression":
-                return arithmetic.joined(record, self.value(node["left"]), node.name, self.value(node["right"]))
+                return self.joined(self.value(node["left"]), node.name, self.value(node["right"]))
             case "method_call" if (callee := self.function.type_of.callee(node)) and callee.is_standard:
                 return self._method(node)
         return self.compound(node)
@@ -140,6 +141,10 @@ class Expressions(ABC):
         if isinstance(left, Pointer) and isinstance(right, Pointer):
             return memory.distance(self.record, left, right)
         return None
+
+    def joined(self, left: Value, operator: str, right: Value) -> Value:
+        ring = arithmetic.unwound(self.record, left, right) if operator == "%" and self.guesses_edges else None
+        return ring or arithmetic.joined(self.record, left, operator, right)
 
     def data(self, value: Value) -> Data:
         return arithmetic.data(self.record, value)
@@ -238,7 +243,7 @@ class Expressions(ABC):
     def _method(self, node: Syntax) -> Value:
         receiver, name, record = node["receiver"], node.name, self.record
         if name in _WRAPPING:
-            return arithmetic.joined(record, self.value(receiver), _WRAPPING[name], self.value(node.arguments[0]))
+            return self.joined(self.value(receiver), _WRAPPING[name], self.value(node.arguments[0]))
         if name in ("as_ptr", "as_mut_ptr") and isinstance((array := self.address(receiver)).to, Array):
             return memory.recast(array, array.to.of)
         if name == "is_null" and isinstance(own := self._pointer(receiver), Pointer) and own.row is None:

@@ -34,8 +34,10 @@ class Lender:
         self._count = nest.record.symbols.trips_of(nest.position)
         results = [*map(self._result, nest.counters.values())] if is_partial else []
         self._returned = printing.tuple_of(kind for kind, _ in results)
-        ending = [f"{call}?;", *(self._put_back(each) for each in slices.planes if each.copy.is_written)]
-        ending.append(f"Some({printing.tuple_of(text for _, text in results)})")
+        # Nothing may give up once the kernel has written.
+        ending = [f"let after = {printing.tuple_of(text for _, text in results)};"] * is_partial
+        ending += [f"{call}?;", *(self._put_back(each) for each in slices.planes if each.copy.is_written)]
+        ending.append("Some(after)" if is_partial else "Some(())")
         self._body = _without_unused([*self._lines(), *ending])
         words, symbols = _variables_in("\n".join(self._body)), nest.record.symbols
         self._roots = [each for name, each in symbols.roots.items() if name in words]

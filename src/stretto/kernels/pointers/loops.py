@@ -1,6 +1,7 @@
 """Runs C's loops on symbols: finds the integers and pointers that move evenly, and from them the trips."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
@@ -44,7 +45,7 @@ class _Changes:
 
 
 class Nest(Statements):
-    def __init__(self, function: Function, nest: Syntax, overruled: frozenset[Site]) -> None:
+    def __init__(self, function: Function, nest: Syntax, overruled: frozenset[Site] | None) -> None:
         super().__init__(function, nest, overruled)
         self.position = self._position_of(nest)
         self.counters: dict[Binding, Whole | Pointer] = {}
@@ -54,6 +55,10 @@ class Nest(Statements):
             if not liveness.is_out_of_reach(binding):
                 raise DeclinedError(f"a pointer may lead to `{binding.name}`")
             self.variables[binding] = self.given(binding) or Unset(f"it copies a struct into `{binding.name}`")
+
+    def whole(self) -> "Nest":
+        self.loop(self.nest)
+        return self
 
     def loop(self, node: Syntax) -> None:
         if self.condition is not None:
@@ -179,19 +184,18 @@ class Nest(Statements):
 
 
 def translated(function: Function, node: Syntax) -> Nest:
-    """Where a guess about the edges leaves inner loops of uneven lengths, the other ones are tried."""
+    """Clamps are guessed at only if they must be. If a guess leaves inner loops uneven, the others are tried."""
+    with suppress(DeclinedError):
+        return Nest(function, node, None).whole()
+    first = Nest(function, node, frozenset())
     try:
-        (nest := Nest(function, node, frozenset())).loop(node)
+        return first.whole()
     except UnevenError:
-        doubts = [*nest.doubtful][:_MOST_DOUBTS]
+        doubts = [*first.doubtful][:_MOST_DOUBTS]
         for overruled in (each for size in (1, 2) for each in combinations(doubts, size)):
-            try:
-                (nest := Nest(function, node, frozenset(overruled))).loop(node)
-            except DeclinedError:
-                continue
-            return nest
+            with suppress(DeclinedError):
+                return Nest(function, node, frozenset(overruled)).whole()
         raise
-    return nest
 
 
 def _parts_of(loop: Syntax) -> _Parts:

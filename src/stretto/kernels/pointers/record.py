@@ -11,7 +11,18 @@ from stretto.kernels.pointers.values import LARGEST, Data, Pointer, Root, Whole
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
 
-_RESERVED = ("exactly", "lent", "extent", "enclosing", "bounded", "while_bounded", "distance", "is_ahead", "plane_of")
+_RESERVED = (
+    "exactly",
+    "lent",
+    "extent",
+    "enclosing",
+    "bounded",
+    "while_bounded",
+    "distance",
+    "is_ahead",
+    "plane_of",
+    "after",
+)
 
 
 class Bound(NamedTuple):

@@ -18,12 +18,13 @@ Site = tuple[Syntax, ...]
 
 
 class Statements(Expressions):
-    def __init__(self, function: Function, nest: Syntax, overruled: frozenset[Site]) -> None:
-        super().__init__(function, nest)
+    def __init__(self, function: Function, nest: Syntax, overruled: frozenset[Site] | None) -> None:
+        """`overruled` are the guesses to turn round. With None, a clamp is computed like any other number."""
+        super().__init__(function, nest, guesses_edges=overruled is not None)
         self.calls: Site = ()
         self.doubtful: dict[Site, None] = {}
         """The tests for which only a guess says which way they go away from the edges."""
-        self._overruled = overruled
+        self._overruled = overruled or frozenset()
 
     @abstractmethod
     def loop(self, node: Syntax) -> None: ...
@@ -70,12 +71,10 @@ class Statements(Expressions):
 
     def _assignment(self, target: Syntax, operator: str, value: Value) -> None:
         if (binding := self.function.binding(target)) is not None:
-            self._set(
-                binding, arithmetic.joined(self.record, self.value(target), operator, value) if operator else value
-            )
+            self._set(binding, self.joined(self.value(target), operator, value) if operator else value)
             return
         address = self.address(target)
-        value = arithmetic.joined(self.record, self.loaded(address, target), operator, value) if operator else value
+        value = self.joined(self.loaded(address, target), operator, value) if operator else value
         memory.store(self.record, address, self.data(value), self.condition)
 
     def _choice(self, node: Syntax, rest: Sequence[Syntax] | None) -> Value:
@@ -84,7 +83,7 @@ class Statements(Expressions):
         sides = [_followed(side, rest or ()) for side in (tree.statements(node["consequence"]), otherwise)]
         wanted = edges.by_work(*sides)
         is_decisive = wanted is not None or edges.reaches_memory(sides[0])
-        if wanted is None and (is_decisive or self._sets_indexes(node, sides)):
+        if wanted is None and (is_decisive or (self.guesses_edges and self._sets_indexes(node, sides))):
             site = (*self.calls, node)
             wanted = edges.by_movement(sides[0], sides[1], self._moves) != (site in self._overruled)
             self.doubtful[site] = None

@@ -44,10 +44,9 @@ def _is_nest(function: Function, node: Syntax) -> bool:
     own = [*node["body"].walk()]
     helpers = filter(None, (calls.helper_of(function, each) for each in own))
     called = [each for helper in helpers for each in helper.nodes]
-    has_loop, has_store = (any(each.kind in _LOOPS for each in own), any(map(_is_store, own)))
-    return (has_loop and (has_store or any(map(_is_store, called)))) or (
-        has_store and any(each.kind in _LOOPS for each in called)
-    )
+    if any(each.kind in _LOOPS for each in own):
+        return any(map(_is_store, (*own, *called)))
+    return any(map(_is_store, own)) and any(each.kind in _LOOPS for each in called)
 
 
 def _is_store(node: Syntax) -> bool:
@@ -83,7 +82,7 @@ def _rewritten(function: Function, site: Syntax) -> list[Replacement]:
 def _is_partial(function: Function, nest: Nest, slices: Slices) -> bool:
     """Whether the kernel must be called from within the loop, and move its counters on."""
     guarded = {position for each in nest.record.guards for position in each.positions}
-    if guarded & slices.axes - {nest.position}:
+    if guarded & (slices.axes - {nest.position}):
         raise DeclinedError("an inner loop over its outputs has edges")
     needed = [each for each in liveness.changed_in(function, nest.nest) if not liveness.is_spent_by(each, nest.nest)]
     is_partial = bool(needed) or nest.position in guarded
@@ -113,24 +112,17 @@ def _written(function: Function, nest: Nest, slices: Slices, is_ahead: str | Non
 
 def _within(function: Function, nest: Nest, written: Written, is_ahead: str) -> list[Replacement]:
     """The loop's body becomes the `else` of the call. So all trips keep their order, whatever the edges touch."""
-    body, indent = nest.nest["body"], function.indent_at(nest.nest)
-    results = {
-        each: function.fresh_name(f"{each.name}_{'next' if isinstance(own, Whole) else 'step'}")
-        for each, own in nest.counters.items()
-    }
-    moves = (
-        f"{each.node.text} = {name if isinstance(nest.counters[each], Whole) else f'{each.node.text}.offset({name})'};"
-        for each, name in results.items()
-    )
-    head = f"if let Some({printing.tuple_of(results.values())}) = {written.call} {{"
-    opening = "".join(
-        [f"{{\n{indent}    {head}", *(f"\n{indent}        {each}" for each in moves), f"\n{indent}    }} else "]
-    )
+    body, indent, results, moves = nest.nest["body"], function.indent_at(nest.nest), [], ""
+    for counter, value in nest.counters.items():
+        name, is_number = counter.node.text, isinstance(value, Whole)
+        results.append(result := function.fresh_name(f"{counter.name}_{'next' if is_number else 'step'}"))
+        moves += f"\n{indent}        {name} = {result if is_number else f'{name}.offset({result})'};"
+    test = f"if let Some({printing.tuple_of(results)}) = {written.call}"
+    opening = f"{{\n{indent}    {test} {{{moves}\n{indent}    }} else "
     flag = f"let mut {is_ahead} = {module.path_from(function)}::kernel_is_ahead();"
+    heading = edits.lines_before(function, tree.statement_of(nest.nest), fallbacks.WARNING, flag)
     return [
-        edits.lines_before(function, tree.statement_of(nest.nest), fallbacks.WARNING, flag)._replace(
-            kernel=written.definitions
-        ),
+        heading._replace(kernel=written.definitions),
         Replacement(body.start, body.start, opening),
         *(edits.indented(function, body.start, body.end) if tree.can_be_indented(body) else ()),
         Replacement(body.end, body.end, f"\n{indent}}}"),
