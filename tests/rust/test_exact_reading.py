@@ -4,6 +4,7 @@ import pytest
 from compiled import declarations_of
 
 from stretto.rust import syntax
+from stretto.rust.exact import tree
 from stretto.rust.exact.function import analysed
 from stretto.rust.exact.items import FileDeclarations
 from stretto.rust.exact.varying import varying_names
@@ -17,12 +18,19 @@ def test_the_try_macro_of_2015_parses_and_keeps_its_text():
     assert sorted(macros) == [b"try!(check(byte))", b'try!(next("try!"))']
 
 
+def test_a_cast_before_less_or_equal_parses_and_keeps_its_operator():
+    file = FileDeclarations(b"fn f(k: i16) -> bool { k as ::core::ffi::c_int <= 8 }")
+    assert not file.has_errors
+    assert tree.build(file.functions[0].node, ())["body"].tail.name == "<="
+
+
 @pytest.mark.parametrize(
     ("declaration", "varies"),
     [
         ("enum Width { Fixed(usize), #[cfg(unix)] Auto }", False),
         ("enum Width { #[cfg(unix)] Fixed(usize), #[cfg(not(unix))] Fixed(u8) }", True),
         ("struct Width(#[cfg(unix)] u8, usize);", True),
+        ("struct Width { fft_cfg: core::ffi::c_int, size: core::ffi::c_int }", False),
     ],
 )
 def test_a_type_varies_between_builds_only_if_a_members_type_can(declaration, varies):

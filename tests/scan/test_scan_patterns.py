@@ -21,8 +21,8 @@ BODIES = {
         " if m[i][l] == 0.0 { continue; } o[i][j] = m[i][l] * w[l][j] + o[i][j]; } } } }",
         "for i in 0..n { for j in i..n { for l in 0..n { o[i][j] += (m[l][i] - a[i]) * (m[l][j] - a[j]); } } }",
         "for (i, j, l) in iproduct!(0..n, 0..n, 0..n) { o[i][j] = (o[i][j] + m[i][l] * w[l][j] % 7.0) % 7.0; }",
-        "let mut t: [f64; 81] = [0.0; 81]; let mut z = &raw mut t as *mut f64; for i in 0..9 { for j in 0..9 {"
-        " for l in 0..9 { *z += a[i * 9 + l] * b[l * 9 + j]; } z = z.offset(1); } }",
+        "let mut t: [f64; 81] = [0.0; 81]; for i in 0..9 { for j in 0..9 { for l in 0..9 {"
+        " c[i * 9 + j] += *(&raw mut t as *mut f64).offset(i * 9 + l) * b[l * 9 + j]; } } }",
         "cblas_dgemm(101, 111, 111, n, n, n, 1.0, p, n, p, n, 0.0, q, n);",
     ],
     "matvec": [

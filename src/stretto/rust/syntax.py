@@ -13,6 +13,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 _RUST = Language(tree_sitter_rust.language())
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_CAST_AND_AT_MOST = re.compile(rb"(\bas\s+(?:\*\w+\s+)*[\w:]+\s*)<=")
 WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -34,10 +35,15 @@ def parse(source: bytes) -> Node:
     # Transpilers put every term of a sum in its own parentheses, and whatever reads the tree recurses into each.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     tree = _parsers.parser.parse(source)
-    if tree.root_node.has_error and b"try!" in source:
-        # The grammar lacks this macro of 2015. The last parse takes over the tree of a stand-in, with the real text.
-        tree = _parsers.parser.parse(source, _parsers.parser.parse(source.replace(b"try!", b"trY!")))
+    if tree.root_node.has_error and (stand_in := _within_the_grammar(source)) != source:
+        # The last parse takes over the stand-in's tree, with the real text.
+        tree = _parsers.parser.parse(source, _parsers.parser.parse(stand_in))
     return tree.root_node
+
+
+def _within_the_grammar(source: bytes) -> bytes:
+    """It lacks a macro of 2015, and takes `x as c_int <= y` for the start of a list of type arguments."""
+    return _CAST_AND_AT_MOST.sub(rb"\1>=", source.replace(b"try!", b"trY!"))
 
 
 def parse_without_comments(source: bytes) -> tuple[bytes, Node]:

@@ -1,10 +1,13 @@
 """The names that mean one thing in one build and another in the next. The compiler has seen only one of those."""
 
+import re
 from collections.abc import Iterable
 
 from stretto.rust import syntax
 from stretto.rust.exact.items import Entry, FileDeclarations, Item
 from stretto.rust.exact.names import STANDARD_ROOTS
+
+_CONDITION = re.compile(rb"\bcfg\w*\s*[(!]")
 
 
 def varying_names(files: Iterable[FileDeclarations]) -> set[str]:
@@ -45,7 +48,7 @@ def _meaning(target: object) -> object:
 
 def _has_conditional_parts(item: Item) -> bool:
     """A member that some builds lack changes no type, but one that is declared twice, or renumbers others, does."""
-    if item.node.type == "function_item" or b"cfg" not in (item.node.text or b""):
+    if item.node.type == "function_item" or not _CONDITION.search(item.node.text or b""):
         return False
     parts = [each for each in syntax.descendants(item.node) if each != item.node]
     members = (each.child_by_field_name("name") for each in parts)

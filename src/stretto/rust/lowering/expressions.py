@@ -78,7 +78,7 @@ def _binary(context: Lowering, node: Node) -> Value:
         right = context.evaluate(field(link, "right"))
         if type(value) is Stream or type(right) is Stream:
             value, right = streams.force(context, value), streams.force(context, right)
-        value = tensors.arithmetic(context, field(link, "operator").type, value, right, link)
+        value = tensors.arithmetic(context, text(field(link, "operator")), value, right, link)
     return value
 
 
