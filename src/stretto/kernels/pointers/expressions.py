@@ -10,6 +10,7 @@ from stretto.kernels.pointers.record import Record, Symbols
 from stretto.kernels.pointers.shapes import Array, PointerTo, Scalar, Shape, Struct
 from stretto.kernels.pointers.values import Address, Data, Pointer, StructPointer, Value, Whole
 from stretto.kernels.vector.inputs import NUMBERS
+from stretto.rust import syntax
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.function import Function
@@ -200,6 +201,15 @@ class Expressions(ABC):
             raise DeclinedError(f"the source does not show what `{binding.name}` is")
         return shapes.written_in(self.function, written.raw)
 
+    def _item_of_list(self, node: Syntax) -> Shape | None:
+        """c2rust makes a `Vec` of an array whose length is a variable. A nest that changes one is declined."""
+        binding = self.function.binding(node)
+        is_list = binding and binding not in self.variables and self.function.type_of(node).name == "Vec"
+        written = binding.owner.get("type") if binding and is_list and binding.is_whole else None
+        listed = written.raw.child_by_field_name("type_arguments") if written else None
+        item = shapes.written_in(self.function, syntax.first_part(listed)) if listed else None
+        return item if item and isinstance(shapes.innermost(item), Scalar) else None
+
     def _pointer(self, node: Syntax) -> Address:
         if not isinstance(found := self.value(node), Address):
             raise arithmetic.declined(found, f"`{node.text[:40]}` is not known to be a pointer")
@@ -244,6 +254,8 @@ class Expressions(ABC):
         receiver, name, record = node["receiver"], node.name, self.record
         if name in _WRAPPING:
             return self.joined(self.value(receiver), _WRAPPING[name], self.value(node.arguments[0]))
+        if name in ("as_ptr", "as_mut_ptr") and (item := self._item_of_list(receiver)):
+            return memory.of_variable(record, f"{receiver.text}.{name}()", item)
         if name in ("as_ptr", "as_mut_ptr") and isinstance((array := self.address(receiver)).to, Array):
             return memory.recast(array, array.to.of)
         if name == "is_null" and isinstance(own := self._pointer(receiver), Pointer) and own.row is None:
