@@ -11,6 +11,7 @@ from regions import ON_THE_GPU, with_regions
 from support import FAST_PACKAGE, FIXTURES, ROOT
 
 from stretto.kernels.offload import LinearCosts
+from stretto.rewrite.kernel_removal import without_kernels
 
 LOOPS = (FIXTURES / "regions/loops.rs").read_text()
 HEAT = (ROOT / "benchmarks/whole/heat.rs").read_text()
@@ -55,7 +56,26 @@ def test_a_loop_that_cannot_be_a_region_is_told_why(lifted):
 @pytest.mark.parametrize("name", ["heat", "gravity", "training", "life", "clusters"])
 def test_the_main_loop_of_each_benchmark_is_a_region(name):
     text, _ = with_regions((ROOT / f"benchmarks/whole/{name}.rs").read_text(), lambda own: own == "main")
-    assert re.search(r"_on_gpu\(.*\)\.is_none\(\) \{\s+for (t|_|epoch) in", text)
+    assert re.search(r"_on_gpu\(.*takes_turn\(\) \{\s+for (t|_|epoch) in", text)
+
+
+def test_the_calls_can_be_taken_out_again(lifted):
+    def tokens(text):
+        return re.findall(r"\w+|\S", text)
+
+    assert tokens(without_kernels(lifted[0].encode()).decode()) == tokens(LOOPS)
+
+
+def test_neighbouring_maps_are_one_launch_and_the_list_between_them_is_gone():
+    source = """fn main() { maps(&mut vec![1.0; 9]) }
+    fn maps(a: &mut Vec<f64>) { for _ in 0..a.len() {
+        let b: Vec<f64> = a.iter().map(|x| x * 2.0).collect();
+        let c: Vec<f64> = b.iter().map(|x| x + 1.0).collect();
+        for i in 0..a.len() { a[i] = c[i] * a[i]; }
+        a[0] = a[1];
+    } }"""
+    text = with_regions(source, lambda name: name == "maps")[0]
+    assert (text.count("gpu.launch("), text.count("st.global.f64")) == (1, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's assembler is only installed on Linux")
@@ -63,9 +83,11 @@ def test_the_main_loop_of_each_benchmark_is_a_region(name):
 def test_nvidias_assembler_takes_every_kernel(lifted, card, tmp_path):
     assembler = distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
     modules = re.findall(r'"\n(\.version.*?)"', lifted[0], re.DOTALL)
-    assert len(modules) == len(named("(?:runs|gives_up)"))
-    for module in modules:
-        subprocess.run([assembler, f"-arch={card}", "--input-as-string", module], cwd=tmp_path, check=True)
+    assert len(modules) > len(named("(?:runs|gives_up)"))
+    heading, entries = modules[0].partition(".visible")[0], [each[each.index(".visible") :] for each in modules]
+    whole = heading + "".join(each.replace("nest(", f"nest{number}(") for number, each in enumerate(entries))
+    (tmp_path / "all.ptx").write_text(whole)
+    subprocess.run([assembler, f"-arch={card}", "-O1", "all.ptx"], cwd=tmp_path, check=True)
 
 
 def test_integers_that_are_checked_for_overflow_are_declined():
@@ -77,6 +99,12 @@ def test_regions_give_the_originals_bits_output_and_panics(program, expected, dr
     output, lines = observed(program, tmp_path, **driver)
     assert (output, marks_on("gpu", lines)) == (expected, named("runs"))
     assert expected.count("Err(") == 3
+
+
+@pytest.mark.slow
+def test_on_threads_they_give_the_same(program, expected, tmp_path):
+    output, lines = observed(program, tmp_path, STRETTO_GPU="threads")
+    assert (output, marks_on("threads", lines)) == (expected, named("runs"))
 
 
 @pytest.mark.slow

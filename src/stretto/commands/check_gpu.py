@@ -1,6 +1,7 @@
 """`stretto check-gpu`: verifies the GPU paths that Phase 3 could not, and says so in its report and hand-off."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from stretto.base import progress
@@ -11,7 +12,7 @@ from stretto.cargo.build import BuildError, Executable
 from stretto.model.gpu_paths import GpuPath, warnings_about
 from stretto.model.reports import RUN_PAGE, Report, to_json
 from stretto.offload import checking
-from stretto.offload.gpu_check_job import Checker, GpuCheckJob
+from stretto.offload.jobs import ProgramJob, Sender
 from stretto.project import locking
 from stretto.project.handoff import read_handoff, require_fresh
 from stretto.project.layout import open_project
@@ -36,7 +37,7 @@ class GpuCheck:
         if executable is not None and not executable.is_file():
             raise UsageError(f"--executable: {executable} is no file. Give the project's release binary.")
 
-    def run(self, checker: Checker | None = None) -> Report:
+    def run(self, send: Sender | None = None) -> Report:
         """Raises unless every path is verified."""
         project, manifest = self.project, self.project.find_manifest()
         assert manifest is not None
@@ -45,8 +46,11 @@ class GpuCheck:
             open_testbed(project, manifest) as testbed,
             progress.stage("Checking on the GPU"),
         ):
-            arguments = (testbed, self._build(testbed), self._handoff.gpu_paths, self._handoff.tolerance)
-            paths = checker(lambda: GpuCheckJob(project, *arguments)) if checker else checking.check(*arguments)
+            build, handoff = self._build(testbed), self._handoff
+            check = partial(checking.check, paths=handoff.gpu_paths, tolerance=handoff.tolerance)
+            paths = (
+                send("check-gpu", "gpu", lambda: ProgramJob(testbed, [build], check)) if send else check(testbed, build)
+            )
             if paths is None:
                 raise StrettoError("The cluster has no worker with the resource GPU=1. Start one, and run again.")
             require_fresh(project, self._handoff)

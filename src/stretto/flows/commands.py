@@ -28,7 +28,7 @@ def calibrate(quick: bool, gpu: bool, trueno: bool = False) -> Measured:
 @flow(name="stretto-check-gpu", flow_run_name=naming.for_project, version=__version__, persist_result=False)
 def check_gpu(project: str, executable: str | None = None) -> Report:
     """Run the workloads with the GPU paths barred and forced, and record the verdict in Phase 3's report."""
-    return GpuCheck(Path(project), Path(executable) if executable else None).run(ClusterExecutor().check_gpu)
+    return GpuCheck(Path(project), Path(executable) if executable else None).run(ClusterExecutor().send)
 
 
 @flow(name="stretto-contract", flow_run_name=naming.for_network, version=__version__, persist_result=False)

@@ -15,7 +15,7 @@ from stretto.model.pipeline import Transpiled
 from stretto.model.reports import Report, RunReport, ValidationReport
 from stretto.model.settings import Options, RunOptions, ValidationOptions
 from stretto.phases.optimize import job as optimizing
-from stretto.phases.optimize import output, profiling, rewriting, routing, scanning, tuning
+from stretto.phases.optimize import output, own_timing, profiling, rewriting, routing, scanning, tuning
 from stretto.phases.pipeline import dry_run
 from stretto.phases.pipeline.running import Pipeline
 from stretto.phases.transpile import stages as transpiling
@@ -64,7 +64,9 @@ def optimize(folder: Path, options: Options, executor: Executor) -> Report:
                 stage(plan_networks, job.project, options, job.settings, executor, stage.report)
             if profiled is not None:
                 rewritten = stage(rewriting.rewrite, job, snapshot, profiled, routed)
-                stage(rewriting.verify_gpu_paths, job, snapshot, rewritten, executor.check_gpu, stage.report)
+                stage(rewriting.verify_gpu_paths, snapshot, rewritten, executor.send, stage.report)
+                if rewritten.kept is not None:
+                    stage(own_timing.time_own_code, job, profiled, routed, rewritten, executor.send, stage.report)
             if options.tune or job.trade_offs:
                 start = stage(tuning.find_start, job, testbed, rewritten, executor)
                 traded = stage(tuning.weigh_trade_offs, job, snapshot, start) if job.trade_offs else traded

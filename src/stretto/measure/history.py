@@ -121,4 +121,5 @@ class Ledger:
         return str(found[0]) if found else None
 
     def set_note(self, name: str, text: str) -> None:
+        self._execute("DELETE FROM notes WHERE taken_at < ?", (time.time() - STALE_SECONDS,))
         self._execute("REPLACE INTO notes VALUES (?, ?, ?)", (f"{self._software} {name}", time.time(), text))

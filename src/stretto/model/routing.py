@@ -54,6 +54,8 @@ class Cost:
     spread: float
     source: Source
     doubt: float = 0.0
+    code: Literal["own", "standard"] = "standard"
+    """The target's as it ships, or a standard kernel of its pattern."""
 
 
 @dataclass(frozen=True)

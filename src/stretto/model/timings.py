@@ -1,6 +1,7 @@
 """Benchmark requests and results, and the machine profile that stores them."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Literal, get_args
@@ -87,11 +88,15 @@ class Timing:
 
     @property
     def spread(self) -> float:
-        """The interquartile range, as a share of the median."""
-        if len(self.samples) < 2:
-            return 0.0
-        lower, median, upper = statistics.quantiles(self.samples, method="inclusive")
-        return (upper - lower) / median
+        return spread_of(self.samples)
+
+
+def spread_of(samples: Sequence[float]) -> float:
+    """The interquartile range, as a share of the median."""
+    if len(samples) < 2:
+        return 0.0
+    lower, median, upper = statistics.quantiles(samples, method="inclusive")
+    return (upper - lower) / median
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Runs one build with its GPU paths barred and then forced, and learns from its telemetry which of them ran."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from stretto.base.files import content_of
@@ -7,7 +8,9 @@ from stretto.base.timing_lock import alone_on_host
 from stretto.measure import experts, telemetry
 from stretto.model.gpu_paths import GpuPath
 from stretto.model.tolerance import Tolerance
+from stretto.search.confirmation import Kept
 from stretto.trials.evidence import flaw_of, why_stopped
+from stretto.trials.runner import Run
 from stretto.trials.testbed import Build, Testbed
 from stretto.trials.workloads import Workload
 
@@ -40,17 +43,40 @@ def check(testbed: Testbed, build: Build, paths: list[GpuPath], tolerance: Toler
     return list(found.values())
 
 
+def difference_on_threads(kept: Kept) -> str | None:
+    """A region is the same program on threads as on the GPU, so much of it can be checked where there is none."""
+    baseline = kept.baseline
+    with alone_on_host():
+        for workload, expected in baseline.behaviours.items():
+            run, _ = watched(baseline.testbed, kept.trial.build, workload, "threads")
+            if (
+                found := why_stopped(workload, run)
+                if run.stopped
+                else expected.difference(run.behaviour, baseline.tolerance)
+            ):
+                return f"`{workload.name}` behaves differently on threads: {found}"
+    return None
+
+
+def watched(
+    testbed: Testbed, build: Build, workload: Workload, setting: str, variables: Mapping[str, str] | None = None
+) -> tuple[Run, list[telemetry.Line]]:
+    """A run with this value of the switch, and its calls."""
+    (file := testbed.scratch / "telemetry.jsonl").unlink(missing_ok=True)
+    run = testbed.run(
+        build, workload, environment={SWITCH: setting, telemetry.VARIABLE: str(file), **(variables or {})}
+    )
+    return run, [line for line in telemetry.lines_of(content_of(file) or b"") if line and line.operation != "start"]
+
+
 def _compare(
     testbed: Testbed, build: Build, workload: Workload, tolerance: Tolerance | None
 ) -> tuple[dict[str, str], str | None, bool]:
     """The device by the mark of each path that ran, any difference, and whether those paths alone are to blame."""
-    first, second = (testbed.run(build, workload, environment={SWITCH: "never"}) for _ in range(2))
+    first, second = (testbed.run(build, workload, environment={SWITCH: "loop"}) for _ in range(2))
     if flaw_of(testbed, build, workload, first) or second.stopped or first.behaviour.difference(second.behaviour):
         return {}, None, True
-    file = testbed.scratch / "telemetry.jsonl"
-    file.unlink(missing_ok=True)
-    forced = testbed.run(build, workload, environment={SWITCH: "always", telemetry.VARIABLE: str(file)})
-    lines = [line for line in telemetry.lines_of(content_of(file) or b"") if line and line.operation != "start"]
+    forced, lines = watched(testbed, build, workload, "always")
     devices = {line.mark: line.device or "a GPU" for line in lines if experts.is_on_gpu(line.backend)}
     difference = (
         why_stopped(workload, forced) if forced.stopped else first.behaviour.difference(forced.behaviour, tolerance)

@@ -1,22 +1,20 @@
 """Finds the hot loops that can keep their data on the GPU, and prices each by timing it as it would run without."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stretto.base.files import content_of, digest
+from stretto.base.files import digest
 from stretto.base.timing_lock import alone_on_host
 from stretto.kernels.offload import LinearCosts
 from stretto.kernels.regions.placement import Placement, heading_of, loops_of
 from stretto.kernels.regions.region import Region, region_of
 from stretto.kernels.vector import module
-from stretto.measure import telemetry
 from stretto.model import rules
 from stretto.model.gpu_paths import GpuPath
 from stretto.model.patterns import Pattern
 from stretto.model.targets import Target
 from stretto.model.timings import Expert, Gpu
-from stretto.offload.checking import SWITCH
+from stretto.offload import checking
 from stretto.offload.planning import mark_stem
 from stretto.rewrite import portability
 from stretto.rewrite.choice import Choice
@@ -31,6 +29,8 @@ from stretto.search.survey import Survey
 from stretto.trials.observed import FunctionKey
 
 _LEAST_SHARE = 0.1
+# A nest whose work outgrows its data, and that runs once beside a loop, is all that is left once that is on the GPU.
+_LEAST_SHARE_BESIDE_A_REGION = 0.003
 # A kernel does about one operation in the time that a product from the vendor's library does so many.
 _FLOPS_IN_STEP = 12
 _USUAL_FLOPS, _USUAL_BYTES_PER_SECOND = 20e12, 8e9
@@ -44,13 +44,15 @@ class HotLoop:
     key: FunctionKey
     name: str
     lines: range
+    span: range
+    """Its bytes in the file."""
     placement: Placement | None = None
     region: Region | None = None
     refusal: str = ""
     callees: frozenset[FunctionKey] = frozenset()
 
-    def covers(self, target: Target, host: FunctionKey | None) -> bool:
-        return host in self.callees or (host == self.key and target.line in self.lines)
+    def holds(self, host: FunctionKey | None, line: int) -> bool:
+        return host in self.callees or (host == self.key and line in self.lines)
 
     def gpu_path(self, covered: list[Target]) -> GpuPath:
         assert self.placement is not None and self.region is not None
@@ -60,20 +62,39 @@ class HotLoop:
 
 def hot_loops(survey: Survey) -> list[HotLoop]:
     """The outermost that can be a region, and those around them that cannot. Callers come before their callees."""
-    heat, found = survey.sources.with_callees(survey.profile.functions), list[HotLoop]()
-    hot = {key for key, seconds in heat.items() if seconds >= _LEAST_SHARE * survey.profile.seconds}
-    own = survey.profile.functions
-    hot -= _in_earlier_regions(survey, hot)
-    for key in sorted(hot, key=lambda key: (-heat[key], own[key] or 0, key)):
-        file, item = survey.sources.files[key[0]], survey.sources.item(key)
-        is_covered = any(key in each.callees for each in found)
-        if not (is_covered or file.rewriter.obstacle or item.outer or item.is_test or item.node.has_error):
-            function = analysed(file.rewriter.package, item)
-            is_hot_itself = (own[key] or 0) >= _LEAST_SHARE * survey.profile.seconds
-            names = {survey.sources.item(each).name for each in hot - {key}}
-            found += _among(survey, key, function, function.root, names, is_hot_itself=is_hot_itself)
+    found = _loops_from(survey, _LEAST_SHARE, [])
+    if any(each.region for each in found):
+        beside = _loops_from(survey, _LEAST_SHARE_BESIDE_A_REGION, found)
+        found += [each for each in beside if each.region and each.region.reuses_data]
     # One that was found first may be called by one that took as long.
-    return [each for each in found if not any(each.key in other.callees for other in found)]
+    return [each for each in found if not _is_covered(survey, each.key, found)]
+
+
+def _loops_from(survey: Survey, least_share: float, known: list[HotLoop]) -> list[HotLoop]:
+    own, least, found = survey.profile.functions, least_share * survey.profile.seconds, list[HotLoop]()
+    heat = survey.sources.with_callees(own)
+    hot = {key for key, seconds in heat.items() if seconds >= least}
+    hot -= _in_earlier_regions(survey, hot)
+    for key in sorted(hot - {each.key for each in known}, key=lambda key: (-heat[key], own[key] or 0, key)):
+        file, item = survey.sources.files[key[0]], survey.sources.item(key)
+        is_editable = not (file.rewriter.obstacle or item.outer or item.is_test or item.node.has_error)
+        if is_editable and not _is_covered(survey, key, known + found):
+            function = analysed(file.rewriter.package, item)
+            names = {survey.sources.item(each).name for each in hot - {key}}
+            found += _among(survey, key, function, function.root, names, is_hot_itself=(own[key] or 0) >= least)
+    return found
+
+
+def _is_covered(survey: Survey, key: FunctionKey, loops: list[HotLoop]) -> bool:
+    """Whether regions make all the calls of a function, going by names. One may come before the loop."""
+    name, around = survey.sources.item(key).name, [each for each in loops if key in each.callees]
+    for caller in (each for each, seconds in survey.coverage.functions.items() if seconds is not None and around):
+        item = survey.sources.item(caller)
+        mentions = (each for each in item.file.mentions_of(name) if item.file.function_around(each.start_byte) is item)
+        lines = [each.start_point.row + 1 for each in mentions if caller != key]
+        if not all(any(each.holds(caller, line) for each in around) for line in lines):
+            return False
+    return bool(around)
 
 
 def _in_earlier_regions(survey: Survey, hot: set[FunctionKey]) -> set[FunctionKey]:
@@ -107,7 +128,8 @@ def _among(
 
 def _tried(survey: Survey, key: FunctionKey, function: Function, number: int) -> HotLoop:
     loop, item, package = loops_of(function)[number], function.item, function.package
-    found = HotLoop(key, item.name, range(loop.raw.start_point.row + 1, loop.raw.end_point.row + 2))
+    lines = range(loop.raw.start_point.row + 1, loop.raw.end_point.row + 2)
+    found = HotLoop(key, item.name, lines, range(*loop.raw.byte_range))
     try:
         region = region_of(function, loop)
         portability.require_portable(function, [Replacement(0, 0, "", {frozenset(): region.definition})])
@@ -121,36 +143,36 @@ def _tried(survey: Survey, key: FunctionKey, function: Function, number: int) ->
     return replace(found, placement=placement, region=region, callees=callees)
 
 
-def priced(loops: list[HotLoop], timed: Kept, gpu: Gpu, fewest_steps: int) -> Iterator[Placement]:
-    """`timed` has their placements without prices."""
-    seconds_per_step = _seconds_per_step(timed)
+def priced(loops: list[HotLoop], timed: Kept, gpu: Gpu, fewest_steps: int) -> Iterator[tuple[Placement, int]]:
+    """`timed` has their placements without prices. Each comes with the steps of the workloads' longest run of it."""
+    seen = _seen_on_one_thread(timed)
     for each in loops:
         assert each.placement is not None
+        steps, seconds = seen.get(each.placement.mark, (0, 0.0))
         costs = LinearCosts(
-            step_here=seconds_per_step.get(each.placement.mark, _USUAL_STEP_HERE),
+            step_here=seconds / steps if steps else _USUAL_STEP_HERE,
             step=_FLOPS_IN_STEP / (gpu.flops_per_second or _USUAL_FLOPS),
             byte=1 / (gpu.bytes_per_second or _USUAL_BYTES_PER_SECOND) + _SECONDS_TO_GATHER_A_BYTE,
             start=gpu.startup_seconds,
             fewest_elements=fewest_steps,
         )
         threads = module.MANY_THREADS if _has_threads(each, timed.choice) else module.ONE_THREAD
-        yield replace(each.placement, costs=costs, most_threads=threads)
+        yield replace(each.placement, costs=costs, most_threads=threads), steps
 
 
 def _has_threads(loop: HotLoop, choice: Choice) -> bool:
     return any(group.rule == rules.UNTIMED and group[:2] in {loop.key, *loop.callees} for group in choice.groups)
 
 
-def _seconds_per_step(timed: Kept) -> dict[str, float]:
-    """On one thread, by mark."""
-    testbed, steps, seconds = timed.baseline.testbed, Counter[str](), dict[str, float]()
-    file = testbed.scratch / "telemetry.jsonl"
+def _seen_on_one_thread(timed: Kept) -> dict[str, tuple[int, float]]:
+    """By mark, the steps and the seconds of the program's own loop, in the workload where it does the most."""
+    testbed, found = timed.baseline.testbed, dict[str, tuple[int, float]]()
     with alone_on_host():
         for workload in timed.baseline.behaviours:
-            file.unlink(missing_ok=True)
-            run = testbed.run(timed.trial.build, workload, environment={SWITCH: "never", telemetry.VARIABLE: str(file)})
+            run, lines = checking.watched(testbed, timed.trial.build, workload, "loop")
             threads = max(1.0, run.cpu_seconds / run.seconds)
-            for line in filter(None, telemetry.lines_of(content_of(file) or b"")):
-                steps[line.mark] += line.shape[0] * (line.operation == "region")
-                seconds[line.mark] = seconds.get(line.mark, 0) + line.seconds * threads * (line.operation == "loop")
-    return {mark: own / steps[mark] for mark, own in seconds.items() if own and steps[mark]}
+            for mark in {each.mark for each in lines if each.operation == "region"}:
+                own = [each for each in lines if each.mark == mark]
+                seen = sum(each.shape[0] for each in own), threads * sum(each.seconds for each in own)
+                found[mark] = max(seen, found.get(mark, seen))
+    return found

@@ -14,21 +14,21 @@ from stretto.model.settings import Settings
 from stretto.model.targets import Target
 from stretto.model.timings import Expert
 from stretto.model.workloads import Speedup
-from stretto.offload import regions
+from stretto.offload import checking, regions
 from stretto.offload.adoption import Adoption, RefusedError, amend_sandbox
 from stretto.offload.planning import Planner, Plans, choice_with, host_of
 from stretto.offload.regions import HotLoop
 from stretto.offload.requests import Request, requests_for
 from stretto.routing.stage import Routing
 from stretto.search import explanation
-from stretto.search.rewritten import Rewritten
+from stretto.search.rewritten import PlacedRegion, Rewritten
 from stretto.search.settings import SearchSettings
 from stretto.search.sources import Sources
 from stretto.search.survey import Survey
 from stretto.trials.baseline import DivergedError
 from stretto.trials.observed import key_of
 
-# A workload that only stands in for a hinted size may lose a little to what that size needs, such as threads.
+# A workload that only stands in for a larger size may lose a little to what that size needs, such as threads.
 _LEAST_SPEED_OF_STAND_IN = 0.8
 _SEARCHED = ("rewritten", "already_searched", "no_candidates", "no_gain", "too_noisy")
 
@@ -68,7 +68,7 @@ class Offloading:
         loops, refusal = [each for each in found if each.placement], None
         if loops:
             so_far, refusal = self._attempt(so_far, "loops that stay on the GPU", partial(self._placed, loops))
-        kept = "where a run is large enough, all of the loop runs on the GPU, and its data stays there"
+        kept = "where that pays, all of the loop runs on the GPU, with its data kept there, or on all cores"
         for each in found:
             reason = each.refusal or refusal
             edit = Edit(
@@ -92,12 +92,18 @@ class Offloading:
         if not all(each.mark.encode() in written for each in choice.regions):
             raise RefusedError("another edit has changed the loop")
         timed = adoption.checked(choice)
+        if difference := checking.difference_on_threads(timed):
+            raise RefusedError(difference)
         fewest = 0 if self._settings.adaptive_thresholds else self._settings.gpu_threshold**2
-        choice = replace(choice, regions=frozenset(regions.priced(loops, timed, gpu, fewest)))
+        priced = dict(regions.priced(loops, timed, gpu, fewest))
         targets = [self._covered_by(each, self._routing.targets) for each in loops]
         paths = [each.gpu_path(own) for each, own in zip(loops, targets, strict=True)]
-        covered = frozenset(key_of(each) for own in targets for each in own)
-        return replace(adoption.of(choice, paths, _loss), in_regions=covered)
+        placed = [
+            PlacedRegion(placement, loop.span, steps, frozenset(map(key_of, own)))
+            for loop, (placement, steps), own in zip(loops, priced.items(), targets, strict=True)
+        ]
+        choice = replace(choice, regions=frozenset(priced))
+        return replace(adoption.of(choice, paths, partial(_loss, least=_LEAST_SPEED_OF_STAND_IN)), regions=placed)
 
     def _offloaded(self, plans: Plans, adoption: Adoption) -> Rewritten:
         paths = [
@@ -117,7 +123,7 @@ class Offloading:
         return adoption.of(choice, paths, partial(_shortfall, list(plans.values()), self._settings))
 
     def _covered_by(self, loop: HotLoop, targets: Iterable[Target]) -> list[Target]:
-        return [each for each in targets if loop.covers(each, host_of(each, self._sources))]
+        return [each for each in targets if loop.holds(host_of(each, self._sources), each.line)]
 
     def _attempt(
         self, so_far: Rewritten, name: str, add: Callable[[Adoption], Rewritten]
@@ -134,15 +140,16 @@ class Offloading:
         return so_far, refusal
 
 
-def _loss(gain: Speedup) -> str | None:
-    return f"the workloads are {gain.ratio:.2f} times as fast with it as without" if gain.verdict == "slower" else None
+def _loss(gain: Speedup, least: float) -> str | None:
+    is_lost = gain.verdict == "slower" and gain.ratio < least
+    return f"the workloads are {gain.ratio:.2f} times as fast with it as without" if is_lost else None
 
 
 def _shortfall(requests: list[Request], settings: Settings, gain: Speedup) -> str | None:
     expert, is_hinted = requests[0].expert, any(each.target.size_source == "hint" for each in requests)
     if expert in TRUENO and settings.trueno == "always":
         return None
-    if (loss := _loss(gain)) and not (expert and is_hinted and gain.ratio >= _LEAST_SPEED_OF_STAND_IN):
+    if loss := _loss(gain, _LEAST_SPEED_OF_STAND_IN if expert and is_hinted else 1.0):
         return loss
     is_needless = expert is Expert.TRUENO_SIMD and gain.verdict != "faster"
     return "it did not make the workloads faster beyond the noise" if is_needless else None

@@ -53,11 +53,15 @@ def backend(target: RoutedTarget) -> str:
 def why(target: RoutedTarget) -> str:
     """Without --rewrite the last part would be the same for all."""
     is_told = target.usage not in (None, NOT_REWRITTEN) and target.selected is not Backend.SCALAR
-    return (
-        f"{target.reason} {'Applied' if target.applied else 'Not applied'}: {target.usage}."
-        if is_told
-        else target.reason
-    )
+    usage = f"{'Applied' if target.applied else 'Not applied'}: {target.usage}." if is_told else ""
+    return " ".join(filter(None, (target.reason, _timed_code(target), usage)))
+
+
+def _timed_code(target: RoutedTarget) -> str:
+    standard = [each.expert for each in target.timings if each.code == "standard"]
+    if len(standard) == len(target.timings):
+        return "The times are a standard kernel's, not this loop's." if standard else ""
+    return f"The times are this loop's own{', but a standard kernel stands in for some' * bool(standard)}."
 
 
 def threshold(found: Threshold) -> str:

@@ -1,13 +1,16 @@
 """Which edits are to be made."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from stretto.kernels.offload import Offload
 from stretto.kernels.regions.placement import Placement
+from stretto.rewrite.stopwatches import Stopwatch
+
+Part = TypeVar("Part")
 
 
 class Group(NamedTuple):
@@ -32,6 +35,8 @@ class Choice:
     offloads: frozenset[Offload] = frozenset()
     regions: frozenset[Placement] = frozenset()
     """They are added once the groups have been chosen."""
+    stopwatches: frozenset[Stopwatch] = frozenset()
+    """For a build that is only timed."""
 
     def without(self, groups: Iterable[Group]) -> "Choice":
         return self.within(self.groups - set(groups))
@@ -44,18 +49,23 @@ class Choice:
     @cached_property
     def by_function(self) -> dict[str, dict[int, "Choice"]]:
         """By file first."""
-        groups, barred, offloads, regions = defaultdict(set), defaultdict(set), defaultdict(set), defaultdict(set)
-        for group in self.groups:
-            groups[group[:2]].add(group)
-        for site in self.barred:
-            barred[site.group[:2]].add(site)
-        for offload in self.offloads:
-            offloads[offload.file, offload.function].add(offload)
-        for region in self.regions:
-            regions[region.file, region.function].add(region)
+        keys = [
+            *(each[:2] for each in (*self.groups, *self.stopwatches)),
+            *((own.file, own.function) for own in self.regions),
+        ]
+        groups, barred = _by_function(self.groups, lambda own: own), _by_function(self.barred, lambda own: own.group)
+        offloads, regions = _by_function(self.offloads, lambda own: own), _by_function(self.regions, lambda own: own)
+        stopwatches = _by_function(self.stopwatches, lambda own: own)
         found: dict[str, dict[int, Choice]] = defaultdict(dict)
-        for key in [*groups, *regions]:
-            found[key[0]][key[1]] = Choice(
-                frozenset(groups[key]), frozenset(barred[key]), frozenset(offloads[key]), frozenset(regions[key])
-            )
+        for key in dict.fromkeys(keys):
+            found[key[0]][key[1]] = Choice(groups[key], barred[key], offloads[key], regions[key], stopwatches[key])
         return dict(found)
+
+
+def _by_function(
+    parts: Iterable[Part], place: Callable[[Part], Group | Offload | Placement | Stopwatch]
+) -> dict[tuple[str, int], frozenset[Part]]:
+    found = defaultdict[tuple[str, int], frozenset[Part]](frozenset)
+    for each in parts:
+        found[place(each).file, place(each).function] |= {each}
+    return found

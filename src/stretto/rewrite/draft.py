@@ -88,6 +88,9 @@ class FileRewriter:
                 ):
                     break
                 function = analysed_version(package, item, text.source)
+        if function is not None and choice.stopwatches:
+            outer_first = sorted(choice.stopwatches, key=lambda each: (-len(each.span), each.slot))
+            text.edit([own for each in outer_first for own in each.around(function, text.origin)], item.file)
         if function is None and text.made:
             return Draft(item.source, [], dict.fromkeys(text.made, "the result could not be read again"))
         return Draft(text.source, text.made, text.declined, text.kernels)

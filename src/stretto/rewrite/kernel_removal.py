@@ -42,6 +42,33 @@ def _removals(source: bytes, function: Syntax) -> Iterator[Replacement]:
             yield _with_space_before(source, node.parent.start, node.parent.end)
         elif node.kind == "if_expression" and (original := _fallback(node, variables)) is not None:
             yield from _unwrapped(source, node, original)
+        elif node.kind == "while_expression" and (pace := _pace_of(node, variables)):
+            yield from _unwrapped(source, node, node["body"])
+            yield from _unpaced(source, node, pace)
+
+
+def _pace_of(turns: Syntax, variables: set[str]) -> str | None:
+    asked = turns["condition"].get("right")
+    return (
+        asked["receiver"].name if asked and asked.calls("takes_turn") and asked["receiver"].name in variables else None
+    )
+
+
+def _unpaced(source: bytes, turns: Syntax, pace: str) -> Iterator[Replacement]:
+    """The loop no longer asks before each trip."""
+    for node in turns["body"].walk():
+        if node.calls("over") and node["receiver"].name == pace:
+            name, earlier = node.arguments[0]["value"].name, tree.statement_of(turns).parent.children
+            for made in (each for each in earlier if each.kind == "let_declaration" and each["pattern"].name == name):
+                yield from (_with_space_before(source, made.start, made.end), edits.replace(node, made["value"].text))
+        elif node.calls("allows") and node["receiver"].name == pace and node.role == "condition":
+            keyword = source.rindex(b"while", 0, node.start)
+            yield Replacement(keyword, node.end, "loop")
+        elif node.calls("allows") and node["receiver"].name == pace:
+            test = node.parent["right"]
+            is_wrapped = test.name == "||" and node.parent.role == "condition"
+            yield Replacement(node.start, test.start if is_wrapped else test.outer_start, "")
+            yield Replacement(test.end, test.outer_end if is_wrapped else test.end, "")
 
 
 def _called(node: Syntax | None) -> str | None:

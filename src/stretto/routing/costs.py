@@ -18,6 +18,8 @@ class Use:
     calls: int = 1
     on_device: tuple[Operand, ...] = ()
     """These cross to or from the GPU once, and not with each call."""
+    own_costs: tuple[Cost, ...] = ()
+    """Of its own code, where that is known."""
 
 
 def most_threads(machine: MachineProfile, settings: Settings) -> int:

@@ -52,6 +52,10 @@ class Policy:
 
     def choose(self, candidate: Candidate, use: Use) -> Choice:
         costs = self._costs.costs(candidate, use)
+        # A standard kernel's time on the CPU cannot be set against that of the loop itself.
+        is_replaced = any(each.expert is Expert.SCALAR for each in use.own_costs)
+        costs = {expert: cost for expert, cost in costs.items() if is_on_gpu(expert) or not is_replaced}
+        costs |= {each.expert: each for each in use.own_costs}
         # From the end of the list, since a backend's crossover is with whichever would run in its place.
         backend = Backend.SCALAR
         reasons: tuple[str, ...] = ()

@@ -1,13 +1,16 @@
 """Gives every target a backend."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from functools import cache
+from typing import Any
 
 from stretto.model.patterns import Pattern, Shape
-from stretto.model.routing import RoutedTarget, Threshold, in_words
+from stretto.model.routing import Cost, RoutedTarget, Threshold, in_words
 from stretto.model.selector import Backend
 from stretto.model.targets import SwitchPoint, Target, recommend
-from stretto.model.timings import Candidate, ElementType, benchmarked_as
+from stretto.model.timings import Candidate, ElementType, Expert, benchmarked_as
 from stretto.routing.costs import Use
 from stretto.routing.policy import Choice, Policy
 
@@ -31,19 +34,14 @@ class Router:
         for target in targets:
             use = Use(target.calls, target.on_device)
             decision = _SERIAL if target.serial else decide(target.pattern, target.element_type, target.shape, use)
-            routed.append(
-                RoutedTarget(
-                    **{name: getattr(target, name) for name in names},
-                    switch_points=decision.switch_points,
-                    selected=decision.backend,
-                    expert=decision.expert,
-                    basis=decision.basis,
-                    reason=f"{decision.reasons[0]}.",
-                    timings=decision.costs,
-                    five_times_rule=decision.five_times_rule,
-                )
-            )
+            routed.append(RoutedTarget(**{name: getattr(target, name) for name in names}, **_fields_of(decision)))
         return routed
+
+    def rerouted(self, target: RoutedTarget, own_costs: Mapping[Expert, Cost]) -> RoutedTarget:
+        if not own_costs:
+            return target
+        use = Use(target.calls, target.on_device, tuple(own_costs.values()))
+        return replace(target, **_fields_of(self._decide(target.pattern, target.element_type, target.shape, use)))
 
     def thresholds(self, targets: list[Target]) -> list[Threshold]:
         """For each pattern and type, as the first target of that kind is called."""
@@ -62,7 +60,7 @@ class Router:
         ruled_out = [reason for backend in (recommended, Backend.SIMD) if (reason := self._policy.unavailable(backend))]
         choice = self._policy.choose(candidate, use) if shape else self._without_size(candidate, use, recommended)
         reasons, rule = choice.reasons, self._policy.five_times_rule(candidate) if shape else None
-        if choice.basis != "rule" and element_type != candidate.element_type:
+        if choice.basis != "rule" and not use.own_costs and element_type != candidate.element_type:
             reasons += (f"{element_type or 'its unknown element type'} was timed as {candidate.element_type}",)
         everything = (*reasons, *ruled_out) if choice.backend is not recommended or not reasons else reasons
         reason = "; ".join(dict.fromkeys(everything)) or "scalar comes first in `backends`"
@@ -97,4 +95,36 @@ class Router:
                 points.append(SwitchPoint(high, backend_at(high)))
                 low = high
             low = 2**power
-        return tuple(points)
+        return _steadied(points)
+
+
+def _steadied(points: list[SwitchPoint]) -> tuple[SwitchPoint, ...]:
+    """Where two backends are close, noise has them take turns. Each gets one stretch, overruling few sizes."""
+    ends = [*(each.from_elements for each in points[1:]), 2**_LARGEST_POWER]
+    best: dict[tuple[Backend, ...], tuple[float, tuple[SwitchPoint, ...]]] = {(): (0.0, ())}
+    for point, end in zip(points, ends, strict=True):
+        width = math.log2(end / max(1, point.from_elements))
+        ways = [
+            (order, lost + width * (order[-1] is not point.backend), kept)
+            for order, (lost, kept) in best.items()
+            if order
+        ]
+        ways += [
+            ((*order, point.backend), lost, (*kept, point))
+            for order, (lost, kept) in best.items()
+            if point.backend not in order
+        ]
+        best = {order: (lost, kept) for order, lost, kept in sorted(ways, key=lambda each: -each[1])}
+    return min(best.values(), key=lambda each: each[0])[1]
+
+
+def _fields_of(decision: Choice) -> dict[str, Any]:
+    return {
+        "switch_points": decision.switch_points,
+        "selected": decision.backend,
+        "expert": decision.expert,
+        "basis": decision.basis,
+        "reason": f"{decision.reasons[0]}.",
+        "timings": decision.costs,
+        "five_times_rule": decision.five_times_rule,
+    }

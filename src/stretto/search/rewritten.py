@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stretto.cargo.dependencies import Dependency, with_dependencies
+from stretto.kernels.regions.placement import Placement
 from stretto.model.changes import Change
 from stretto.model.gpu_paths import GpuPath
 from stretto.model.reports import Report
@@ -13,6 +14,16 @@ from stretto.search.confirmation import Kept
 from stretto.search.sources import Sources
 from stretto.trials.observed import KernelKey
 from stretto.trials.original import Original
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedRegion:
+    placement: Placement
+    span: range
+    """The bytes of its loop in the file."""
+    steps: int
+    """In the workload where it does the most."""
+    targets: frozenset[KernelKey]
 
 
 @dataclass(frozen=True)
@@ -25,8 +36,7 @@ class Rewritten:
     dependencies: Mapping[Path, list[Dependency]] = field(default_factory=dict)
     """By manifest."""
     lock_changes: list[Change] = field(default_factory=list)
-    in_regions: frozenset[KernelKey] = frozenset()
-    """The targets that loops take with them to the GPU."""
+    regions: list[PlacedRegion] = field(default_factory=list)
     keeps_own_profile: bool = False
     exhausted: Sources | None = None
     """The sources, if another search of the result would find nothing new."""
@@ -34,6 +44,9 @@ class Rewritten:
     @property
     def changes(self) -> list[Change]:
         return self.kept.changes if self.kept else []
+
+    def region_around(self, target: KernelKey) -> PlacedRegion | None:
+        return next((each for each in self.regions if target in each.targets), None)
 
     @property
     def is_conclusive(self) -> bool:

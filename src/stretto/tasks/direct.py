@@ -16,10 +16,9 @@ from stretto.fleet.repositories import Limits
 from stretto.measure.benchmark import benchmark
 from stretto.measure.jobs import Device
 from stretto.measure.requests import BenchmarkRequest, Measured
-from stretto.model.gpu_paths import GpuPath
 from stretto.model.pipeline import Transpiled
 from stretto.model.reports import Handoff, Report, ValidationReport
-from stretto.offload.gpu_check_job import GpuCheckJob
+from stretto.offload.jobs import ProgramJob
 from stretto.project.archive import Archive
 from stretto.scan.scanner import Scan
 from stretto.scan.summaries import FileSummary
@@ -59,7 +58,7 @@ class Executor(JobRunner):
     def benchmark(self, requests: dict[Device, BenchmarkRequest]) -> list[Measured]:
         return [benchmark(*each) for each in requests.items()]
 
-    def check_gpu(self, pack: Callable[[], GpuCheckJob]) -> list[GpuPath] | None:
+    def send(self, name: str, device: Device, pack: Callable[[], ProgramJob[Result]]) -> Result | None:
         """None if there is no other machine to ask."""
         return None
 

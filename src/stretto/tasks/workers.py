@@ -25,8 +25,7 @@ from stretto.fleet.repositories import Limits
 from stretto.measure.benchmark import benchmark, no_gpu
 from stretto.measure.jobs import Device
 from stretto.measure.requests import BenchmarkRequest, Measured
-from stretto.model.gpu_paths import GpuPath
-from stretto.offload.gpu_check_job import GpuCheckJob
+from stretto.offload.jobs import ProgramJob
 from stretto.project.archive import Archive
 from stretto.scan.scanner import Scan, summarize_shard
 from stretto.scan.summaries import FileSummary
@@ -117,8 +116,8 @@ class ClusterExecutor(FlowExecutor):
         clock.catch_up(paused, max(each.waited_seconds for each in results))
         return results
 
-    def check_gpu(self, pack: Callable[[], GpuCheckJob]) -> list[GpuPath] | None:
-        return self._submit("check-gpu", "check-gpu", pack().run, "GPU")() if self._having("GPU") else None
+    def send(self, name: str, device: Device, pack: Callable[[], ProgramJob[Result]]) -> Result | None:
+        return self._submit(name, name, pack().run, device.upper())() if self._having(device.upper()) else None
 
     def probe(self, *, on_gpu: bool) -> list[Done]:
         addresses = self._having("GPU" if on_gpu else self.first_of("CPU"))

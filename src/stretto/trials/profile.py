@@ -21,6 +21,7 @@ from stretto.trials.probes import KernelProbe, Probes
 from stretto.trials.testbed import Build, Testbed
 
 PROBE_SOURCE = Path(__file__).parent / "probe.rs"
+VARIABLE = "STRETTO_PROFILE"
 Placed = TypeVar("Placed")
 
 
@@ -92,14 +93,11 @@ class Profiler:
 
     def _built(self, placed: Callable[[bool], tuple[Placed, dict[Path, bytes]]]) -> tuple[Placed, Build]:
         """Some code minds the thorough probes: a counted iterator has another type, and a block ends temporaries."""
-        testbed, originals = self._baseline.testbed, self._originals
+        originals = self._originals
         for is_thorough in (True, False):
             probes, probed = placed(is_thorough)
             try:
-                wrapper = {"RUSTC_WORKSPACE_WRAPPER": str(_wrapper(testbed))}
-                return probes, testbed.build(
-                    {**self._original.version.contents, **seals.renewed(probed, originals)}, wrapper
-                )
+                return probes, built_with_probes(self._original, seals.renewed(probed, originals))
             except BuildError as error:
                 headline = error.headline
         raise ProfileError(f"the program does not build with probes ({headline})")
@@ -110,15 +108,24 @@ class Profiler:
         with alone_on_host():
             for number, (workload, expected) in enumerate(baseline.behaviours.items()):
                 (folder := baseline.testbed.scratch / purpose / str(number)).mkdir(parents=True)
-                run = baseline.testbed.run(build, workload, environment={"STRETTO_PROFILE": str(folder)})
+                run = baseline.testbed.run(build, workload, environment={VARIABLE: str(folder)})
                 if run.stopped or run.behaviour.status != expected.status:
                     raise ProfileError(f"`{workload.name}` does not run to its end with probes")
                 seen.seconds += run.seconds
-                for path in folder.iterdir():
-                    rows = [list(map(int, line.split())) for line in path.read_text().splitlines()]
+                for rows in rows_in(folder):
                     seen.processes.append({slot: _Figures(*figures) for slot, *figures in rows if figures})
                     seen.marks.update(mark for mark, *figures in rows if not figures)
         return seen
+
+
+def built_with_probes(original: Original, changed: Mapping[Path, bytes]) -> Build:
+    testbed = original.baseline.testbed
+    return testbed.build({**original.version.contents, **changed}, {"RUSTC_WORKSPACE_WRAPPER": str(_wrapper(testbed))})
+
+
+def rows_in(folder: Path) -> list[list[list[int]]]:
+    """For each process: a mark that it reached, or a slot with its nanoseconds and its trips."""
+    return [[list(map(int, line.split())) for line in path.read_text().splitlines()] for path in folder.iterdir()]
 
 
 def _wrapper(testbed: Testbed) -> Path:

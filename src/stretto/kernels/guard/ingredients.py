@@ -61,7 +61,7 @@ def _callees(package: Declarations, item: Item) -> Iterator[Item]:
             path = function.type_of.path_of(node) if node.role == "argument" else []
             if path and (named := package.resolve(path, item)) and named.node.type == "function_item":
                 yield named
-            elif node.kind in ("binary_expression", "compound_assignment_expr"):
+            elif node.kind in ("binary_expression", "unary_expression", "compound_assignment_expr"):
                 yield from filter(None, [function.type_of.operator(node)])
         for access in (node for node in function.nodes if node.kind == "index_expression"):
             yield from filter(None, (function.type_of.indexer(access, is_written=each) for each in (False, True)))

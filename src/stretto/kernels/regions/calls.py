@@ -316,7 +316,7 @@ def _in_place(lowering: "Lowering", callee: Item, arguments: list[Value]) -> Val
     if callee.node.has_error or not callee.is_as_written or is_generic or "async" in callee.modifiers:
         raise DeclinedError(f"it calls `{callee.name}`, which a region cannot hold")
     function, at = analysed(lowering.function.package, callee), reading.at
-    if obstacle := function.obstacle or ("its calls go too deep" if lowering.depth >= _MAX_DEPTH else None):
+    if obstacle := function.obstacle_to_copying or ("its calls go too deep" if lowering.depth >= _MAX_DEPTH else None):
         raise DeclinedError(f"it calls `{callee.name}`, and {obstacle}")
     if not function.package.definitions_of(callee):
         raise DeclinedError(f"it calls `{callee.name}`, whose types are not known in every build")

@@ -152,9 +152,8 @@ class Host:
                 outer, self.known = self.known, dict(self.known)
                 self.lines.append(opening)
                 self.print(body)
-                self.lines += [
-                    f"if {self.text(own.variable)} {{ gpu.pause(); break; }}" for own in body if isinstance(own, ir.Pause)
-                ]
+                pauses = (self.text(own.variable) for own in body if isinstance(own, ir.Pause))
+                self.lines += [f"if {each} {{ gpu.pause(); break; }}" for each in pauses]
                 self.lines.append("}")
                 self.known = outer
 

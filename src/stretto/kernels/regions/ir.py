@@ -85,7 +85,7 @@ class Print:
 
 @dataclass(eq=False)
 class Pause:
-    """Stands first in the outermost loop. The variable says if that is to end after this trip, for another side to go on."""
+    """Stands first in the outermost loop. The variable says if another side is to go on after this trip."""
 
     variable: Expr
     position: Expr

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from stretto.base import cache, cancellation, clock, progress
 from stretto.base.errors import StrettoError
@@ -11,7 +12,8 @@ from stretto.model.changes import Change, contents_after
 from stretto.model.reports import Report
 from stretto.model.rewrite import Rewrite
 from stretto.model.tolerance import Tolerance
-from stretto.offload.gpu_check_job import Checker, GpuCheckJob
+from stretto.offload import checking
+from stretto.offload.jobs import ProgramJob, Sender
 from stretto.offload.stage import Offloading
 from stretto.phases.optimize.job import Job
 from stretto.phases.optimize.profiling import Profiled, settings_of
@@ -45,14 +47,15 @@ def rewrite(job: Job, snapshot: Snapshot, profiled: Profiled, routing: Routing) 
     return replace(found, record=replace(found.record, seconds=found.record.seconds + clock.now() - started))
 
 
-def verify_gpu_paths(job: Job, snapshot: Snapshot, rewritten: Rewritten, checker: Checker, report: Report) -> Report:
+def verify_gpu_paths(snapshot: Snapshot, rewritten: Rewritten, send: Sender, report: Report) -> Report:
     """Has a GPU worker run those that this machine could not."""
     original, paths = rewritten.original, report.gpu_paths
     if original is None or not original.baseline.behaviours or all(path.status != "unverified" for path in paths):
         return report
     build = rewritten.kept.trial.build if rewritten.kept else original.baseline.build
     tolerance = tolerance_after(snapshot, rewritten.record)
-    checked = checker(lambda: GpuCheckJob(job.project, original.baseline.testbed, build, paths, tolerance))
+    check = partial(checking.check, paths=paths, tolerance=tolerance)
+    checked = send("check-gpu", "gpu", lambda: ProgramJob(original.baseline.testbed, [build], check))
     report = replace(report, gpu_paths=checked or paths)
     if failed := [path for path in checked or () if path.status == "failed"]:
         raise StrettoError(f"{failed[0]}. Nothing was changed. Run again without the GPU.").with_report(report)

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 from stretto.model import rules
@@ -9,6 +10,7 @@ from stretto.model.reports import Report
 from stretto.model.rewrite import Edit
 from stretto.model.routing import NOT_REWRITTEN, RoutedTarget
 from stretto.model.selector import Backend
+from stretto.model.timings import Expert
 from stretto.search.rewritten import Rewritten
 from stretto.trials.observed import key_of
 
@@ -17,6 +19,19 @@ _BY_BACKEND = {Backend.SIMD: (*_KERNELS, "use_trueno"), Backend.GPU: ("use_gpu",
 
 
 def with_usage(report: Report, rewritten: Rewritten | None) -> Report:
+    edits_in = _edits_by_target(report)
+    found = [(each, _usage(each, edits_in(each), rewritten)) for each in report.targets]
+    return replace(report, targets=[replace(each, applied=is_applied, usage=why) for each, (is_applied, why) in found])
+
+
+def with_kernels_for(backend: Backend, report: Report) -> list[RoutedTarget]:
+    edits_in, wanted = _edits_by_target(report), _BY_BACKEND[backend]
+    return [
+        own for own in report.targets if any(each.rule in wanted and each.status == "kept" for each in edits_in(own))
+    ]
+
+
+def _edits_by_target(report: Report) -> Callable[[RoutedTarget], list[Edit]]:
     starts, edits = defaultdict(list), defaultdict(list)
     for target in report.targets:
         starts[target.file, target.function].append(target.line)
@@ -30,14 +45,19 @@ def with_usage(report: Report, rewritten: Rewritten | None) -> Report:
             each for each in edits[target.file, target.function.rpartition("::")[2]] if target.line <= each.line < end
         ]
 
-    found = [(each, _usage(each, edits_in(each), rewritten)) for each in report.targets]
-    return replace(report, targets=[replace(each, applied=is_applied, usage=why) for each, (is_applied, why) in found])
+    return edits_in
 
 
 def _usage(target: RoutedTarget, own_edits: list[Edit], rewritten: Rewritten | None) -> tuple[bool, str]:
-    is_in_region = rewritten is not None and key_of(target) in rewritten.in_regions
+    is_in_region = rewritten is not None and rewritten.region_around(key_of(target)) is not None
     if target.selected is Backend.GPU and is_in_region:
         return True, "it is part of a loop that stays on the GPU"
+    if (
+        target.expert is Expert.THREADS
+        and is_in_region
+        and not any(each.rule in _KERNELS for each in own_edits if each.status == "kept")
+    ):
+        return True, "it is part of a loop that takes all cores, or the GPU, once a run is large enough"
     further = ". A large run takes it to the GPU, with the loop around it" * is_in_region
     if target.selected is Backend.SCALAR:
         return True, f"that needs no edit{further}"

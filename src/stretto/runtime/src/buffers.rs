@@ -88,7 +88,7 @@ impl<T: Number> Buffer<T> {
                 gpu.with_staging(MOST_APPLIED.min(self.length - first), |values| {
                     gpu.receive(values, address)?;
                     let shares = values.chunks_mut(APPLIED_IN_SHARE);
-                    side_by_side(shares.len().min(gpu.threads()), shares, |_, share| {
+                    side_by_side(shares.len().min(allowed_threads()), shares, |_, share| {
                         share.iter_mut().for_each(|own| *own = of_element(*own));
                         Some(())
                     })?;

@@ -143,7 +143,7 @@ pub fn gpu_setting() -> Option<&'static str> {
 pub fn is_gpu_forced() -> Option<bool> {
     match gpu_setting()? {
         "always" => Some(true),
-        "never" | "threads" => Some(false),
+        "never" | "threads" | "loop" => Some(false),
         _ => None,
     }
 }

@@ -85,7 +85,7 @@ impl Pace {
 
     /// Whether the region is to run now.
     pub fn gives_way(&mut self, prices: &'static Prices, work: &Workload) -> bool {
-        let forced = forced_side().filter(|&side| side != Side::OwnLoop);
+        let forced = forced_side();
         let is_open = !prices.has_failed.load(Ordering::Relaxed);
         let is_free = is_open && forced.is_none() && work.steps >= prices.costs.fewest_elements;
         let planned = || is_free.then(|| self.planned_side(prices, &work.rest_after(0, 0)));

@@ -107,12 +107,11 @@ impl Prices {
 
     /// With the data's way there, unless it is `current`. Without the driver's start-up.
     pub fn seconds(&self, side: Side, current: Side, work: &Workload) -> f64 {
-        let cores = core_count().min(MANY_THREADS) as f64;
+        let cores = allowed_threads() as f64;
         let planned = self.costs.step_here / core_count().min(self.most_threads) as f64;
         let own = work.steps * self.step_seen(Side::OwnLoop).unwrap_or(planned);
         let moving = if side == current { 0.0 } else { work.bytes };
-        let has_gpu =
-            !self.lacks_gpu.load(Ordering::Relaxed) && forced_side() != Some(Side::OwnLoop);
+        let has_gpu = !self.lacks_gpu.load(Ordering::Relaxed) && is_gpu_forced() != Some(false);
         match side {
             Side::OwnLoop => own,
             Side::Threads if self.most_threads == 1 && cores > 1.0 => {
@@ -144,12 +143,16 @@ impl Prices {
     }
 }
 
-/// `STRETTO_GPU=never` leaves the choice between the other two sides.
+#[allow(clippy::unnecessary_min_or_max)] // `--threads` changes the constant
+pub fn allowed_threads() -> usize {
+    core_count().min(MANY_THREADS)
+}
+
 pub fn forced_side() -> Option<Side> {
     match gpu_setting()? {
         "always" => Some(Side::Gpu),
         "threads" => Some(Side::Threads),
-        "never" => Some(Side::OwnLoop),
+        "loop" => Some(Side::OwnLoop),
         _ => None,
     }
 }

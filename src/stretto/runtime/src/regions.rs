@@ -178,7 +178,7 @@ impl Session<'_> {
         steps: f64,
         work: impl Fn(Range<usize>) -> Option<()> + Sync + Copy,
     ) -> Option<()> {
-        let threads = ((steps / STEPS_FOR_A_THREAD) as usize).clamp(1, self.threads());
+        let threads = ((steps / STEPS_FOR_A_THREAD) as usize).clamp(1, allowed_threads());
         let size = trips.div_ceil(threads * SHARES_OF_A_THREAD).max(1);
         side_by_side(threads, (0..trips).step_by(size), |_, first| {
             up_to_avx2(
@@ -186,10 +186,6 @@ impl Session<'_> {
                 move || work(first..trips.min(first + size)),
             )
         })
-    }
-
-    pub fn threads(&self) -> usize {
-        core_count().min(MANY_THREADS)
     }
 
     pub fn pauses_at(&self, trip: usize) -> bool {
@@ -204,7 +200,9 @@ impl Session<'_> {
     pub fn finish(&self) -> Option<()> {
         self.settle()?;
         self.is_finished.set(true);
-        self.pace.borrow_mut().has_succeeded(self.is_paused.get(), cuda::device_name);
+        self.pace
+            .borrow_mut()
+            .has_succeeded(self.is_paused.get(), cuda::device_name);
         Some(())
     }
 

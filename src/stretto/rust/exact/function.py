@@ -39,20 +39,27 @@ class Function:
     @cached_property
     def obstacle(self) -> str | None:
         """Why the analysis, which leans on the borrow checker and reads code as it is written, does not hold here."""
+        return self.obstacle_to_copying or self.obstacle_to_reading
+
+    @cached_property
+    def obstacle_to_copying(self) -> str | None:
+        """The same for one that is only read into other code, which may be a `const fn`."""
         if "unsafe" in self.item.modifiers or any(node.kind == "unsafe_block" for node in self.nodes):
             return "it has `unsafe` code, which can change a value that is borrowed"
-        if found := self.obstacle_to_reading or (self._outer and self._outer.obstacle):
+        if found := self._obscurity or (self._outer and self._outer.obstacle):
             return found
         return capacities.obstacle_for(self.package, self.item) or memory_use.obstacle_for(self.package, self.item)
 
     @cached_property
     def obstacle_to_reading(self) -> str | None:
+        return self._obscurity or ("it is a `const fn`" if "const" in self.item.modifiers else None)
+
+    @cached_property
+    def _obscurity(self) -> str | None:
         """Why its code may not mean what it seems to."""
         kinds = {node.kind for node in self.root.walk()}
         if (macro := self.item.attributes.unknown_macro) is not None:
             return f"the macro `#[{macro}]` may give its code another meaning"
-        if "const" in self.item.modifiers:
-            return "it is a `const fn`"
         if "macro_definition" in kinds or any(map(self._hides_names, self.root.walk())):
             return "a macro in it may declare or use variables out of sight"
         if any(binding.name in self._nested for binding in self.scopes.of.values()):

@@ -230,8 +230,9 @@ class Inference:
     def operator(self, operation: Syntax) -> Item | None:
         """The package's method behind `+` or the like, if it is for values and not for references."""
         name = _OPERATORS.get(operation.name.removesuffix("="), "?") + "_assign" * operation.name.endswith("=")
-        left, right = map(self.exactly, operation.children)
-        found = [each for each in self._implementations(name, left) if self.operand_types(each) == [left, right]]
+        operands = list(map(self.exactly, operation.children))
+        name = "neg" if name == "sub" and len(operands) == 1 else name
+        found = [each for each in self._implementations(name, operands[0]) if self.operand_types(each) == operands]
         found = [each for each in found if each.impl and field(each.impl, "type").type != "reference_type"]
         return found[0] if len(found) == 1 and self._is_of_standard_trait(found[0]) else None
 
