@@ -55,8 +55,9 @@ class Kernel:
             f".param .{'u32' if each.type == 'bool' else _held_as(each.type)} a{n}"
             for n, each in enumerate(self.arguments)
         )
+        parameters = ", ".join([".param .u64 flag", *declared])
         lines = [
-            f"{_HEAD}.visible .entry nest({', '.join(['.param .u64 flag', *declared])}){_FREE_WITH_REGISTERS * launch.is_batched} {{",
+            f"{_HEAD}.visible .entry nest({parameters}){_FREE_WITH_REGISTERS * launch.is_batched} {{",
             *(f".reg .{kind} %{letter}<{self._counts[letter] + 1}>;" for kind, letter in _REGISTERS.items()),
             *self._opening,
             *self._lines,
@@ -100,6 +101,10 @@ class Kernel:
                 case ir.Store(value, buffer, path):
                     number = self._in_register(expressions.cast(value, "u8") if value.type == "bool" else value)
                     self._lines.append(f"st.global.{_in_memory(value.type)} {self._address(buffer, path)}, {number};")
+                case ir.Prefetch(buffer, path, later):
+                    distance = self._distances.between(*(low_bits(ir.offset_of(own)) for own in (path, later)))
+                    start, _, beside = self._address(buffer, path)[1:-1].partition("+")
+                    self._lines.append(f"prefetch.global.L2 [{self._moved(start, distance, buffer)}+{beside or 0}];")
                 case ir.Check(condition):
                     self._lines.append(f"@!{self._in_register(condition)} bra FAILED;")
                 case ir.If():
@@ -161,12 +166,13 @@ class Kernel:
                 return f"[{address}+{distance.integer * size}]"
         near = next((each for each in earlier if each[0].variables.isdisjoint(self._inside)), None)
         step, start = near or (expressions.cast(offset, "i32"), self._in_register(buffer))
-        # The assembler takes two instructions for a size that it knows, and one otherwise.
-        width = self._argument(expressions.constant("i32", size))
-        self._addresses[buffer, offset] = found = self._made(
-            "usize", "mad.wide.s32", self._in_register(step), width, start
-        )
+        self._addresses[buffer, offset] = found = self._moved(start, step, buffer)
         return f"[{found}]"
+
+    def _moved(self, address: str, elements: Expr, buffer: Expr) -> str:
+        # The assembler takes two instructions for a size that it knows, and one otherwise.
+        size = self._argument(expressions.constant("i32", bits_of(buffer.type[1:-1]) // 8))
+        return self._made("usize", "mad.wide.s32", self._in_register(elements), size, address)
 
     def _forget(self, changed: set[Expr]) -> None:
         """What was worked out from these variables."""
