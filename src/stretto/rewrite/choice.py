@@ -49,15 +49,11 @@ class Choice:
     @cached_property
     def by_function(self) -> dict[str, dict[int, "Choice"]]:
         """By file first."""
-        keys = [
-            *(each[:2] for each in (*self.groups, *self.stopwatches)),
-            *((own.file, own.function) for own in self.regions),
-        ]
         groups, barred = _by_function(self.groups, lambda own: own), _by_function(self.barred, lambda own: own.group)
         offloads, regions = _by_function(self.offloads, lambda own: own), _by_function(self.regions, lambda own: own)
         stopwatches = _by_function(self.stopwatches, lambda own: own)
         found: dict[str, dict[int, Choice]] = defaultdict(dict)
-        for key in dict.fromkeys(keys):
+        for key in [*groups, *regions, *stopwatches]:
             found[key[0]][key[1]] = Choice(groups[key], barred[key], offloads[key], regions[key], stopwatches[key])
         return dict(found)
 

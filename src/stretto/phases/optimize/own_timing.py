@@ -13,7 +13,7 @@ from stretto.base.units import rounded
 from stretto.measure.jobs import Device
 from stretto.model import rules
 from stretto.model.reports import Report
-from stretto.model.routing import Cost, RoutedTarget
+from stretto.model.routing import Cost, RoutedTarget, Source
 from stretto.model.selector import Backend
 from stretto.model.timings import Candidate, Expert, benchmarked_as, spread_of
 from stretto.offload import stopwatch_runs
@@ -126,7 +126,7 @@ class _OwnTiming:
             # A small run on the GPU is all start-up, which says nothing of a large one.
             if (samples := self._samples.get(expert, {}).get(slot)) and (growth == 1 or expert is not Expert.GPU):
                 seconds = rounded(statistics.median(samples) * part * growth / use.calls, 4)
-                source = "measured" if growth == 1 else "extrapolated"
+                source: Source = "measured" if growth == 1 else "extrapolated"
                 costs[expert] = Cost(expert, seconds, round(spread_of(samples), 3), source, code="own")
         if region is not None and Expert.GPU not in costs:
             prices = region.placement.costs
