@@ -42,15 +42,6 @@ class Load:
 
 
 @dataclass(eq=False)
-class Prefetch:
-    """Asks for the element that is so far past one that has just been loaded. It need not be there."""
-
-    buffer: Expr
-    path: tuple[Subscript, ...]
-    later: tuple[Subscript, ...]
-
-
-@dataclass(eq=False)
 class Store:
     value: Expr
     buffer: Expr
@@ -149,7 +140,7 @@ class Launch:
     """Then the host's threads share out the first axis."""
 
 
-Simple = Let | Assign | Load | Prefetch | Store | Reserve | Check | Within | Distinct | Print | Pause | Apply | Jump
+Simple = Let | Assign | Load | Store | Reserve | Check | Within | Distinct | Print | Pause | Apply | Jump
 Statement = Simple | If | Loop | Block | Launch
 
 

@@ -101,10 +101,6 @@ class Kernel:
                 case ir.Store(value, buffer, path):
                     number = self._in_register(expressions.cast(value, "u8") if value.type == "bool" else value)
                     self._lines.append(f"st.global.{_in_memory(value.type)} {self._address(buffer, path)}, {number};")
-                case ir.Prefetch(buffer, path, later):
-                    distance = self._distances.between(*(low_bits(ir.offset_of(own)) for own in (path, later)))
-                    start, _, beside = self._address(buffer, path)[1:-1].partition("+")
-                    self._lines.append(f"prefetch.global.L2 [{self._moved(start, distance, buffer)}+{beside or 0}];")
                 case ir.Check(condition):
                     self._lines.append(f"@!{self._in_register(condition)} bra FAILED;")
                 case ir.If():

@@ -11,10 +11,9 @@ from stretto.kernels.regions import expressions, fusion, ir
 from stretto.kernels.regions.expressions import ONE, Expr, apply, constant, variable
 from stretto.kernels.regions.ir import Axis, Statement
 
-_DEEPEST, _BATCHES_AHEAD = 32, 3
 # From so many outputs on: the side of a tile, and the trips whose loads go together.
-_WITH_TILES = ((1 << 19, 4, 2), (1 << 16, 2, 8), (0, 1, _DEEPEST))
-_WITHOUT_TILES = ((1 << 17, 1, 1), (0, 1, _DEEPEST))
+_WITH_TILES = ((1 << 19, 4, 2), (1 << 16, 2, 8), (0, 1, 32))
+_WITHOUT_TILES = ((1 << 17, 1, 1), (0, 1, 32))
 _MOST_TILED_STATEMENTS = 24
 _MOST_LOADS_AT_ONCE, _MOST_OPERATIONS_AT_ONCE = 64, 128
 
@@ -124,14 +123,6 @@ def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
         positions = (apply("+", apply("*", batch, size), constant("usize", n)) for n in range(depth))
         copies = [ir.renewed(ir.substituted(ordered, {each.position: own})) for own in positions]
         together = [own for copy in copies for own in copy[: len(early)]]
-        if most == _DEEPEST:
-            ahead = {batch: apply("+", batch, constant("usize", _BATCHES_AHEAD))}
-            pairs = zip(together, ir.substituted(together, ahead), strict=True)
-            together += [
-                ir.Prefetch(own.buffer, own.path, later.path)
-                for own, later in pairs
-                if isinstance(own, ir.Load) and isinstance(later, ir.Load) and own.path != later.path
-            ]
         found.append(ir.Loop(batch, batches, [*together, *(own for copy in copies for own in copy[len(early) :])]))
         rest = ir.substituted(each.body, {each.position: apply("+", apply("*", batches, size), left)})
         found.append(ir.Loop(left, apply("%", each.trips, size), rest))
