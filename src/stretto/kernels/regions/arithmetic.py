@@ -1,9 +1,10 @@
 """Operators and methods of numbers. What can panic becomes a check, and what is not listed is declined."""
 
-from stretto.kernels.regions import expressions
+from stretto.kernels.regions import expressions, ir
 from stretto.kernels.regions.builder import Builder
 from stretto.kernels.regions.expressions import Expr, apply, constant
 from stretto.kernels.regions.inputs import Inputs
+from stretto.kernels.regions.ir import Statement
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 
@@ -11,12 +12,12 @@ _UNARY_OF_THE_HOST = (
     *("exp", "exp2", "exp_m1", "ln", "ln_1p", "log2", "log10", "cbrt"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
 )
-OF_THE_HOST = frozenset((*_UNARY_OF_THE_HOST, "powf", "atan2", "hypot"))
+OF_THE_HOST = frozenset((*_UNARY_OF_THE_HOST, "powf", "powi", "atan2", "hypot"))
 """No GPU rounds these as the host's library does, so the host works them out."""
 # By name, with the number of arguments.
 _OF_FLOATS = {
     **dict.fromkeys(("abs", "sqrt", "floor", "ceil", "trunc", *_UNARY_OF_THE_HOST), 0),
-    **dict.fromkeys(("min", "max", "copysign", "powf", "atan2", "hypot"), 1),
+    **dict.fromkeys(("min", "max", "copysign", "powf", "powi", "atan2", "hypot"), 1),
     "mul_add": 2,
 }
 _HIGHEST_POWER = 32
@@ -104,13 +105,33 @@ class Arithmetic:
                 return apply("select", is_negative, apply("+", rest, apply("abs", other)), rest)
             case "powf", [power] if power is constant(kind, "2.0"):  # as the compiler does
                 return apply("*", value, value)
-        # Where the compiler knows an argument, it may work the result out in a way of its own. It does so here too
-        # only if the argument is written out.
-        is_in_doubt = any(each.variables and self._may_be_known(each) for each in (value, *arguments))
-        is_in_doubt |= all(map(self._may_be_known, (value, *arguments)))
-        if _OF_FLOATS.get(name) != len(arguments) or (name in OF_THE_HOST and is_in_doubt):
+            case "powf", [power] if power is constant(kind, "0.5") and not self._may_be_known(value):
+                return apply(
+                    "select", apply("==", value, apply("neg", infinity)), infinity, apply("abs", apply("sqrt", value))
+                )
+        if _OF_FLOATS.get(name) != len(arguments):
             return None
+        if name == "powf":
+            self._require_plain_power(value, arguments[0])
         return apply(name, value, *arguments)
+
+    def require_unknown_arguments(self, statements: list[Statement]) -> None:
+        """The compiler may know them in the program's own loop and not here, and then round the result otherwise."""
+        for each in expressions.reached(value for own in ir.walk(statements) for value in ir.read_by(own)):
+            if each.op in OF_THE_HOST and each.variables and self._may_be_known(each):
+                raise DeclinedError(
+                    f"it calls `{each.op}` with what may be a constant, which the compiler may round in its own way"
+                )
+
+    def _require_plain_power(self, base: Expr, power: Expr) -> None:
+        """The compiler has other ways for some bases and powers. Only for a literal is it sure to know of one."""
+        kind, bits = base.type, expressions.as_bits(base)
+        if base.variables and self._may_be_known(base):
+            fraction = apply("&", bits, constant(bits.type, (1 << (23 if kind == "f32" else 52)) - 1))
+            self._builder.check(apply("!=", fraction, expressions.zero(bits.type)))
+            self._builder.check(apply("!=", base, constant(kind, "10.0")))
+        for special in ("2.0", "0.5", "-1.0") if power.variables and self._may_be_known(power) else ():
+            self._builder.check(apply("!=", power, constant(kind, special)))
 
     def _may_be_known(self, value: Expr) -> bool:
         return value.variables <= {each for one in self._inputs.all.values() for each in one.variables}

@@ -8,7 +8,7 @@ from typing import NoReturn
 from stretto.base import cancellation
 from stretto.kernels.regions import expressions, ir, linear, values
 from stretto.kernels.regions.expressions import Expr, apply, variable
-from stretto.kernels.regions.values import CLOCK, UNIT, Cell, Copy, Value
+from stretto.kernels.regions.values import CLOCK, UNIT, Cell, Copy, Maybe, Value
 from stretto.kernels.vector.terms import WIDE
 from stretto.rust.edits import DeclinedError
 
@@ -263,6 +263,11 @@ class Builder:
 
         older = dict.fromkeys(cell for each in exits for cell in each.held if cell.made_at < began)
         held = {cell: common([cell] * len(exits)) for cell in older}
+        if some := next(
+            (each.value for each in exits if isinstance(each.value, Maybe) and each.value.inner != UNIT), None
+        ):
+            for each in (each for each in exits if values.form_of(each.value) == values.form_of(Maybe(UNIT))):
+                each.value = values.with_cells(some, lambda cell: Cell(expressions.zero(cell.first.type)))
         if any(values.form_of(each.value) != values.form_of(exits[0].value) for each in exits):
             raise DeclinedError("its branches give values of different forms")
         parts = zip(*(values.cells_of(each.value) for each in exits), strict=True)

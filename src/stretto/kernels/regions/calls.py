@@ -1,15 +1,17 @@
 """Calls inside a region: of the standard library, and of the crate's own functions, which are read in their place."""
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import expressions, ir, layouts, memory, texts
-from stretto.kernels.regions.expressions import NONE, ONE, apply
+from stretto.kernels.regions.expressions import NONE, ONE, TRUE, apply
 from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.values import (
+    NOTHING,
     UNIT,
     Closure,
-    Present,
+    Maybe,
     Record,
     Ref,
     Rows,
@@ -21,7 +23,7 @@ from stretto.kernels.regions.values import (
 )
 from stretto.rust import prelude, syntax
 from stretto.rust.edits import DeclinedError
-from stretto.rust.exact import effects, library, uses
+from stretto.rust.exact import arrays, effects, library, uses
 from stretto.rust.exact.annotations import generic_names
 from stretto.rust.exact.function import analysed
 from stretto.rust.exact.items import Item
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from stretto.kernels.regions.lowering import Lowering
 
 _MAX_DEPTH = 8
+_LONGEST_MADE_ARRAY = 32
 
 
 def call(lowering: "Lowering", node: Syntax) -> Value:
@@ -95,12 +98,12 @@ def _function(lowering: "Lowering", node: Syntax) -> Value:
     arguments = [lowering.value(argument) for argument in node.arguments]
     match name, arguments:
         case "Ok" | "Some", [inner]:
-            return Present(inner)
+            return Maybe(inner)
         case "cmp::min" | "cmp::max", _:
             return apply(name.removeprefix("cmp::"), *map(held.number, arguments))
         case "String::from", [Text() as text]:
             return text
-        case "array::from_fn", [Closure(step)] if (length := _written_length(node)) is not None:
+        case "array::from_fn", [Closure(step)] if (length := _written_length(lowering, node)) is not None:
             return tuple_of(*(step([expressions.constant("usize", each)]) for each in range(length)), is_array=True)
         case "mem::replace", [Ref(place), new]:
             old = held.loaded(place, node)
@@ -119,10 +122,11 @@ def _function(lowering: "Lowering", node: Syntax) -> Value:
     return callee.call(arguments)
 
 
-def _written_length(call: Syntax) -> int | None:
-    """Of `let x: [T; 3] = call;`."""
-    written = call.parent.get("type") if call.parent.kind == "let_declaration" else None
-    return int(found[1]) if written and (found := re.search(r";\s*(\d)\s*]$", written.text)) else None
+def _written_length(lowering: "Lowering", call: Syntax) -> int | None:
+    written = arrays.likely_length(lowering.function, call) or ""
+    if (constant := lowering.function.package.only_item(written)) and constant.node.type == "const_item":
+        written = syntax.text(syntax.field(constant.node, "value"))
+    return int(written) if written.isdigit() and int(written) <= _LONGEST_MADE_ARRAY else None
 
 
 def _swapped(lowering: "Lowering", one: Value, other: Value, site: Syntax) -> Value:
@@ -187,8 +191,8 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
         "clone_from_slice",
     ):
         _require_plain(lowering, node)
-    if isinstance(receiver, Present):
-        return _of_present(lowering, node, receiver)
+    if isinstance(receiver, Maybe):
+        return _of_option(lowering, node, receiver)
     if isinstance(receiver, Stream):
         if isinstance(given, Ref):
             raise DeclinedError("it takes only some of an iterator's items, and keeps the rest")
@@ -217,14 +221,46 @@ def _require_plain(lowering: "Lowering", call: Syntax) -> None:
         raise DeclinedError("it copies a value that is not known to be plain data")
 
 
-def _of_present(lowering: "Lowering", node: Syntax, receiver: Present) -> Value:
-    if node.name in ("cloned", "copied"):
-        return Present(lowering.memory.loaded(memory.dereferenced(receiver.inner), node, is_cloned=True))
-    if node.name == "map" and isinstance(step := lowering.value(node.arguments[0]), Closure):
-        return Present(step.call([receiver.inner]))
-    if node.name in library.UNWRAPS and all(effects.is_quiet(lowering.function, each) for each in node.arguments):
-        return receiver.inner
+def _of_option(lowering: "Lowering", node: Syntax, option: Maybe) -> Value:
+    held, is_there = lowering.memory, lowering.memory.number(option.is_there)
+
+    def either(some: Callable[[], Value], otherwise: Value) -> Value:
+        return lowering.builder.branch(is_there, some, lambda: otherwise)
+
+    # A transpiler's fallback is often for a case that never comes, and nothing that a region can hold.
+    if (
+        is_there is TRUE
+        and node.name in library.UNWRAPS
+        and all(effects.is_quiet(lowering.function, each) for each in node.arguments)
+    ):
+        return option.inner
+    match node.name, list(map(lowering.value, node.arguments)):
+        case "cloned" | "copied", []:
+            return either(lambda: Maybe(held.loaded(memory.dereferenced(option.inner), node, is_cloned=True)), NOTHING)
+        case "map", [Closure(step)]:
+            return either(lambda: Maybe(step([option.inner])), NOTHING)
+        case "map_or", [otherwise, Closure(step)]:
+            return either(lambda: step([option.inner]), otherwise)
+        case "unwrap_or", [otherwise]:
+            return either(lambda: option.inner, otherwise)
+        case "is_some" | "is_none", []:
+            return is_there if node.name == "is_some" else apply("not", is_there)
+        case "unwrap" | "expect", _:
+            return held.unwrapped(option)
     raise DeclinedError(f"it calls `{node.name}` on an `Option`, which a region cannot")
+
+
+def _got(lowering: "Lowering", node: Syntax, listed: Value) -> Maybe:
+    """Where the code has no use for a `None`, a check is simpler than a branch."""
+    user = node.called_with("cloned", "copied") or node
+    is_expected = user.called_with("unwrap_or", "map_or", "is_some", "is_none") or user.parent.kind in (
+        "let_condition",
+        "match_expression",
+    )
+    if not is_expected or node.arguments[0].kind == "range_expression":
+        return Maybe(Ref(_at(lowering, listed, node.arguments[0])))
+    held, index = lowering.memory, lowering.number(node.arguments[0])
+    return Maybe(Ref(held.item(listed, index, is_checked=False)), apply("<", index, held.length(listed)))
 
 
 def _of_stream(lowering: "Lowering", node: Syntax, stream: Stream) -> Value:
@@ -239,7 +275,7 @@ def _of_stream(lowering: "Lowering", node: Syntax, stream: Stream) -> Value:
 def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
     held, streams, listed = lowering.memory, lowering.reading.streams, referent(given)
     if node.name in ("get", "get_mut"):
-        return Present(Ref(_at(lowering, listed, node.arguments[0])))
+        return _got(lowering, node, listed)
     match node.name, list(map(lowering.value, node.arguments)):
         case "len", []:
             return held.length(listed)
@@ -253,9 +289,7 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
         case "windows" | "chunks" | "chunks_mut" | "chunks_exact" | "chunks_exact_mut", [size]:
             return streams.in_pieces(listed, held.number(size), overlaps=node.name == "windows")
         case "first" | "last", []:
-            return Present(
-                Ref(held.item(listed, NONE if node.name == "first" else apply("-", held.length(listed), ONE)))
-            )
+            return Maybe(Ref(held.item(listed, NONE if node.name == "first" else apply("-", held.length(listed), ONE))))
         case "as_slice" | "as_mut_slice", []:
             return Ref(listed)
         case "push", [item]:

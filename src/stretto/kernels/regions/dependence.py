@@ -70,6 +70,10 @@ def _by_buffer(axes: Sequence[Axis], body: list[Statement]) -> dict[Expr, list[I
     moving = ir.declared_in(body) | {axis.position for axis in axes}
     loops = (each for each in ir.walk(body) if isinstance(each, ir.Loop))
     inner = {each.position: each.trips for each in loops if each.trips and each.trips.variables.isdisjoint(moving)}
+    # A number that every trip shows to be below a fixed end reaches no further than a loop up to there.
+    bounds = (each.condition.operands for each in body if isinstance(each, ir.Check) and each.condition.op == "<")
+    loaded = {each.variable for each in body if isinstance(each, ir.Load) and each.variable.type == "usize"}
+    inner |= {own: end for own, end in bounds if own in loaded and end.variables.isdisjoint(moving)}
     accesses, found = ir.accesses_in(body), {}
     for buffer in dict.fromkeys(each.buffer for each in accesses if isinstance(each, ir.Store)):
         paths = [each.path for each in accesses if each.buffer is buffer]

@@ -4,6 +4,7 @@ An inner loop then becomes a further axis, a sum over the samples of a batch get
 a function that only the host has is applied to a whole buffer between two launches.
 """
 
+from functools import partial
 from itertools import groupby
 
 from stretto.kernels.regions import dependence, expressions, ir, liveness, own_lists
@@ -56,8 +57,15 @@ def _is_rectangular(statement: Statement, inside: set[Expr]) -> bool:
 
 def _with_test_inside(choice: Statement, inside: set[Expr]) -> list[Statement]:
     """An `if` that ends with a loop, which can then be an axis."""
-    if not isinstance(choice, ir.If) or choice.otherwise or not choice.body or not ir.is_closed([choice]):
+    if not isinstance(choice, ir.If) or not ir.has([choice], ir.Loop) or not ir.is_closed([choice]):
         return [choice]
+    if choice.otherwise:
+        sides = (
+            ir.If(choice.condition, choice.body),
+            ir.If(expressions.apply("not", choice.condition), choice.otherwise),
+        )
+        found = [own for each in sides if each.body for own in _with_test_inside(each, inside)]
+        return found if any(isinstance(each, ir.Loop) for each in found) else [choice]
     *lead, last = choice.body
     if not isinstance(last, ir.Loop) or not _is_large(last, inside):
         return [choice]
@@ -93,20 +101,30 @@ def _with_late_starts(body: list[Statement]) -> list[Statement]:
 
 
 def _with_host_calls(axis: Axis, body: list[Statement], before: list[Statement]) -> list[Statement]:
-    """Each call whose one changing operand is known between two statements gets a list there."""
+    """Each call whose operands are known between two statements gets a list there."""
     inside, path = ir.declared_in(body) | {axis.position}, (Subscript(*axis),)
     for place, statement in enumerate(body):
         unknown = ir.declared_in(body[place:]) | ir.assigned_in(body[place:])
         read = (value for each in ir.walk([statement]) if not isinstance(each, ir.Apply) for value in ir.read_by(each))
         for call in expressions.reached(read):
-            moving = [each for each in call.operands if not each.variables.isdisjoint(inside)]
-            if call.op in OF_THE_HOST and len(moving) == 1 and call.variables.isdisjoint(unknown):
-                buffer, element, result = (variable(kind, call.op) for kind in (f"[{call.type}]", call.type, call.type))
-                before += [ir.Let(buffer, expressions.zero(buffer.type)), ir.Reserve(buffer, (axis.trips,))]
-                applied = ir.Apply(buffer, element, expressions.replaced(call, {moving[0]: element}))
-                rest = ir.changed(body[place:], lambda each: expressions.replaced(each, {call: result}))  # noqa: B023
-                through: list[Statement] = [ir.Store(moving[0], buffer, path), applied, ir.Load(result, buffer, path)]
-                return _with_host_calls(axis, [*body[:place], *through, *rest], before)
+            moving = list(dict.fromkeys(each for each in call.operands if not each.variables.isdisjoint(inside)))
+            is_ready = moving and call.variables.isdisjoint(unknown) and all(each.is_float for each in moving)
+            if call.op in OF_THE_HOST and is_ready:
+                buffers, result = (
+                    {each: variable(f"[{call.type}]", call.op) for each in moving},
+                    variable(call.type, call.op),
+                )
+                elements = {each: variable(call.type, "operand") for each in moving}
+                for buffer in buffers.values():
+                    before += [ir.Let(buffer, expressions.zero(buffer.type)), ir.Reserve(buffer, (axis.trips,))]
+                applied = ir.Apply(
+                    tuple(buffers.values()), tuple(elements.values()), expressions.replaced(call, elements)
+                )
+                rest = ir.changed(body[place:], partial(expressions.replaced, parts={call: result}))
+                stores = (ir.Store(operand, buffer, path) for operand, buffer in buffers.items())
+                return _with_host_calls(
+                    axis, [*body[:place], *stores, applied, ir.Load(result, applied.buffer, path), *rest], before
+                )
     return body
 
 
@@ -127,14 +145,14 @@ def _pieces(
     assigned = ir.assigned_in(body)
     carried = assigned - ir.declared_in(body)
     bound, pieces, start = list(map(binds, body)), list[list[Statement]](), 0
-    for _, group in groupby(range(len(body)), lambda place: repr(kind_of(place))):
-        end = list(group)[-1] + 1
-        is_bare = all(_is_cheap(each) for each in body[start:end]) and not ir.has(body[end : end + 1], ir.Apply)
-        is_bound = not set[Expr]().union(*bound[:end]).isdisjoint(set[Expr]().union(*bound[end:]))
-        if end == len(body) or not (is_bare or is_bound):
+    # What is cheap goes with the statement after it.
+    places = [place for place, each in enumerate(body) if not _is_cheap(each)]
+    for end in [list(group)[-1] + 1 for _, group in groupby(places, lambda place: repr(kind_of(place)))]:
+        is_last = end == places[-1] + 1 and not isinstance(body[end - 1], ir.Apply)
+        if not is_last and set[Expr]().union(*bound[:end]).isdisjoint(set[Expr]().union(*bound[end:])):
             pieces.append(body[start:end])
             start = end
-    return pieces
+    return [*pieces, body[start:]] if body[start:] else pieces
 
 
 def _is_large(statement: Statement, inside: set[Expr]) -> bool:

@@ -8,7 +8,7 @@ from stretto.kernels.regions.arithmetic import OF_THE_HOST
 from stretto.kernels.regions.expressions import Expr, apply, cast, constant
 from stretto.kernels.regions.ir import Statement
 
-_SLOW = {"/": 8, "sqrt": 8} | dict.fromkeys(OF_THE_HOST, 16)
+SLOW = {"/": 8, "sqrt": 8} | dict.fromkeys(OF_THE_HOST, 16)
 _TRIPS_OF_A_WHILE = constant("usize", 50)
 # In seconds: an operation that has to wait for the one before it, and one on the host.
 _WAIT, _ON_HOST = 4e-9, 5e-10
@@ -109,7 +109,7 @@ class _Count:
                     self._guess(own, expressions.zero(own.type))
                 case ir.Reserve(buffer, extents):
                     self._extents[buffer] = tuple(map(self.known, extents))
-                case ir.Apply(buffer):
+                case ir.Apply((buffer, *_)):
                     self.overhead[repeats] += _ROUND_TRIP
                     self.overhead[*repeats, *self._extents[buffer]] += _APPLIED
                     self.steps[*repeats, *self._extents[buffer]] += _operations_in([each])
@@ -148,5 +148,5 @@ class _Count:
 
 def _operations_in(body: list[Statement]) -> int:
     computed = expressions.reached(value for each in body for value in ir.read_by(each))
-    count = sum(_SLOW.get(each.op, 1) for each in computed if each.operands and each.is_float)
+    count = sum(SLOW.get(each.op, 1) for each in computed if each.operands and each.is_float)
     return count + sum(isinstance(each, ir.Load | ir.Store | ir.Assign | ir.If) for each in body)

@@ -87,6 +87,8 @@ def cast(value: Expr, kind: str) -> Expr:
         return value
     if value.integer is not None and kind in types.INTEGERS:
         return constant(kind, value.integer)
+    if value.integer is not None and kind in types.FLOATS and abs(value.integer) < 1 << 24:
+        return constant(kind, f"{value.integer}.0")
     return _made("cast", kind, (value,), "")
 
 

@@ -4,6 +4,7 @@ The trips leave their parts in a list, and a second loop folds those in their or
 """
 
 from stretto.kernels.regions import expressions, ir, liveness, own_lists, totals
+from stretto.kernels.regions.builder import JOINED
 from stretto.kernels.regions.expressions import Expr, apply, constant, variable
 from stretto.kernels.regions.ir import Statement, Subscript
 
@@ -25,6 +26,8 @@ def split(loop: ir.Loop) -> list[Statement] | None:
     if (private := own_lists.as_rows(axis, body, ir.declared_in(body) | carried | {loop.position})) is None:
         return None
     before, body = private
+    fed = totals.fed_by(carried, body)
+    body = [own for each in body for own in _with_totals_after(each, fed)]
     folding = totals.statements_of(carried, body)
     rest = [each for each in body if each not in folding]
     # What the fold reads must be as it was then. The parts of an inner loop are written only once.
@@ -43,14 +46,17 @@ def apart(loop: ir.Loop) -> list[Statement] | None:
     """The loop twice: once for its stores, and once for its totals. None if either needs the other."""
     lasting = liveness.lasting([loop])
     buffers = {each for each in lasting if each.is_buffer}
-    for_stores, for_totals = (liveness.needed_by([loop], each) for each in (buffers, lasting - buffers))
+    # The first makes the checks for both, unless one may be all that ends a loop.
+    is_endless = any(isinstance(each, ir.Loop) and each.trips is None for each in ir.walk([loop]))
+    unchecked = ir.without([loop], lambda each: isinstance(each, ir.Check) and not is_endless)
+    for_stores, for_totals = liveness.needed_by([loop], buffers), liveness.needed_by(unchecked, lasting - buffers)
     if (
         buffers in (set(), lasting)
         or not for_stores.isdisjoint(lasting - buffers)
         or not for_totals.isdisjoint(buffers)
     ):
         return None
-    return [*liveness.only(for_stores, [loop]), *ir.renewed(liveness.only(for_totals, [loop]))]
+    return [*liveness.only(for_stores, [loop]), *ir.renewed(liveness.only(for_totals, unchecked))]
 
 
 def in_chunks(loop: ir.Loop) -> list[Statement] | None:
@@ -77,6 +83,33 @@ def in_chunks(loop: ir.Loop) -> list[Statement] | None:
 
 def _assigned(body: list[Statement]) -> dict[Expr, None]:
     return {own: None for each in ir.walk(body) if isinstance(each, ir.Assign) for own in each.variables}
+
+
+def _with_totals_after(choice: Statement, fed: set[Expr]) -> list[Statement]:
+    """An `if` whose branches end by adding to totals becomes one that leaves the parts, and one that adds them."""
+    if not isinstance(choice, ir.If) or not choice.condition.variables.isdisjoint(fed):
+        return [choice]
+    ends = [body[-1] if body else ir.Assign((), ()) for body in ir.bodies_of(choice)]
+    leads = [body[:-1] for body in ir.bodies_of(choice)]
+    if not all(isinstance(each, ir.Assign) for each in ends) or any(
+        totals.touches(own, fed) for each in leads for own in each
+    ):
+        return [choice]
+    starts, adding = list[Statement](), list[list[Statement]]()
+    for lead, end in zip(leads, ends, strict=True):
+        assert isinstance(end, ir.Assign)
+        pairs = dict(zip(end.variables, end.values, strict=True))
+        added = {own: pairs.pop(own) for own in end.variables if own in fed}
+        parts = (part for value in added.values() for part in _parts_of(value, ir.declared_in(lead), fed))
+        kept = {part: variable(part.type, JOINED) for part in parts}
+        starts += [ir.Let(own, expressions.zero(own.type)) for own in kept.values()]
+        lead.append(ir.Assign((*pairs, *kept.values()), (*pairs.values(), *kept)))
+        adding.append([ir.Assign(tuple(added), tuple(expressions.replaced(each, kept) for each in added.values()))])
+    return (
+        [*starts, ir.If(choice.condition, *leads), ir.If(choice.condition, *adding)]
+        if totals.touches(choice, fed)
+        else [choice]
+    )
 
 
 def _with_inner_split(statement: Statement, carried: set[Expr], outer: ir.Loop, is_free: bool) -> list[Statement]:

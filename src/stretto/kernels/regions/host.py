@@ -91,9 +91,11 @@ class Host:
                     if held
                     else f"{self.text(buffer)}.store(&gpu, {place}, {number})?;"
                 )
-            case ir.Apply(buffer, element, value):
+            case ir.Apply(buffers, elements, value):
                 outer, self.known = self.known, dict(self.known)
-                self.lines.append(f"{self.text(buffer)}.apply(&gpu, |{self.declare(element)}| {{")
+                (first, *others), names = map(self.text, buffers), list(map(self.declare, elements))
+                self.lines.append(f"{first}.apply(&gpu, [{', '.join(f'{each}.to_read(&gpu)?' for each in others)}],")
+                self.lines.append(f"|{names[0]}, [{', '.join(names[1:])}]| {{")
                 line, self.known = f"{self.argument(value)}\n}})?;", outer
             case ir.Pause(own, position):
                 line = f"let {self.declare(own)} = gpu.pauses_at({self.argument(position)});"

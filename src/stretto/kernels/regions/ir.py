@@ -93,11 +93,15 @@ class Pause:
 
 @dataclass(eq=False)
 class Apply:
-    """Has the host replace each element of a buffer. In `value`, the variable stands for the element."""
+    """Has the host replace each element of the first buffer. In `value`, each variable stands for one of a buffer."""
 
-    buffer: Expr
-    variable: Expr
+    buffers: tuple[Expr, ...]
+    elements: tuple[Expr, ...]
     value: Expr
+
+    @property
+    def buffer(self) -> Expr:
+        return self.buffers[0]
 
 
 @dataclass(eq=False)
@@ -166,8 +170,10 @@ def declared_in(statements: Iterable[Statement]) -> set[Expr]:
     found: set[Expr] = set()
     for each in walk(statements):
         match each:
-            case Let(own) | Load(own) | Pause(own) | Apply(_, own) | Loop(own) | Block(own):
+            case Let(own) | Load(own) | Pause(own) | Loop(own) | Block(own):
                 found.add(own)
+            case Apply(_, elements):
+                found.update(elements)
             case Launch(axes):
                 found.update(axis.position for axis in axes)
     return found
@@ -178,7 +184,12 @@ def stored_in(statements: Iterable[Statement]) -> set[Expr]:
 
 
 def loaded_in(statements: Iterable[Statement]) -> set[Expr]:
-    return {each.buffer for each in walk(statements) if isinstance(each, Load | Apply)}
+    read = (
+        each.buffers if isinstance(each, Apply) else (each.buffer,)
+        for each in walk(statements)
+        if isinstance(each, Load | Apply)
+    )
+    return {own for each in read for own in each}
 
 
 def accesses_in(statements: Iterable[Statement]) -> list[Load | Store]:
@@ -212,7 +223,7 @@ def read_by(statement: Statement) -> list[Expr]:
         return value
 
     for each in fields(statement):
-        if each.name not in ("body", "otherwise", "variable", "variables", "position", "label"):
+        if each.name not in ("body", "otherwise", "variable", "variables", "elements", "position", "label"):
             _mapped(getattr(statement, each.name), note)
     return found
 
@@ -257,6 +268,34 @@ def _mapped(part: Any, change: Callable[[Expr], Expr]) -> Any:
     if isinstance(part, Statement):
         return replace(part, **{each.name: _mapped(getattr(part, each.name), change) for each in fields(part)})
     return part
+
+
+def with_fewer_jumps(statements: list[Statement]) -> list[Statement]:
+    """Where a branch ends with a jump to the end of its block, the rest of the block becomes the other branch."""
+
+    def nested(body: list[Statement], label: Expr) -> list[Statement]:
+        for place, each in enumerate(body):
+            if isinstance(each, Jump) and each.label is label:
+                return body[:place]
+            if isinstance(each, If) and any(
+                own and getattr(own[-1], "label", None) is label for own in bodies_of(each)
+            ):
+                rest = body[place + 1 :]
+                sides = (own if own and isinstance(own[-1], Jump) else [*own, *rest] for own in bodies_of(each))
+                return [*body[:place], If(each.condition, *(nested(own, label) for own in sides))]
+        return body
+
+    found: list[Statement] = []
+    for each in without(statements, lambda _: False):
+        for body in bodies_of(each):
+            body[:] = with_fewer_jumps(body)
+        plain = nested(each.body, each.label) if isinstance(each, Block) else None
+        found += (
+            plain
+            if plain is not None and declared_in([each]).isdisjoint(jumped_to(plain) - declared_in(plain))
+            else [each]
+        )
+    return found
 
 
 def offset_of(path: Iterable[Subscript]) -> Expr:

@@ -1,6 +1,7 @@
 """Reads one function's expressions and statements into a region. Whatever is not listed here is declined."""
 
 from collections.abc import Set
+from typing import NoReturn
 
 from stretto.kernels.regions import calls, expressions, layouts, memory, outside, patterns
 from stretto.kernels.regions.arithmetic import Arithmetic
@@ -12,11 +13,12 @@ from stretto.kernels.regions.memory import Memory
 from stretto.kernels.regions.placement import TRIPS
 from stretto.kernels.regions.streams import Streams
 from stretto.kernels.regions.values import (
+    NOTHING,
     UNIT,
     VARIANT,
     Cell,
     Closure,
-    Present,
+    Maybe,
     Record,
     Ref,
     Stream,
@@ -110,7 +112,10 @@ class Lowering:
                 return self._struct(node)
             case "range_expression" if len(node.children) == 2:
                 return self.reading.streams.of_range(*map(self.number, node.children), is_inclusive=node.name == "..=")
-            case "try_expression" if isinstance(tried := self.value(node["value"]), Present):
+            case "try_expression" if isinstance(tried := self.value(node["value"]), Maybe):
+                self.builder.branch(
+                    self.memory.number(tried.is_there), lambda: UNIT, lambda: self._return(node, NOTHING)
+                )
                 return tried.inner
             case "closure_expression" if node.get("body"):
                 return self._closure(node)
@@ -154,13 +159,18 @@ class Lowering:
                 trip = self._trip_of(node)
                 self.builder.jump(trip.left if node.kind == "break_expression" else trip.ended)
             case "return_expression":
-                owner = next(each for each in node.ancestors() if each.kind in ("closure_expression", "function_item"))
-                if owner not in self._returns:
-                    self.builder.give_up()
-                self.builder.jump(self._returns[owner], self.value(node.children[0]) if node.children else UNIT)
+                is_own = any(each in self._returns for each in node.ancestors())
+                self._return(node, self.value(node.children[0]) if node.children and is_own else UNIT)
             case _:
                 raise DeclinedError("it has code that a region cannot hold")
         return UNIT
+
+    def _return(self, node: Syntax, value: Value) -> NoReturn:
+        """From the region's own function, that is for the program's loop to do."""
+        owner = next(each for each in node.ancestors() if each.kind in ("closure_expression", "function_item"))
+        if owner not in self._returns:
+            self.builder.give_up()
+        self.builder.jump(self._returns[owner], value)
 
     def body_of(self, owner: Syntax) -> Value:
         """Of a function or a closure."""

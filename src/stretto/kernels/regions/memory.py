@@ -7,13 +7,14 @@ from stretto.kernels.regions import expressions, ir, values
 from stretto.kernels.regions.builder import UNSET, Builder, StaleCopyError
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply
 from stretto.kernels.regions.ir import Subscript
+from stretto.kernels.regions.polynomials import Distances
 from stretto.kernels.regions.values import (
     Cell,
     Copy,
     Element,
+    Maybe,
     Opaque,
     Picked,
-    Present,
     Record,
     Ref,
     Rows,
@@ -63,9 +64,15 @@ class Memory:
                 assert isinstance(twin, Rows)
                 copy = replace(twin, copy=value.copy or Copy(site))
                 return self.kept(copy) if site in self._real_copies else copy
+            case Maybe(inner, is_there):
+                return Maybe(self.loaded(inner, site, is_cloned=is_cloned), self.number(is_there))
             case Opaque(reason):
                 raise DeclinedError(reason)
         return value
+
+    def unwrapped(self, value: Maybe) -> Value:
+        self.builder.check(self.number(value.is_there))
+        return value.inner
 
     def kept(self, value: Value) -> Value:
         """With cells and buffers of its own."""
@@ -74,8 +81,8 @@ class Memory:
                 return Cell(self.number(value))
             case Record(fields):
                 return replace(value, fields={name: self.kept(part) for name, part in fields.items()})
-            case Present(inner):
-                return Present(self.kept(inner))
+            case Maybe(inner, is_there):
+                return Maybe(self.kept(inner), Cell(self.number(is_there)))
             case Rows() if value.is_whole:
                 return values.with_cells(value, self._twin)
             case Rows():
@@ -112,8 +119,7 @@ class Memory:
             raise DeclinedError("it slices something other than a list")
         self.builder.check(apply("&", apply("<=", start, end), apply("<=", end, self.length(listed))))
         first = apply("+", listed.window[0], start) if listed.window else start
-        is_sum = end.op == "+" and end.operands[0] is start
-        return replace(listed, window=(first, end.operands[1] if is_sum else apply("-", end, start)))
+        return replace(listed, window=(first, Distances().between(start, end)))
 
     def store(self, place: Value, value: Value) -> None:
         match place, value:

@@ -1,13 +1,15 @@
 """Turns each nest whose trips are independent into launches, and leaves the other loops to the host."""
 
-from stretto.kernels.regions import dependence, distribution, expressions, folds, ir, occasions, pairs
+from stretto.kernels.regions import dependence, distribution, expressions, folds, ir, liveness, occasions, pairs
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply, constant
 from stretto.kernels.regions.ir import Axis, Statement
 from stretto.kernels.regions.linear import linear
 
 # The host folds so many totals in the time of a launch or two, and each launch leaves a small share of them.
 _MOST_FOLDED_BY_THE_HOST = 8192
+_FEWEST_PARTS_OF_A_LAUNCH = 1024
 _MOST_LEVELS = 2
+_MOST_COPIES = 3
 # With fewer threads than that, each of which has nests to run, most of the card would be idle.
 _ENOUGH_THREADS = 8192
 
@@ -29,15 +31,23 @@ def _of_loop(loop: ir.Loop) -> list[Statement]:
     if loop.trips is None or jumps_out or ir.has([loop], ir.Print, ir.Pause):
         return _on_host(loop)
     if ir.is_closed([loop]):
-        return _of_closed(loop) or _on_host(loop)
+        return _of_closed(loop) or _list_by_list(loop) or _on_host(loop)
     if tree := _as_tree(loop, _MOST_LEVELS):
         return tree
     if parts := _has_work(loop.body) and folds.split(loop):
         *lists, independent, fold = parts
         assert isinstance(independent, ir.Loop) and isinstance(fold, ir.Loop)
         if launches := _of_closed(independent):
-            return [*lists, *launches, *(_as_tree(fold, _MOST_LEVELS) or [fold])]
-    if (halves := folds.apart(loop)) and isinstance(halves[0], ir.Loop) and (launches := _of_closed(halves[0])):
+            found = [*lists, *launches, *(_as_tree(fold, _MOST_LEVELS) or [fold])]
+            if ir.has(loop.body, ir.Store, ir.Loop):
+                return found
+            is_long = apply(">", loop.trips, constant("usize", _FEWEST_PARTS_OF_A_LAUNCH))
+            return [ir.If(is_long, found, [ir.renewed_loop(loop)])]
+    if (
+        (halves := folds.apart(loop))
+        and isinstance(halves[0], ir.Loop)
+        and (launches := _of_closed(halves[0]) or _list_by_list(halves[0]))
+    ):
         return [*launches, *planned(halves[1:])]
     return _on_host(loop)
 
@@ -98,6 +108,21 @@ def _of_closed(loop: ir.Loop) -> list[Statement] | None:
         count = expressions.product((each.trips for each in threads[0]), ONE)
         return [ir.If(apply(">=", count, constant("usize", _ENOUGH_THREADS)), found, otherwise)]
     return found if ir.has(found, ir.Launch) else None
+
+
+def _list_by_list(loop: ir.Loop) -> list[Statement] | None:
+    """A nest that adds to rows of one list and to columns of another runs once for each, if neither reads the other."""
+    lasting, found = liveness.lasting([loop]), list[Statement]()
+    buffers = [own for own in dict.fromkeys(each.buffer for each in ir.accesses_in([loop])) if own in lasting]
+    if not 1 < len(buffers) == len(lasting) <= _MOST_COPIES:
+        return None
+    for buffer in buffers:
+        needed = liveness.needed_by([loop], [buffer])
+        own = ir.renewed(liveness.only(needed, [loop]))[0]
+        if needed & lasting != {buffer} or not isinstance(own, ir.Loop) or (launches := _of_closed(own)) is None:
+            return None
+        found += launches
+    return found
 
 
 def _is_shared(loop: ir.Loop) -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import calls, expressions, layouts
 from stretto.kernels.regions.layouts import SCALARS
-from stretto.kernels.regions.values import VARIANT, Record, Value
+from stretto.kernels.regions.values import NOTHING, VARIANT, Record, Value
 from stretto.rust import syntax
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
@@ -32,6 +32,8 @@ def variable(lowering: "Lowering", binding: Binding) -> Value:
 
 def item(lowering: "Lowering", node: Syntax) -> Value:
     function, kind = lowering.function, lowering.type_of(node)
+    if is_standard_variant(lowering, node, "None"):
+        return NOTHING
     if found := variant(lowering, node):
         return found
     if named := _constant(lowering, node):
@@ -51,6 +53,10 @@ def item(lowering: "Lowering", node: Syntax) -> Value:
         least = (kind.name in types.SIGNED) << (expressions.bits_of(kind.name) - 1)
         return expressions.constant(kind.name, least - path.endswith("MAX"))
     return calls.named_function(lowering, node)
+
+
+def is_standard_variant(lowering: "Lowering", node: Syntax, name: str) -> bool:
+    return node.text == name and lowering.function.package.is_standard([name], lowering.function.item)
 
 
 def variant(lowering: "Lowering", node: Syntax) -> Record | None:

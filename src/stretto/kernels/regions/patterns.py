@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import expressions, memory, outside
 from stretto.kernels.regions.expressions import TRUE, Expr, apply
-from stretto.kernels.regions.values import VARIANT, Cell, Ref, Value, referent
+from stretto.kernels.regions.values import VARIANT, Cell, Maybe, Ref, Value, referent
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.tree import Syntax
@@ -27,6 +27,8 @@ def matched(lowering: "Lowering", pattern: Syntax, value: Value) -> Expr:
         if isinstance(found, Cell):
             found.name = binding.name
         return TRUE
+    if isinstance(option := referent(value), Maybe) and pattern.kind in ("identifier", "tuple_struct_pattern"):
+        return _of_option(lowering, pattern, option, is_lent=isinstance(value, Ref))
     match pattern.kind:
         case "wildcard_pattern":
             return TRUE
@@ -61,6 +63,19 @@ def chosen(lowering: "Lowering", value: Value, arms: list[Syntax]) -> Value:
     if guard is not None:
         fits = lowering.memory.number(builder.branch(fits, lambda: lowering.number(guard), lambda: expressions.FALSE))
     return builder.branch(fits, lambda: lowering.value(arm["value"]), lambda: chosen(lowering, value, others))
+
+
+def _of_option(lowering: "Lowering", pattern: Syntax, option: Maybe, *, is_lent: bool) -> Expr:
+    """Only a plain name may stand for what it holds, since a test would read what may not be there."""
+    is_there, inner = lowering.memory.number(option.is_there), pattern.children[-1] if pattern.children else pattern
+    if outside.is_standard_variant(lowering, pattern, "None"):
+        return apply("not", is_there)
+    is_some = inner is not pattern and outside.is_standard_variant(lowering, pattern["type"], "Some")
+    if not is_some or (
+        isinstance(option.inner, Ref) and not (inner.kind == "identifier" and lowering.is_reference(inner))
+    ):
+        raise DeclinedError("it has a pattern that a region cannot hold")
+    return apply("&", is_there, matched(lowering, inner, Ref(option.inner) if is_lent else option.inner))
 
 
 def _parts(lowering: "Lowering", pattern: Syntax, value: Value) -> list[tuple[Syntax, Value]]:

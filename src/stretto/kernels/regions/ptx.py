@@ -5,7 +5,7 @@ from collections import Counter
 from stretto.kernels.regions import expressions, ir
 from stretto.kernels.regions.expressions import Expr, bits_of
 from stretto.kernels.regions.ir import Statement
-from stretto.kernels.regions.offsets import Distances, low_bits
+from stretto.kernels.regions.polynomials import Distances, low_bits
 from stretto.rust.exact import types
 
 _HEAD = ".version 6.0\n.target sm_50\n.address_size 64\n"
@@ -155,20 +155,21 @@ class Kernel:
         """From that of an earlier access if it can, since both are known to be in the buffer."""
         size, offset = bits_of(buffer.type[1:-1]) // 8, low_bits(ir.offset_of(path))
         earlier = [
-            (self._distances.between(own, offset), at) for (of, own), at in self._addresses.items() if of is buffer
+            (expressions.cast(self._distances.between(own, offset), "i32"), at)
+            for (of, own), at in self._addresses.items()
+            if of is buffer
         ]
         for distance, address in earlier:
             if distance.integer is not None and abs(distance.integer) < _FARTHEST_IMMEDIATE:
                 return f"[{address}+{distance.integer * size}]"
         near = next((each for each in earlier if each[0].variables.isdisjoint(self._inside)), None)
         step, start = near or (expressions.cast(offset, "i32"), self._in_register(buffer))
-        self._addresses[buffer, offset] = found = self._moved(start, step, buffer)
-        return f"[{found}]"
-
-    def _moved(self, address: str, elements: Expr, buffer: Expr) -> str:
         # The assembler takes two instructions for a size that it knows, and one otherwise.
-        size = self._argument(expressions.constant("i32", bits_of(buffer.type[1:-1]) // 8))
-        return self._made("usize", "mad.wide.s32", self._in_register(elements), size, address)
+        width = self._argument(expressions.constant("i32", size))
+        self._addresses[buffer, offset] = found = self._made(
+            "usize", "mad.wide.s32", self._in_register(step), width, start
+        )
+        return f"[{found}]"
 
     def _forget(self, changed: set[Expr]) -> None:
         """What was worked out from these variables."""
@@ -223,10 +224,22 @@ class Kernel:
             return self._made(kind, f"cvt.{_ROUNDINGS[op]}.{held}.{held}", *operands)
         if value.is_float:
             return self._made(kind, f"{_OF_FLOATS.get(op, op)}.{held}", *operands)
+        if op in ("/", "%") and bits_of(kind) == 64 and value.operands[1].integer is None:
+            return self._divided(_OF_INTEGERS[op], kind, *operands)
         if op in ("<<", ">>"):
             operands = (operands[0], self._made("u32", "and.b32", operands[1], str(bits_of(kind) - 1)))
         name = f"{_OF_BITS[op]}.{_as_bits(kind)}" if op in _OF_BITS else f"{_OF_INTEGERS.get(op, op)}.{held}"
         return self._narrowed(self._made(kind, name, *operands), kind)
+
+    def _divided(self, name: str, kind: str, *operands: str) -> str:
+        """In 32 bits where those will do, which is ten times as fast."""
+        found, wide, end = self._register(kind), self._label(), self._label()
+        is_wide = self._made("bool", "setp.gt.u64", self._made(kind, "or.b64", *operands), str(2**32 - 1))
+        self._lines.append(f"@{is_wide} bra {wide};")
+        narrow = self._made("u32", f"{name}.u32", *(self._made("u32", "cvt.u32.u64", each) for each in operands))
+        self._lines += [f"cvt.u64.u32 {found}, {narrow};", f"bra {end};", f"{wide}:"]
+        self._lines += [f"{name}.{_held_as(kind)} {', '.join([found, *operands])};", f"{end}:"]
+        return found
 
     def _cast(self, value: str, source: str, kind: str) -> str:
         held, wanted = _held_as(source), _held_as(kind)

@@ -73,7 +73,9 @@ def _planned(function: Function, reading: Reading) -> tuple[list[ir.Statement], 
     stored = ir.stored_in(builder.statements)
     transfers = [Transfer(function, each, builder.get, stored, names) for each in reading.inputs.all.values()]
     results = [each for transfer in transfers for each in transfer.results]
-    return liveness.pruned(nests.planned(liveness.pruned(builder.statements, results)), results), transfers, names
+    statements = liveness.pruned(ir.with_fewer_jumps(builder.statements), results)
+    reading.arithmetic.require_unknown_arguments(statements)
+    return liveness.pruned(nests.planned(statements), results), transfers, names
 
 
 def _can_be_paced(loop: Syntax, statements: list[ir.Statement]) -> bool:

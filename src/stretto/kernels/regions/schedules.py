@@ -5,17 +5,20 @@ memory, so a thread asks for the operands of many trips at once. Each sum keeps 
 """
 
 from collections.abc import Iterator
+from functools import partial, reduce
 from itertools import product
 
 from stretto.kernels.regions import expressions, fusion, ir
+from stretto.kernels.regions.estimate import SLOW
 from stretto.kernels.regions.expressions import ONE, Expr, apply, constant, variable
 from stretto.kernels.regions.ir import Axis, Statement
+from stretto.kernels.regions.polynomials import low_bits
 
 # From so many outputs on: the side of a tile, and the trips whose loads go together.
 _WITH_TILES = ((1 << 19, 4, 2), (1 << 16, 2, 8), (0, 1, 32))
 _WITHOUT_TILES = ((1 << 17, 1, 1), (0, 1, 32))
 _MOST_TILED_STATEMENTS = 24
-_MOST_LOADS_AT_ONCE, _MOST_OPERATIONS_AT_ONCE = 64, 128
+_MOST_LOADS_AT_ONCE, _MOST_OPERATIONS_AT_ONCE = 64, 256
 
 
 def by_size(launch: ir.Launch) -> Statement:
@@ -96,12 +99,22 @@ def _in_step(copies: list[list[Statement]]) -> Iterator[Statement]:
 def _is_straight(loop: Statement) -> bool:
     if not isinstance(loop, ir.Loop) or loop.trips is None or loop.trips.integer is not None:
         return False
-    return bool(_early_loads(loop)) and all(isinstance(each, ir.Load | ir.Let | ir.Assign) for each in loop.body)
+    return bool(_early_loads(loop)) and not ir.has(loop.body, ir.Loop, ir.Store, ir.Jump)
 
 
-def _early_loads(loop: ir.Loop) -> list[Statement]:
+def _early_loads(loop: ir.Loop) -> list[ir.Load]:
     changing = ir.declared_in(loop.body) | ir.assigned_in(loop.body)
-    return [each for each in loop.body if isinstance(each, ir.Load) and ir.used_in([each]).isdisjoint(changing)]
+    loads = (each for each in ir.walk(loop.body) if isinstance(each, ir.Load))
+    return [each for each in loads if ir.used_in([each]).isdisjoint(changing)]
+
+
+def _ahead_of_tests(load: ir.Load, loop: ir.Loop) -> ir.Load:
+    """Where a test would have kept it from an element that is not there, it gets the first, which every buffer has."""
+    if load in loop.body and not ir.has(loop.body, ir.Check):
+        return load
+    is_there = reduce(partial(apply, "&"), (apply("<", *each) for each in load.path))
+    offset = apply("select", is_there, low_bits(ir.offset_of(load.path)), expressions.zero("u32"))
+    return ir.Load(load.variable, load.buffer, (ir.Subscript(expressions.cast(offset, "usize"), ONE),))
 
 
 def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
@@ -113,13 +126,14 @@ def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
             found.append(each)
             continue
         early = _early_loads(each)
-        computed = expressions.reached(value for own in each.body for value in ir.read_by(own))
-        operations = sum(own.is_float and bool(own.operands) for own in computed)
+        computed = expressions.reached(value for own in ir.walk(each.body) for value in ir.read_by(own))
+        operations = sum(SLOW.get(own.op, 1) for own in computed if own.is_float and own.operands)
         if (depth := min(most, _MOST_LOADS_AT_ONCE // len(early), _MOST_OPERATIONS_AT_ONCE // max(1, operations))) < 2:
             found.append(each)
             continue
         size, batch, left = constant("usize", depth), variable("usize", "batch"), variable("usize", "trip")
-        ordered, batches = [*early, *(own for own in each.body if own not in early)], apply("/", each.trips, size)
+        ordered: list[Statement] = [_ahead_of_tests(own, each) for own in early]
+        ordered, batches = ordered + ir.without(each.body, early.__contains__), apply("/", each.trips, size)
         positions = (apply("+", apply("*", batch, size), constant("usize", n)) for n in range(depth))
         copies = [ir.renewed(ir.substituted(ordered, {each.position: own})) for own in positions]
         together = [own for copy in copies for own in copy[: len(early)]]

@@ -8,7 +8,7 @@ from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import Trip
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply, cast
 from stretto.kernels.regions.memory import Memory
-from stretto.kernels.regions.values import UNIT, Cell, Closure, Present, Record, Ref, Stream, Value, referent, tuple_of
+from stretto.kernels.regions.values import UNIT, Cell, Closure, Maybe, Record, Ref, Stream, Value, referent, tuple_of
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.types import Type
@@ -72,7 +72,7 @@ class Streams:
         found = Record({_IS_GREATER: apply(">", first, second)})
         if first.is_float:
             self._builder.check(apply("&", apply("==", first, first), apply("==", second, second)))
-        return found if name == "cmp" else Present(found)
+        return found if name == "cmp" else Maybe(found)
 
     def call(self, name: str, stream: Stream, arguments: list[Value], site: object, result: Type) -> Value:
         item, number = stream.item, self._memory.number
@@ -114,7 +114,7 @@ class Streams:
             case "min_by" | "max_by", [Closure(compare)] if not stream.is_filtered:
                 if any(each.name == "&mut" for each in result.parts()):
                     raise DeclinedError("it searches for an item in order to change it")
-                return Present(self._extreme(stream, compare, is_least=name == "min_by"))
+                return Maybe(self._extreme(stream, compare, is_least=name == "min_by"))
         if stream.is_filtered or (arranged := self._arranged(name, stream, arguments, site)) is None:
             raise DeclinedError(f"it calls `{name}` on an iterator, which a region cannot")
         return arranged

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from stretto.kernels.regions.expressions import Expr
+from stretto.kernels.regions.expressions import FALSE, TRUE, Expr
 from stretto.kernels.regions.ir import Subscript
 from stretto.rust.edits import DeclinedError
 
@@ -86,10 +86,11 @@ class Ref:
 
 
 @dataclass(frozen=True)
-class Present:
-    """`Some` or `Ok`. A check has ruled out the other case."""
+class Maybe:
+    """An `Option` or a `Result`. A check has ruled out any `Err`."""
 
     inner: "Value"
+    is_there: Expr | Cell = TRUE
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,10 @@ class Stream:
     """With it, its real items are those of the stream that this makes of each `item`."""
 
 
-Value = Expr | Cell | Element | Rows | Record | Picked | Text | Ref | Present | Opaque | Closure | Stream
+Value = Expr | Cell | Element | Rows | Record | Picked | Text | Ref | Maybe | Opaque | Closure | Stream
 UNIT = Record({})
+NOTHING = Maybe(UNIT, FALSE)
+"""A `None`, which takes its form from the `Some` of another branch."""
 
 
 def tuple_of(*parts: Value, is_array: bool = False) -> Record:
@@ -143,8 +146,8 @@ def cells_of(value: Value) -> Iterator[Cell]:
             yield from cells_of(item)
         case Record(fields):
             yield from (cell for name in sorted(fields) for cell in cells_of(fields[name]))
-        case Present(inner):
-            yield from cells_of(inner)
+        case Maybe(inner, is_there):
+            yield from (*cells_of(inner), *cells_of(is_there))
 
 
 def with_cells(value: Value, other: Callable[[Cell], Cell]) -> Value:
@@ -157,8 +160,8 @@ def with_cells(value: Value, other: Callable[[Cell], Cell]) -> Value:
             return replace(value, length=other(length), item=with_cells(item, other))
         case Record(fields):
             return replace(value, fields={name: with_cells(fields[name], other) for name in sorted(fields)})
-        case Present(inner):
-            return Present(with_cells(inner, other))
+        case Maybe(inner, Cell() as is_there):
+            return Maybe(with_cells(inner, other), other(is_there))
         case Opaque(reason):
             raise DeclinedError(reason)
     raise DeclinedError("it keeps a reference, a text or a closure where only numbers can be")
@@ -171,6 +174,6 @@ def form_of(value: Value) -> object:
             return [form_of(item)]
         case Record(fields):
             return {name: form_of(part) for name, part in fields.items()}
-        case Present(inner):
+        case Maybe(inner):
             return (form_of(inner),)
     return [cell.first.type for cell in cells_of(value)]

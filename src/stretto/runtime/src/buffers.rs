@@ -78,7 +78,12 @@ impl<T: Number> Buffer<T> {
     }
 
     /// For a function that only the host's library rounds as the program does.
-    pub fn apply(&mut self, gpu: &Session<'_>, of_element: impl Fn(T) -> T + Sync) -> Option<()> {
+    pub fn apply<const N: usize>(
+        &mut self,
+        gpu: &Session<'_>,
+        others: [&[T]; N],
+        of_elements: impl Fn(T, [T; N]) -> T + Sync,
+    ) -> Option<()> {
         let start = self.for_writing(gpu)?;
         gpu.settle()?;
         (0..self.length)
@@ -88,10 +93,18 @@ impl<T: Number> Buffer<T> {
                 gpu.with_staging(MOST_APPLIED.min(self.length - first), |values| {
                     gpu.receive(values, address)?;
                     let shares = values.chunks_mut(APPLIED_IN_SHARE);
-                    side_by_side(shares.len().min(allowed_threads()), shares, |_, share| {
-                        share.iter_mut().for_each(|own| *own = of_element(*own));
-                        Some(())
-                    })?;
+                    side_by_side(
+                        shares.len().min(allowed_threads()),
+                        shares,
+                        |number, share| {
+                            for (own, place) in
+                                share.iter_mut().zip(first + number * APPLIED_IN_SHARE..)
+                            {
+                                *own = of_elements(*own, others.map(|other| other[place]));
+                            }
+                            Some(())
+                        },
+                    )?;
                     gpu.send(values, address)
                 })
             })

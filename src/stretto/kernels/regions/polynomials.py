@@ -1,4 +1,4 @@
-"""Works with the offsets of elements modulo 2³², which is enough, since no buffer has 2³¹ of them."""
+"""Multiplies out integers, which wrap, to see what is left of the difference of two."""
 
 from collections import Counter
 
@@ -11,7 +11,7 @@ Polynomial = dict[tuple[Expr, ...], int]
 
 
 def low_bits(value: Expr) -> Expr:
-    """As a `u32`, which the GPU works out in one instruction where a wider type takes several."""
+    """As a `u32`, which will do for an offset, since no buffer has 2³¹ elements."""
     if value.op in ("+", "-", "*") and value.type in WIDE:
         return apply(value.op, *map(low_bits, value.operands))
     if value.op == "cast" and value.type in WIDE and value.operands[0].type in WIDE:
@@ -25,10 +25,10 @@ class Distances:
         self._ranks: dict[Expr, int] = {}
 
     def between(self, first: Expr, second: Expr) -> Expr:
-        """Of two `u32`s, without the terms that cancel."""
+        """Without the terms that cancel."""
         terms = _sum(self._polynomial(second), self._polynomial(first), -1)
-        parts = (expressions.product(factors, constant("u32", count)) for factors, count in terms.items())
-        return expressions.cast(expressions.total(parts, expressions.zero("u32")), "i32")
+        parts = (expressions.product(factors, constant(first.type, count)) for factors, count in terms.items())
+        return expressions.total(parts, expressions.zero(first.type))
 
     def _polynomial(self, value: Expr) -> Polynomial:
         if value not in self._expanded:
@@ -53,4 +53,4 @@ class Distances:
 
 def _sum(left: Polynomial, right: Polynomial, sign: int) -> Polynomial:
     sums = {each: left.get(each, 0) + sign * right.get(each, 0) for each in left | right}
-    return {each: count for each, count in sums.items() if count % (1 << 32)}
+    return {each: count for each, count in sums.items() if count}
