@@ -30,8 +30,8 @@ _SMALL |= {
     "SUMS_AT_ONCE": 2,
     "MOST_SMALL_STEPS": 30,
 }
-# The harness sees no output and has no library, so these are compared as whole programs, by their own tests.
-_OF_WHOLE_PROGRAMS = ("buffer_output", "split_ascii", "cache_patterns")
+# The harness has no output, library or `main` to edit, so these are compared as whole programs, by their own tests.
+_OF_WHOLE_PROGRAMS = ("buffer_output", "split_ascii", "cache_patterns", "reserve_heap")
 EXACT = tuple(name for name in rules.NAMES if name not in (*rules.RELAXED, *_OF_WHOLE_PROGRAMS))
 PRELUDE = (execution.SOURCES / "prelude.rs").read_bytes()
 _PRELUDE_FUNCTIONS = len(FileDeclarations(PRELUDE).functions)

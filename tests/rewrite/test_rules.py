@@ -125,7 +125,8 @@ def test_a_rule_gives_the_expected_text(rule):
     if os.environ.get("UPDATE_FIXTURES"):
         (FOLDER / rule / "after.rs").write_text(formatted(draft.source))
     assert formatted(draft.source) == (FOLDER / rule / "after.rs").read_text()
-    assert len({site.group.function for site in draft.made if site.group.rule == rule}) >= 2
+    fewest = 1 if rule == rules.HEAP else 2  # a program has one `main`
+    assert len({site.group.function for site in draft.made if site.group.rule == rule}) >= fewest
 
 
 @each_rule

@@ -1,5 +1,6 @@
 """The runtime as a crate, and the part of it that a program gets."""
 
+import platform
 import re
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import subprocess
 import pytest
 
 from stretto import runtime
+from stretto.base import processes
+from stretto.base.processes import Command
 from stretto.runtime import selection
 
 
@@ -41,3 +44,16 @@ def test_a_variable_or_a_field_is_no_use_of_its_namesake():
 def test_an_earlier_selection_can_be_narrowed():
     earlier = selection.used_by("fn kernel() { window(a, 0, 3); pack(p, 1); }")
     assert functions_for("pack(p, 1); grown(list, 1)", earlier) == {"pack", "require"}
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_a_reserved_heap_keeps_the_pages_that_are_freed(tmp_path):
+    main = """fn main() {
+        if std::env::args().len() > 1 { reserve_heap(); }
+        for _ in 0..20 { std::hint::black_box(vec![vec![1_u8; 4096]; 1000]); }
+    }"""
+    (tmp_path / "main.rs").write_text(main + selection.used_by(main, selection.whole("src/support/mod.rs")))
+    subprocess.run(["rustc", "--edition=2021", "main.rs"], cwd=tmp_path, check=True)
+    plain, reserved = (processes.run(Command([str(tmp_path / "main"), *words], tmp_path)) for words in ([], ["on"]))
+    assert reserved.has_succeeded
+    assert reserved.page_faults < plain.page_faults / 10

@@ -52,6 +52,7 @@ class Finished:
     stopped: Stop | None = None
     cpu_seconds: float = 0.0
     """With those of the processes that it waited for."""
+    page_faults: int = 0
 
     @property
     def has_succeeded(self) -> bool:
@@ -63,7 +64,7 @@ class Finished:
 
 
 class _Child(subprocess.Popen[bytes]):
-    cpu_seconds = 0.0
+    cpu_seconds, page_faults = 0.0, 0
 
     def __init__(self, command: Command, stdin: IO[bytes]) -> None:
         try:
@@ -87,6 +88,7 @@ class _Child(subprocess.Popen[bytes]):
             pid, status, usage = os.wait4(self.pid, os.WNOHANG)
             if pid:
                 self.returncode, self.cpu_seconds = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+                self.page_faults = usage.ru_minflt
         return self.returncode is not None
 
 
@@ -122,7 +124,7 @@ def run(command: Command) -> Finished:
                 seconds = time.perf_counter() - start
             finally:
                 meter.tree.kill_descendants()
-        return Finished(child.returncode, stdout, stderr, seconds, stopped, child.cpu_seconds)
+        return Finished(child.returncode, stdout, stderr, seconds, stopped, child.cpu_seconds, child.page_faults)
 
 
 def _watch(child: _Child, command: Command, deadline: float, meter: _Meter) -> tuple[bytes, bytes, Stop | None]:

@@ -58,7 +58,7 @@ STAGES = (
         "concatenate",
     ),
     ("widen_loops",),
-    ("remember_results",),
+    ("remember_results", "reserve_heap"),
 )
 # These edit no text themselves. They choose the form of the kernels that the others write.
 VARYING = ("block_products", "narrow_tiles", "small_products", "fuse_multiply_add")
@@ -67,6 +67,8 @@ NAMES = (*CROSSING, *(rule for stage in STAGES for rule in stage), *VARYING)
 REGION = "keep_on_gpu"
 # The program decides where it runs whether this pays, so a timing here says nothing about it.
 UNTIMED = "use_threads"
+# It is offered only where the workloads take many page faults.
+HEAP = "reserve_heap"
 # What these gain depends on how often values repeat. Most places gain nothing, so each rule's are first timed as one.
 CACHES = ("remember_results", "tabulate_work")
 # These change how floats are rounded.
@@ -81,7 +83,7 @@ _INLINING = (
     *VARYING,
 )
 # What these save is time in the helpers.
-THROUGH_CALLS = (*_INLINING, "hoist_invariants", "reuse_results", "constant_tables", *CACHES)
+THROUGH_CALLS = (*_INLINING, "hoist_invariants", "reuse_results", "constant_tables", *CACHES, HEAP)
 # These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
 SIMD = (*_INLINING, "vectorize_loops", "vectorize_pointers", "collapse_loops")
 # These do not lean on the borrow checker, and change no address.

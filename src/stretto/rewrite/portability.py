@@ -16,6 +16,7 @@ _FIRST_IN = {
     "is_some_and": (1, 70),
     "OnceLock": (1, 70),
     prelude.SUPPORT_MODULE: (1, 73),
+    "reserve_heap": (1, 82),
     "get_disjoint_mut": (1, 86),
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from stretto.base import cancellation, clock
+from stretto.model import rules
 from stretto.model.rewrite import HotSpot
 from stretto.rewrite.choice import Choice, Group, Site
 from stretto.rust import syntax
@@ -20,6 +21,8 @@ _FIRST_FUNCTIONS = 16
 # Functions that never run are read only so that the report can say what a workload would gain.
 _MOST_IDLE_FUNCTIONS = 100
 _MOST_HOT_SPOTS, _LEAST_SHARE = 20, 0.01
+# Those of starting a process, and of a mebibyte.
+_FEWEST_PAGE_FAULTS = 80 + 256
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ def survey(
         original, {name: (file.path, file.declarations) for name, file in sources.files.items()}, sources.originals
     )
     coverage = profiler.coverage()
+    if original.baseline.page_faults < _FEWEST_PAGE_FAULTS:
+        skipped_rules = (*skipped_rules, rules.HEAP)
     offer = _offer(sources, coverage, skipped_rules, end()) if original.baseline.timed else Offer()
     # A small function takes no probe, which would cost more than it does. Its time is its caller's.
     with_edits = {site.group[:2] for site in sources.sites(offer.everything)[0]}

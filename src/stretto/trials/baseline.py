@@ -48,14 +48,18 @@ class Baseline:
     """Of the workloads that are evidence, and did the same both times."""
     tolerance: Tolerance | None = None
     """What other builds are held to. The program must equal itself exactly all the same."""
+    page_faults: int = 0
+    """The most that a timed workload took."""
     _last_accepted: dict[tuple[Workload, Tolerance | None], Behaviour] = field(default_factory=dict)
 
     @classmethod
     def of(cls, testbed: Testbed, build: Build) -> "Baseline":
         with alone_on_host():
             found = {workload: _examined(testbed, build, workload) for workload in testbed.workloads}
-        steady = {workload: behaviour for workload, (_, behaviour) in found.items() if behaviour is not None}
-        return cls(testbed, build, {workload: result for workload, (result, _) in found.items()}, steady)
+        steady = {workload: behaviour for workload, (_, behaviour, _) in found.items() if behaviour is not None}
+        page_faults = max((faults for result, _, faults in found.values() if result.status == "timed"), default=0)
+        results = {workload: result for workload, (result, _, _) in found.items()}
+        return cls(testbed, build, results, steady, page_faults=page_faults)
 
     @property
     def timed(self) -> list[Workload]:
@@ -127,7 +131,7 @@ class Baseline:
         return seconds
 
 
-def _examined(testbed: Testbed, build: Build, workload: Workload) -> tuple[WorkloadResult, Behaviour | None]:
+def _examined(testbed: Testbed, build: Build, workload: Workload) -> tuple[WorkloadResult, Behaviour | None, int]:
     runs = [testbed.run(build, workload)]
     if (flaw := flaw_of(testbed, build, workload, runs[0])) is None:
         runs.append(testbed.run(build, workload))
@@ -138,9 +142,8 @@ def _examined(testbed: Testbed, build: Build, workload: Workload) -> tuple[Workl
         mend = f"Give it a workload of at least {duration(SHORTEST_SECONDS)}"
         flaw = "too_short", f"it takes {duration(seconds)}, which is too short to time. {mend}"
     status, detail = flaw or ("timed", None)
-    return WorkloadResult(
-        workload.name, status, seconds, None if runs[-1].stopped else behaviour.status, detail
-    ), steady
+    result = WorkloadResult(workload.name, status, seconds, None if runs[-1].stopped else behaviour.status, detail)
+    return result, steady, runs[-1].page_faults
 
 
 def _unsteadiness(first: Run, second: Run) -> Flaw | None:

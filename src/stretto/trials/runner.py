@@ -31,6 +31,7 @@ class Run:
     unwritten: Sequence[str] = ()
     """The entries of `outputs` that match no file that it wrote."""
     cpu_seconds: float = 0.0
+    page_faults: int = 0
 
 
 class Runner:
@@ -127,7 +128,8 @@ class Runner:
         stderr = outputs.comparable(b"".join(each.stderr for each in done))
         status = next((each.status for each in done if each.status), 0)
         seconds, cpu_seconds = sum(each.seconds for each in done), sum(each.cpu_seconds for each in done)
-        return Run(Behaviour(status, stdout, stderr, files), seconds, stopped, unwritten, cpu_seconds)
+        page_faults = max((each.page_faults for each in done), default=0)
+        return Run(Behaviour(status, stdout, stderr, files), seconds, stopped, unwritten, cpu_seconds, page_faults)
 
 
 def _started(command: Command) -> Finished:

@@ -49,6 +49,8 @@ mod pieces;
 pub use pieces::*;
 mod first;
 pub use first::*;
+mod heap;
+pub use heap::*;
 
 /// As `collect`, but the iterator runs the loop.
 #[inline]
