@@ -29,6 +29,9 @@ _SMALL |= {
     "STEPS_PER_SPLIT": 0,
     "SUMS_AT_ONCE": 2,
     "MOST_SMALL_STEPS": 30,
+    "PIECE": 3,
+    "BATCH_SAMPLES": 2,
+    "FEWEST_SAMPLES": 2,
 }
 # The harness has no output, library or `main` to edit, so these are compared as whole programs, by their own tests.
 _OF_WHOLE_PROGRAMS = ("buffer_output", "split_ascii", "cache_patterns", "reserve_heap")

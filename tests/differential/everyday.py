@@ -23,5 +23,16 @@ def of_c(dice: random.Random) -> tuple[str, ...]:
     return tuple(_chosen(dice, template).split("// ----\n"))
 
 
+def of_repeats(dice: random.Random) -> tuple[str, str]:
+    """A table of dynamic programming, or a matrix that meets many vectors."""
+    template = Path(__file__).with_name("repeats.template").read_text(encoding="utf-8")
+    helpers, *statements = template.split("// ----\n")
+    body = _chosen(dice, dice.choice(statements))
+    return _chosen(dice, helpers) if re.search(r"\b(layer|best)\(", body) else "", body
+
+
 def _chosen(dice: random.Random, template: str) -> str:
-    return re.sub("«(.*?)»", lambda found: dice.choice(found[1].split("¦")), template, flags=re.DOTALL)
+    """Inner choices first."""
+    while "«" in template:
+        template = re.sub("«([^«»]*)»", lambda found: dice.choice(found[1].split("¦")), template)
+    return template

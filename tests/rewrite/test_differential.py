@@ -17,6 +17,9 @@ pytestmark = pytest.mark.skipif(shutil.which("rustc") is None, reason="needs rus
 
 # The first few nearly always do. The rest keep a change to the grammar from failing a test by bad luck.
 SEEDS = range(16)
+OF_REPEATS = ("pack_matrices", "batch_samples", "vectorize_tables")
+# These have themes and tests of their own.
+APART = {"vectorize_pointers", *OF_REPEATS}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +28,7 @@ def score():
     for seed in SEEDS:
         campaign.run_seed(score, seed)
         # Two at least, for overflow checks off and on.
-        if score.seeds >= 2 and set(score.edits) == set(campaign.EXACT) - {"vectorize_pointers"}:
+        if score.seeds >= 2 and set(score.edits) >= set(campaign.EXACT) - APART:
             break
     return score
 
@@ -43,7 +46,7 @@ def test_no_rule_raises(score):
 
 
 def test_every_rule_fires(score):
-    assert [rule for rule in campaign.EXACT if not score.edits[rule]] == ["vectorize_pointers"]
+    assert [rule for rule in campaign.EXACT if not score.edits[rule] and rule not in APART] == []
 
 
 @pytest.mark.slow
@@ -51,6 +54,14 @@ def test_loops_over_pointers_behave_as_the_originals():
     campaign.run_seed(score := campaign.Score(), 0, themes=["pointers"], only=rules.FOR_UNSAFE_CODE, count=45)
     assert not score.mismatches, campaign.described(score.mismatches[0])
     assert (score.edits["vectorize_pointers"] > 20, score.faults, score.uncompiled) == (True, [], [])
+
+
+@pytest.mark.slow
+def test_tables_and_repeated_products_behave_as_the_originals():
+    only = (*OF_REPEATS, "vectorize_reductions", "vectorize_updates", "use_threads")
+    campaign.run_seed(score := campaign.Score(), 0, themes=["repeats"], only=only, count=20)
+    assert not score.mismatches, campaign.described(score.mismatches[0])
+    assert (set(score.edits) >= set(OF_REPEATS), score.faults, score.uncompiled) == (True, [], [])
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ NEAR_MISSES = sorted(FOLDER.glob("*/unchanged*.rs"))
 FOLLOWED_BY = dict.fromkeys(("borrow_arguments", "lend_results", "borrow_pieces", "build_string"), ("borrow_values",))
 FOLLOWED_BY["lend_pieces"] = ("borrow_items", "borrow_keys")
 FOLLOWED_BY["use_threads"] = ("vectorize_reductions",)
-FOLLOWED_BY |= dict.fromkeys(rules.VARYING, ("vectorize_reductions", "vectorize_updates"))
+FOLLOWED_BY |= dict.fromkeys((*rules.VARYING, "pack_matrices"), ("vectorize_reductions", "vectorize_updates"))
 RUNTIME = "// The runtime.\n"
 RUSTFMT = ["rustfmt", "--edition", "2021"]
 

@@ -115,7 +115,8 @@ def test_tuning_offers_the_others_and_builds_on_those_that_are_kept(tmp_path, wi
 def test_abort_is_declined_where_a_workload_shows_it_and_a_library_gets_no_allocator(tmp_path, always_faster):
     files = {
         "src/main.rs": COUNTING.replace("[&7]);", "[&7]);\n    assert!(counts.is_empty());"),
-        "batuta.toml": 'stretto.rewrite.skip_rules = ["index_maps", "reserve_heap"]\n[[stretto.workloads]]\nstatus = 101\n',
+        "batuta.toml": 'stretto.rewrite.skip_rules = ["index_maps", "reserve_heap"]\n'
+        "[[stretto.workloads]]\nstatus = 101\n",
         "Cargo.toml": FAST_PACKAGE + '[lib]\nname = "both"\npath = "src/main.rs"\n',
     }
     before = sources_of(write(tmp_path, files))

@@ -15,6 +15,7 @@ _CALLED_FOR_BY = {
     "needless_range_loop": r"\bfor (\w+) in [^{]*\.\.[^{]*\{[^@]*\[\1\]",
     "manual_memcpy": r"\bfor (\w+) in [^{]*\{\s*[\w\[\]]+\[\1\] = [\w\[\]]+\[\1\];",
     "assign_op_pattern": r"(?<![\w\]])([\w\[\]]+) = (\1 [-+*/%&|^]|[^;]* [+*&|^] \1;)",
+    "redundant_slicing": r"\bSheet::",
     "len_zero": r"\.len\(\) [=!<>]=? [01]_usize|\b[01]_usize [=!<>]=? [\w.]+\.len\(\)",
 }
 

@@ -8,6 +8,7 @@ CROSSING = (
     "hoist_across_calls",
     "remember_lookups",
     "stop_sums_early",
+    "pack_matrices",
 )
 # Within a stage, one rule's result is another's pattern, so they take turns until none finds more.
 STAGES = (
@@ -36,8 +37,9 @@ STAGES = (
     ),
     ("peel_edges",),
     ("reorder_contractions",),
+    ("batch_samples",),
     ("vectorize_reductions", "vectorize_updates", "vectorize_pointers", "collapse_loops"),
-    ("reorder_sums", "vectorize_loops", "use_threads"),
+    ("reorder_sums", "vectorize_tables", "vectorize_loops", "use_threads"),
     ("constant_tables", "hoist_invariants", "reuse_results", "reserve_capacity"),
     ("tabulate_work", "join_parts"),
     ("slice_rows",),
@@ -76,6 +78,7 @@ RELAXED = ("reorder_contractions", "reorder_sums", "fuse_multiply_add")
 # These can take over the loops of the helpers that a function calls.
 _INLINING = (
     "reorder_contractions",
+    "batch_samples",
     "vectorize_reductions",
     "vectorize_updates",
     "reorder_sums",
@@ -85,10 +88,10 @@ _INLINING = (
 # What these save is time in the helpers.
 THROUGH_CALLS = (*_INLINING, "hoist_invariants", "reuse_results", "constant_tables", *CACHES, HEAP)
 # These add a module of kernels to the file, and leave the loops that they stand for to be fallen back on.
-SIMD = (*_INLINING, "vectorize_loops", "vectorize_pointers", "collapse_loops")
+SIMD = (*_INLINING, "vectorize_loops", "vectorize_tables", "vectorize_pointers", "collapse_loops")
 # These do not lean on the borrow checker, and change no address.
 FOR_UNSAFE_CODE = ("vectorize_pointers", "use_threads")
-NEED_SIMD = (*SIMD, "widen_loops")
+NEED_SIMD = (*SIMD, "pack_matrices", "widen_loops")
 # A function inside another gets only these, since nothing outside could name it or what it uses.
 LOCAL = tuple(name for name in NAMES if name not in (*CROSSING, *SIMD))
 BEFORE_SIMD = NAMES[: NAMES.index(SIMD[0])]

@@ -16,7 +16,7 @@ WRITTEN_BY_RULES = frozenset(
         *("clear", "finish", "has", "or_insert_with", "pop_back", "pop_front", "push_back", "push_front", "resize"),
         *("found_in", "renew", "compiled", "contains", "iter_mut", "zip", "sort_unstable", "unwrap", "unwrap_or_else"),
         *("take", "tabled", "tabled_copy", "tabled_text", "into_owned", "to_bits", "as_ref", "sum", "saturating_add"),
-        *("reserve", "reverse", "ok_or_else", "into_entries", "into_keys"),
+        *("reserve", "reverse", "ok_or_else", "into_entries", "into_keys", "place_for"),
     )
 )
 

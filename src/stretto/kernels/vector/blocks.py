@@ -4,7 +4,6 @@ The shape is one loop that carries one number, and whose step sees the row throu
 another. Either may be any expression, since it is worked out as it is packed.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stretto.kernels.vector import in_place, printing, sums, terms
@@ -40,21 +39,38 @@ class Product:
 
 
 def as_product(kernel: Kernel) -> Product | None:
-    loops, row, lane = kernel.trace.loops, kernel.row, kernel.lane
-    if row is None or len(loops) != 1 or len(loops[0].carried) != 1 or len(kernel.outputs) != 1:
+    if kernel.row is None or (found := _product(kernel, kernel.row)) is None:
+        return None
+    return found if not kernel.targets or _can_stay_in_place(kernel, found.carried, found.row) else None
+
+
+def with_one_row(kernel: Kernel, row: Loop) -> Product | None:
+    """For a kernel without rows."""
+    found = _product(kernel, row)
+    return found if found and has_plain_lines(found) else None
+
+
+def has_plain_lines(product: Product) -> bool:
+    """Whether neither an operand nor a check needs the running total."""
+    in_lines = terms.reached([product.left, product.right, *product.kernel.trace.checks])
+    return all(term.op != "carried" for term in in_lines)
+
+
+def _product(kernel: Kernel, row: Loop) -> Product | None:
+    loops, lane = kernel.trace.loops, kernel.lane
+    if len(loops) != 1 or len(loops[0].carried) != 1 or len(kernel.outputs) != 1:
         return None
     loop, carried = loops[0], loops[0].carried[0]
     if any({loop, row, lane} <= check.depends for check in kernel.trace.checks):
         return None
-    operands = _operands(carried.following, carried.current, {row, lane})
+    operands = _operands(carried.following, carried.current, set(kernel.trace.axes))
     lefts, rights = ({each.key: each for each in operands if (lane in each.depends) == side} for side in (False, True))
     if len(lefts) != 1 or len(rights) != 1:
         return None
     (left,), (right,) = lefts.values(), rights.values()
     is_separate = row not in right.depends
     is_one_type = len({each.kind.name for each in (left, right, carried.current, *kernel.outputs)}) == 1
-    is_product = is_separate and is_one_type and (not kernel.targets or _can_stay_in_place(kernel, carried, row))
-    return Product(kernel, row, loop, left, right) if is_product else None
+    return Product(kernel, row, loop, left, right) if is_separate and is_one_type else None
 
 
 def _can_stay_in_place(kernel: Kernel, carried: Carried, row: Loop) -> bool:
@@ -81,10 +97,9 @@ def _operands(term: Term, current: Term, axes: set[Loop]) -> list[Term]:
 class Blocks:
     """`setup` runs once, and `lines()` and `step()` add to it."""
 
-    def __init__(self, product: Product, names: Names, inputs: Mapping[Term, str]) -> None:
-        self._product, self._names = product, names
-        self.setup = printing.Setup(names, inputs)
-        self._counters = {loop: names.fresh(loop.name) for loop in (*product.kernel.trace.axes, product.loop)}
+    def __init__(self, product: Product, names: Names, setup: printing.Setup) -> None:
+        self._product, self._names, self.setup = product, names, setup
+        self._counters = {loop: names.fresh(loop.name) for loop in (product.kernel.lane, product.row, product.loop)}
         self._first, self._values, self._place = map(names.fresh, ("first", "values", "place"))
 
     def lines(self, *, fills: bool = True, checks: bool = True) -> str:
@@ -100,7 +115,8 @@ class Blocks:
         wanted: dict[str, list[Term]] = {name: [] for name in shapes}
         for check in product.kernel.trace.checks if checks else ():
             if not terms.is_trivial(check):
-                line = "finish" if loop not in check.depends else "left" if row in check.depends else "right"
+                is_left = row in check.depends if product.kernel.row else lane not in check.depends
+                line = "finish" if loop not in check.depends else "left" if is_left else "right"
                 wanted[line].append(check)
         fields = []
         for name, (across, along, value) in shapes.items():

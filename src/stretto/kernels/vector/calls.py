@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from stretto.kernels.vector import memory, numbers, streams, terms
+from stretto.kernels.vector import memory, numbers, packs, streams, terms
 from stretto.kernels.vector.inputs import NUMBERS
 from stretto.kernels.vector.terms import Kind, Term
 from stretto.kernels.vector.trace import Trace
@@ -150,7 +150,8 @@ def _inlined(lifter: "Lifter", node: Syntax, callees: list[Item]) -> Value:
         if is_lent and "mut" in own and not isinstance(receiver, Memory | Outer):
             raise DeclinedError("it lends out a variable to be changed")
         arguments.append(memory.referenced(receiver) if is_lent else memory.copied(trace, receiver))
-    return run_in_place(lifter, callee, arguments + [lifter.value(argument) for argument in node.arguments])
+    arguments += [lifter.value(argument) for argument in node.arguments if not packs.is_added(argument)]
+    return run_in_place(lifter, callee, arguments)
 
 
 def run_in_place(lifter: "Lifter", callee: Item, arguments: list[Value], *, is_indexer: bool = False) -> Value:
@@ -166,6 +167,7 @@ def run_in_place(lifter: "Lifter", callee: Item, arguments: list[Value], *, is_i
     ):
         raise DeclinedError(f"it calls `{callee.name}`, which a kernel cannot hold")
     parameters = [part for part in function.root["parameters"].children if part.kind.endswith("parameter")]
+    parameters = [each for each in parameters if not packs.is_added(each)]
     checks, loops = len(trace.checks), trace.loops_begun
     inner, before = type(lifter)(trace, function, lifter.depth + 1), set(trace.variables)
     for parameter, argument in zip(parameters, arguments, strict=True):

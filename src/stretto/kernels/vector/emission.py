@@ -5,12 +5,25 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from stretto.kernels import offload
-from stretto.kernels.vector import blocks, collapsing, convolutions, in_place, printing, sums, terms
+from stretto.kernels.vector import (
+    blocks,
+    collapsing,
+    convolutions,
+    in_place,
+    module,
+    packing,
+    printing,
+    stretches,
+    sums,
+    terms,
+)
 from stretto.kernels.vector.blocks import Blocks, Product
 from stretto.kernels.vector.collapsing import DenseWork
 from stretto.kernels.vector.convolutions import Convolution, Convolving
 from stretto.kernels.vector.kernel import Kernel
+from stretto.kernels.vector.packing import Packable
 from stretto.kernels.vector.printing import Printer
+from stretto.kernels.vector.recurrences import Recurrence
 from stretto.kernels.vector.runs import Runs
 from stretto.kernels.vector.signature import Form, Lifted, Signature, inputs_of
 from stretto.kernels.vector.single import Single
@@ -37,8 +50,16 @@ class Written:
     """Suffixes for the literals whose types the kernel takes on trust."""
 
 
-def write(function: Function, kernel: Kernel) -> Written:
+def write(function: Function, kernel: Kernel, statement: Syntax | None = None) -> Written:
+    """It is called just before `statement`, where a place may have been lent for a packed matrix."""
+    packable = packing.as_packable(kernel)
+    place = packing.place_lent_before(statement, packable) if statement and packable else None
+
     def forms() -> Iterator[tuple[set[str], Form]]:
+        if packable and place:
+            packed = _packed(function, packable, place)
+            yield set(), replace(packed, body=_either(kernel, packed, _tiled(function, kernel), "packed", "tiled").body)
+            return
         yield set(), _tiled(function, kernel)
         if (product := blocks.as_product(kernel)) is not None:
             yield {BLOCKED}, _blocked(function, product)
@@ -56,7 +77,7 @@ def write(function: Function, kernel: Kernel) -> Written:
         yield from (wide := list(forms()))
         if kernel.row is not None:
             narrow = _tiled(function, kernel, lanes=1)
-            yield from ((rules | {NARROW}, _either(kernel, narrow, form)) for rules, form in wide)
+            yield from ((rules | {NARROW}, _either(kernel, narrow, form, "narrow", "wide")) for rules, form in wide)
 
     def with_small_ones() -> Iterator[tuple[set[str], Form]]:
         yield from (large := list(with_narrow_ones()))
@@ -64,7 +85,7 @@ def write(function: Function, kernel: Kernel) -> Written:
             small = _small(function, product, dense)
             yield from ((rules | {SMALL}, _first_of("small", small, form)) for rules, form in large)
 
-    return _in_every_form(function, kernel, with_small_ones)
+    return in_every_form(function, kernel, with_small_ones)
 
 
 def _first_of(name: str, first: Form, other: Form) -> Form:
@@ -73,18 +94,21 @@ def _first_of(name: str, first: Form, other: Form) -> Form:
     return replace(other, body=[*tried, *other.body])
 
 
-def _either(kernel: Kernel, narrow: Form, wide: Form) -> Form:
-    """Where the narrow one gives up, so does the wide one."""
+def _either(kernel: Kernel, first: Form, other: Form, name: str, other_name: str) -> Form:
     if kernel.targets:
-        return _first_of("narrow", narrow, wide)
-    body = ["let narrow = || {", *narrow.body, "};", "let wide = || {", *wide.body, "};"]
-    body.append("narrow().map(Either::Narrow).or_else(|| wide().map(Either::Wide))")
-    return replace(wide, body=body)
+        return _first_of(name, first, other)
+    body = [f"let {name} = || {{", *first.body, "};", f"let {other_name} = || {{", *other.body, "};"]
+    body.append(f"{name}().map(Either::Special).or_else(|| {other_name}().map(Either::Usual))")
+    return replace(other, body=body)
 
 
 def write_single(function: Function, single: Single, site: Syntax, appended_to: Syntax | None) -> Written:
     least = "FEWEST_IN_ROW" if any(loops.repeaters(function, site)) else "FEWEST_STEPS"
-    return _in_every_form(function, single, lambda: [(set(), _over_runs(function, single, least, appended_to))])
+    return in_every_form(function, single, lambda: [(set(), _over_runs(function, single, least, appended_to))])
+
+
+def write_recurrence(function: Function, recurrence: Recurrence) -> Written:
+    return in_every_form(function, recurrence, lambda: [(set(), stretches.form_of(function, recurrence))])
 
 
 def write_collapsed(function: Function, lifted: Single | DenseWork) -> Written:
@@ -93,10 +117,10 @@ def write_collapsed(function: Function, lifted: Single | DenseWork) -> Written:
             return _transposing(function, lifted)
         return _over_runs(function, lifted, "FEWEST_IN_NEST", None)
 
-    return _in_every_form(function, lifted, lambda: [(set(), form())])
+    return in_every_form(function, lifted, lambda: [(set(), form())])
 
 
-def _in_every_form(function: Function, lifted: Lifted, forms: Callable[[], Iterable[tuple[set[str], Form]]]) -> Written:
+def in_every_form(function: Function, lifted: Lifted, forms: Callable[[], Iterable[tuple[set[str], Form]]]) -> Written:
     """They are all called in the same way."""
     exact = list(forms())
     definitions = {frozenset(rules): form.definition() for rules, form in exact}
@@ -129,7 +153,7 @@ def _tiled(function: Function, kernel: Kernel, convolution: Convolution | None =
 def _blocked(function: Function, product: Product, offload_line: str | None = None) -> Form:
     kernel = product.kernel
     signature, output = Signature(function, kernel), kernel.outputs[0].kind.name
-    writer = Blocks(product, signature.names, signature.parameters | signature.shared)
+    writer = Blocks(product, signature.names, printing.Setup(signature.names, signature.parameters | signature.shared))
     plan = [*_plan(kernel, writer.setup.printer()), f"let lines = {writer.lines(checks=not kernel.targets)};"]
     planned = f"Blocks::<_, _, {product.tile_rows}, LANES, {{ 4 * LANES }}>::planned(plan, lines, {writer.step()})?"
     plan += [offload_line] if offload_line else []
@@ -151,9 +175,29 @@ def _blocked(function: Function, product: Product, offload_line: str | None = No
     return signature.of_nest([f"const LANES: usize = {kernel.lanes};", *writer.setup.lines, *plan, *work], output)
 
 
+def _packed(function: Function, packable: Packable, place: str) -> Form:
+    product, kernel = packable.product, packable.product.kernel
+    signature, output = Signature(function, kernel), kernel.outputs[0].kind.name
+    writer = Blocks(product, signature.names, printing.Setup(signature.names, signature.parameters | signature.shared))
+    printer = writer.setup.printer()
+    shape = ", ".join(printing.as_bits(each, printer) for each in packable.shape)
+    key = f'("{module.kernel_name(function)}", &[{shape}])'
+    work = [
+        *_plan(kernel, printer),
+        f"let lines = {writer.lines()};",
+        f"let found = packed_product::<_, LANES>(plan, pack_place, {key}, lines, {writer.step()})?;",
+    ]
+    ending = ["Some(Computed(found.into_iter()))"]
+    if kernel.targets:
+        target = printing.place(kernel.targets[0], writer.setup.printer({kernel.lane: "lane"}), signature.parameters)
+        ending = ["for (lane, found) in found.into_iter().enumerate() {", f"{target} = found;", "}", "Some(())"]
+    body = [f"const LANES: usize = {packable.lanes};", "pack_place?;", *writer.setup.lines, *work, *ending]
+    return signature.of_nest(body, output, ("pack_place: PackPlace", place))
+
+
 def _small(function: Function, product: Product, dense: DenseWork) -> Form:
     signature = Signature(function, product.kernel)
-    writer = Blocks(product, signature.names, signature.parameters)
+    writer = Blocks(product, signature.names, printing.Setup(signature.names, signature.parameters))
     call = f"small_product({_dense_arguments(dense, writer.setup, signature)}, {writer.step()})"
     return signature.around([*writer.setup.lines, call], "()")
 

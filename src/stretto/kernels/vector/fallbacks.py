@@ -1,6 +1,7 @@
 """Keeps the original code behind a kernel's call, for where the kernel gives up."""
 
 from stretto.kernels.vector import module
+from stretto.kernels.vector.ahead import Around
 from stretto.kernels.vector.emission import Written
 from stretto.rust import edits
 from stretto.rust.edits import Replacement
@@ -17,6 +18,35 @@ def behind(function: Function, site: Syntax, written: Written, assigned: list[Bi
     if site.kind in tree.LOOPS and not assigned:
         return [warning, *written.pinned, *_wrapped(function, site, f"if {written.call}.is_none()")]
     return [warning, *written.pinned, *taken_from(function, site, written.call, assigned)]
+
+
+def behind_pushes(function: Function, loop: Syntax, written: Written, onto: str) -> list[Replacement]:
+    """For a kernel that gives what the loop would push."""
+    value = function.fresh_name("ready")
+    warning = edits.lines_before(function, tree.statement_of(loop), WARNING)._replace(kernel=written.definitions)
+    test = f"if let Some({value}) = {written.call}"
+    return [warning, *written.pinned, *_wrapped(function, loop, test, f"{onto}.extend({value});")]
+
+
+def ahead_of(
+    function: Function, openings: list[tuple[Around, str]], source: str, written: Written
+) -> tuple[list[Replacement], list[Replacement]]:
+    """Calls the kernel before some loops, and starts each one's body with a statement. They come innermost first.
+
+    Gives what goes before the edits inside the loops, and what goes after those.
+    """
+    statement = tree.statement_of(openings[-1][0].node)
+    call = edits.lines_before(function, statement, WARNING, f"let mut {source} = {written.call};")
+    starts, ends = [call._replace(kernel=written.definitions)], list[Replacement]()
+    for each, opening in reversed(openings):
+        if each.body.kind == "block" and each.body.children[0].kind != "label":
+            starts.append(edits.lines_before(function, each.body.children[0], opening))
+        else:
+            starts.append(edits.before(each.body, f"{{ {opening} "))
+            ends.insert(0, edits.after(each.body, " }"))
+    if tree.statements_after(statement):  # or its loans would last to the end of the block
+        ends.append(edits.after(statement, f"\n{function.indent_at(statement)}std::mem::drop({source});"))
+    return starts, ends
 
 
 def taken_from(function: Function, site: Syntax, option: str, assigned: list[Binding]) -> list[Replacement]:

@@ -13,6 +13,8 @@ from stretto.rust.exact.tree import Syntax
 from stretto.rust.exact.types import Type
 
 NUMBERS = (types.NUMBERS - {"i128", "u128"}) | {"bool"}
+# A kernel only reads characters, to compare them.
+READABLE = NUMBERS | {"char"}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Inputs:
         return Changing(tuple(Term("hint", terms.USIZE, (length,)) for length in lengths))
 
     def number(self, outer: Outer) -> Term:
-        if outer.type.referent.name not in NUMBERS:
+        if outer.type.referent.name not in READABLE:
             raise DeclinedError(f"`{outer.place.name}` is not known to be a number or a list of numbers")
         if self._is_changing(outer.place):
             raise DeclinedError(f"`{outer.place.name}` changes from one output to the next")
@@ -65,7 +67,7 @@ class Inputs:
             innermost = held = found.referent
             while innermost.name in types.SEQUENCES:
                 innermost = innermost.argument()
-            if innermost.name not in NUMBERS and not self._can_name(innermost):
+            if innermost.name not in READABLE and not self._can_name(innermost):
                 raise DeclinedError(f"`{argument}` is not known to be a number or a list of numbers")
             numbers = Kind(innermost.name)
             term = Term("input", numbers if innermost is held else Kind(terms.SEQUENCE), name=name or argument)

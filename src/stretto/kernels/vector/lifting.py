@@ -2,8 +2,8 @@
 
 import re
 
-from stretto.kernels.vector import calls, memory, numbers, streams, terms
-from stretto.kernels.vector.inputs import NUMBERS
+from stretto.kernels.vector import calls, memory, numbers, packs, streams, terms
+from stretto.kernels.vector.inputs import NUMBERS, READABLE
 from stretto.kernels.vector.terms import Kind, Term
 from stretto.kernels.vector.trace import Trace
 from stretto.kernels.vector.values import UNIT, Changing, Closure, Memory, Never, Outer, Present, Unknown, Value
@@ -88,12 +88,17 @@ class Lifter:
                 # A negative index becomes one that no list has, so its check fails.
                 sequence, index = self.place(access.base), terms.cast(self.number(access.index), terms.USIZE)
                 return memory.loaded(trace, memory.element(trace, sequence, index))
+            case "block" if (access := accesses.lookup_at(self.function, node)) is not None:
+                sequence, index = self.place(access.base), terms.cast(self.number(access.index), terms.USIZE)
+                return Present(memory.loaded(trace, memory.element(trace, sequence, index)))
             case "block" if not any(part.kind == "label" for part in node.children):
                 return self._statements(node, tree.statements(node))
         return self.statement(node)
 
     def statement(self, node: Syntax) -> Value:
         match node.kind:
+            case "let_declaration" if packs.is_added(node):
+                pass
             case "let_declaration" if not node.get("alternative"):
                 self.bind(node["pattern"], self.annotated(self._first_value(node), node.get("type")))
             case "assignment_expression" if node["right"].kind == "array_expression" and not node["right"].get(
@@ -281,7 +286,12 @@ class Lifter:
         return Term("literal", kind, text=f"{digits.rstrip('.')}.0" if is_whole else digits)
 
     def _binary(self, node: Syntax) -> Value:
-        left = self.number(node["left"])
+        first = self.place(node["left"])
+        if isinstance(first, Present) and node.name in ("==", "!="):
+            if not isinstance(second := self.place(node["right"]), Present):
+                raise DeclinedError("it compares an `Option` that a kernel cannot follow")
+            return terms.binary(node.name, *(memory.number(self.trace, each.inner) for each in (first, second)))
+        left = memory.number(self.trace, first)
         if node.name not in ("&&", "||"):
             return numbers.operate(self.trace, node.name, left, self.number(node["right"]))
         needed = left if node.name == "&&" else terms.negation(left)
@@ -338,7 +348,7 @@ def _settle(value: Value, written: types.Type) -> None:
             _settle(part, own)
     elif isinstance(value, Present) and held.name in ("Option", "Result"):
         _settle(value.inner, held.argument())
-    elif isinstance(value, Term) and held.name in NUMBERS:
+    elif isinstance(value, Term) and held.name in READABLE:
         value.kind.join(Kind(held.name))
     elif isinstance(value, Memory | Outer):
         names = {value.type.referent.name, held.name}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from stretto.kernels.vector import terms
-from stretto.kernels.vector.inputs import NUMBERS
+from stretto.kernels.vector.inputs import READABLE
 from stretto.kernels.vector.terms import Kind, Term
 from stretto.kernels.vector.trace import Trace
 from stretto.kernels.vector.values import Changing, Memory, Outer, Unknown, Value
@@ -25,7 +25,7 @@ def number(trace: Trace, value: Value) -> Term:
         return value
     if isinstance(value, Outer):
         return trace.inputs.number(value)
-    if isinstance(value, Memory) and value.type.name in NUMBERS:
+    if isinstance(value, Memory) and value.type.name in READABLE:
         return trace.read(value)
     raise _declined(value, "it computes with something other than numbers")
 
@@ -36,7 +36,7 @@ def loaded(trace: Trace, value: Value) -> Value:
         raise DeclinedError(value.reason)
     if not isinstance(value, Memory | Outer) or value.is_reference:
         return value
-    if value.type.referent.name in NUMBERS:
+    if value.type.referent.name in READABLE:
         return number(trace, value)
     if not trace.inputs.function.types.is_plain(value.type.referent):
         raise DeclinedError("it copies a value that is not known to be plain data")
@@ -93,7 +93,7 @@ def member(trace: Trace, value: Value, name: str) -> Value:
 def _item(trace: Trace, holder: Memory, operands: tuple[Term, ...], fields: str, found: Type) -> Memory:
     if found.name in types.OPEN_NUMBERS:
         kind = trace.inputs.all[terms.root_of(operands[0])].innermost
-    elif found.name in NUMBERS:
+    elif found.name in READABLE:
         kind = Kind(found.name)
     elif found.name in types.SEQUENCES:
         kind = Kind(terms.SEQUENCE)

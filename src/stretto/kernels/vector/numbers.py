@@ -43,7 +43,7 @@ def negated(trace: Trace, operand: Term) -> Term:
 
 def call(trace: Trace, name: str, receiver: Term, arguments: list[Term]) -> Term:
     table = _OF_FLOATS if receiver.kind.is_float else _OF_INTEGERS if receiver.kind.is_integer else {}
-    may_be_constant = name in _OF_LIBM and not any(term.op == "item" for term in terms.reached([receiver]))
+    may_be_constant = name in _OF_LIBM and not _is_of_data(receiver)
     if table.get(name) == len(arguments) and not may_be_constant:
         for argument in arguments:
             receiver.kind.join(argument.kind)
@@ -57,6 +57,12 @@ def call(trace: Trace, name: str, receiver: Term, arguments: list[Term]) -> Term
         arguments[0].kind.join(Kind("i32" if name == "powi" else "u32"))
         return operate(trace, "*", receiver, receiver)
     raise DeclinedError(f"it calls `{name}`, which a kernel cannot")
+
+
+def _is_of_data(term: Term) -> bool:
+    loops = (each.loop for each in terms.reached([term]) if each.op == "result" and each.loop)
+    steps = [each.following for loop in loops for each in loop.carried if len(loop.carried) == 1]
+    return any(each.op == "item" for each in terms.reached([term, *steps]))
 
 
 def require_wrapping(trace: Trace) -> None:

@@ -25,7 +25,8 @@ _RESERVED = (
     "each front grown is_spread next_row next_value nonzero pack require run trips widest window from_fn "
     "starts outputs has_fma gathered added_up rows_within rows_among convolved ready copy_to_slots "
     "with_helpers wait_briefly fetch_early sizes operands order throughout steps_in in_rows narrow wide "
-    "small small_product transpose_into"
+    "small small_product transpose_into packed tiled pack_place packed_product "
+    "new_row stretches_of value_before in_order by_scan scoring passed samples in_batches comes_later is_outside"
 )
 
 
@@ -191,6 +192,13 @@ def place(term: Term, printer: Printer, parameters: Mapping[Term, str]) -> str:
         printer.receiver(each) if term.op == "part" else printer.text(each) for each in term.operands[1:]
     )
     return f"{place(term.operands[0], printer, parameters)}[{subscript}]{term.text}"
+
+
+def as_bits(number: Term, printer: Printer) -> str:
+    """As a `u64` that differs wherever the number does."""
+    text, name = printer.receiver(number), number.kind.name
+    text += ".to_bits()" * number.kind.is_float
+    return text if name in ("u64", "f64") else f"{text} as u64"
 
 
 def tuple_of(parts: Iterable[str]) -> str:

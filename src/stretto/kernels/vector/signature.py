@@ -54,12 +54,12 @@ class Signature:
         }
         """What the threads of a nest read in place of the lists that it is going to write to."""
 
-    def of_nest(self, body: list[str], output: str) -> Form:
+    def of_nest(self, body: list[str], output: str, *extra: tuple[str, str]) -> Form:
         threads = ("threads: usize", f"{module.path_from(self._function)}::{module.ONE_THREAD}")
         if not self._changed:
-            return self.around(body, f"impl Outputs<Value = {output}> + 'a", threads, lifetime="'a")
+            return self.around(body, f"impl Outputs<Value = {output}> + 'a", *extra, threads, lifetime="'a")
         loans = [f"let {name} = &*{self.parameters[term]};" for term, name in self.shared.items()]
-        return self.around([*loans, *body], "()", threads)
+        return self.around([*loans, *body], "()", *extra, threads)
 
     def around(self, body: list[str], returned: str, *extra: tuple[str, str], lifetime: str = "") -> Form:
         """Each of `extra` is one more parameter, and the argument for it."""

@@ -7,27 +7,20 @@ Sound if the value is plain data, and the crate's `py_mul` is one that is known 
 
 from collections.abc import Iterator
 
-from stretto.rust import edits, prelude
+from stretto.rust import edits
 from stretto.rust.edits import DeclinedError, Replacement
+from stretto.rust.exact import repetition
 from stretto.rust.exact.function import Function
 from stretto.rust.exact.tree import Syntax
 
-# What `py_mul` calls, which the crate could have given another meaning.
-_CALLED = ("iter", "cloned", "cycle", "take", "flat_map", "len", "collect")
-
 
 def sites(function: Function) -> Iterator[Syntax]:
-    for node in function.nodes:
-        made = node["receiver"] if node.calls("py_mul") and len(node.arguments) == 1 else None
-        is_list = made is not None and made.kind == "macro" and made.name == "vec" and len(made.children) == 1
-        if is_list and "vec" not in function.package.macros:
-            yield node
+    return (node for node in function.nodes if repetition.is_written_at(function, node))
 
 
 def rewrite(function: Function, site: Syntax) -> list[Replacement]:
-    value, count, callees = site["receiver"].children[0], site.arguments[0], function.type_of.callees(site)
-    is_known = bool(callees) and all(prelude.repeats_list(each.node.text or b"") for each in callees)
-    if not is_known or any(map(function.type_of.may_be_shadowed, _CALLED)):
+    value, count = site["receiver"].children[0], site.arguments[0]
+    if not repetition.only_repeats(function, site):
         raise DeclinedError("the source does not show that `py_mul` only repeats the list")
     if not function.types.is_plain(function.type_of(value)):
         raise DeclinedError("the value is not known to be plain data")

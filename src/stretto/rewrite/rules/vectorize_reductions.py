@@ -28,32 +28,32 @@ from stretto.rust.exact.tree import Syntax
 
 def sites(function: Function) -> Iterator[Syntax]:
     """Outer ones first. Later ones come before earlier ones, since they may need to run those too."""
-    found = [node for node in function.nodes if _reduces(function, node) and not fallbacks.holds(function, node)]
+    found = [node for node in function.nodes if reduces(function, node) and not fallbacks.holds(function, node)]
     for node in sorted(found, key=lambda node: (-node.end, node.start)):
         if not module.is_mentioned(node) and ahead.loops_around(function, node):
             yield node
 
 
-def _reduces(function: Function, node: Syntax) -> bool:
+def reduces(function: Function, node: Syntax) -> bool:
     if node.kind in tree.LOOPS:
         counted = counting(function, node)
         written = (use for use in node.walk() if uses.mode(function, use) == "write" and function.binding(use))
         outer = set(function.free_variables(node)) - {counted.counter if counted else None}
         return any(function.binding(use) in outer and function.type_of(use).name in types.NUMBERS for use in written)
     if node.kind == "try_expression" or node.calls(*library.UNWRAPS):
-        return _calls_a_loop(function, node.children[0]) and function.type_of(node).name in types.NUMBERS
+        return calls_a_loop(function, node.children[0]) and function.type_of(node).name in types.NUMBERS
     return node.calls(*streams.REDUCTIONS[:3]) or (
-        _calls_a_loop(function, node) and function.type_of(node).name in types.NUMBERS
+        calls_a_loop(function, node) and function.type_of(node).name in types.NUMBERS
     )
 
 
-def _calls_a_loop(function: Function, node: Syntax, depth: int = 2) -> bool:
+def calls_a_loop(function: Function, node: Syntax, depth: int = 2) -> bool:
     callees = function.type_of.callees(node) if node.kind in ("call_expression", "method_call") else []
     if len(callees) != 1 or not callees[0].is_users or callees[0].node.has_error:
         return False
     helper = analysed(function.package, callees[0])
     return any(
-        part.kind in tree.LOOPS or part.calls(*streams.REDUCTIONS) or (depth and _calls_a_loop(helper, part, depth - 1))
+        part.kind in tree.LOOPS or part.calls(*streams.REDUCTIONS) or (depth and calls_a_loop(helper, part, depth - 1))
         for part in helper.nodes
     )
 
@@ -65,7 +65,7 @@ def rewrite(function: Function, site: Syntax) -> list[Replacement]:
             return _rewritten(function, site, around, *ahead.lift(function, site, around))
         except DeclinedError:
             if len(around) == 1:
-                if any(inner is not site and _reduces(function, inner) for inner in site.walk()):
+                if any(inner is not site and reduces(function, inner) for inner in site.walk()):
                     return []  # the inner one has its turn
                 raise
             around = around[:1]
@@ -94,30 +94,15 @@ def _only_pushed_onto(function: Function, loop: Syntax, site: Syntax, assigned: 
 def _rewritten(
     function: Function, site: Syntax, around: list[Around], kernel: Kernel, assigned: list[Binding]
 ) -> list[Replacement]:
-    written, path = emission.write(function, kernel), module.path_from(function)
+    statement = tree.statement_of(around[-1].node)
+    written, path = emission.write(function, kernel, statement), module.path_from(function)
     stem = assigned[0].name if len(assigned) == 1 else "sum"
     source, ready = function.fresh_name(f"{stem}_ahead"), function.fresh_name(f"{stem}_ready")
-    statement = tree.statement_of(around[-1].node)
     openings = [f"let {ready} = {path}::next_value(&mut {source});", f"{path}::next_row(&mut {source});"]
-    starts = [edits.lines_before(function, statement, fallbacks.WARNING, f"let mut {source} = {written.call};")]
-    ends: list[Replacement] = []
-    for each, opening in reversed(list(zip(around, openings, strict=False))):
-        if each.body.kind == "block" and each.body.children[0].kind != "label":
-            starts.append(edits.lines_before(function, each.body.children[0], opening))
-        else:
-            starts.append(edits.before(each.body, f"{{ {opening} "))
-            ends.insert(0, edits.after(each.body, " }"))
+    starts, ends = fallbacks.ahead_of(function, list(zip(around, openings, strict=False)), source, written)
     is_blocked = frozenset([emission.BLOCKED]) in written.definitions
     if is_blocked and (pushed := _only_pushed_onto(function, around[0].node, site, assigned)) is not None:
         lent = pushed.text if function.type_of(pushed).is_reference else f"&mut {pushed.text}"
         starts.append(edits.before(around[0].source, f"{path}::push_ready("))
         ends.insert(0, edits.after(around[0].source, f", &mut {source}, {lent})"))
-    if tree.statements_after(statement):  # or its loans would last to the end of the block
-        ends.append(edits.after(statement, f"\n{function.indent_at(statement)}std::mem::drop({source});"))
-    return [
-        starts[0]._replace(kernel=written.definitions),
-        *starts[1:],
-        *written.pinned,
-        *fallbacks.taken_from(function, site, ready, assigned),
-        *ends,
-    ]
+    return [*starts, *written.pinned, *fallbacks.taken_from(function, site, ready, assigned), *ends]

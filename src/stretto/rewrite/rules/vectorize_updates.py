@@ -35,7 +35,7 @@ def rewrite(function: Function, nest: Syntax) -> list[Replacement]:
     try:
         if (kernel := in_place.lift(function, nest)) is None:
             return []
-        written = emission.write(function, kernel)
+        written = emission.write(function, kernel, tree.statement_of(nest))
     except DeclinedError:
         has_inner = any(inner is not nest and _is_nest(function, inner) for inner in nest.walk())
         if has_inner or not any(in_place.is_stored(function, part) for part in nest.walk()):

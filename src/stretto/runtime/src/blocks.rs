@@ -43,14 +43,14 @@ impl Lines<'_, ()> {
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Aligned<T>(T);
+pub struct Aligned<T>(pub T);
 
 /// Working memory with whatever it last held. Fresh pages would cost a small product a third of its time.
-struct Spare<T: Send + 'static>(Vec<T>);
+pub struct Spare<T: Send + 'static>(pub Vec<T>);
 static SPARES: Mutex<Vec<Box<dyn std::any::Any + Send>>> = Mutex::new(Vec::new());
 
 impl<T: Copy + Send> Spare<T> {
-    fn of_length(length: usize, filler: T) -> Self {
+    pub fn of_length(length: usize, filler: T) -> Self {
         let kept = SPARES.lock().ok().and_then(|mut spares| {
             let place = spares.iter().rposition(|spare| spare.is::<Vec<T>>())?;
             spares.remove(place).downcast().ok()
@@ -94,7 +94,11 @@ impl<
         require(plan.is_worth_it(L) && plan.columns <= MOST_IN_BAND)?;
         // The last column goes first, so that no memory is taken for ones that are not there.
         (lines.right)(0, plan.columns - 1, &mut [T::default()])?;
-        Some(Self { plan, lines, step })
+        Some(Self::of(plan, lines, step))
+    }
+
+    pub fn of(plan: Plan, lines: Lines<'a, T>, step: F) -> Self {
+        Self { plan, lines, step }
     }
 
     pub fn in_bands(self) -> impl Outputs<Value = T> + 'a

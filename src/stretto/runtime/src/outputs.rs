@@ -15,10 +15,10 @@ pub trait Outputs {
     }
 }
 
-/// Those of whichever form of a kernel suits the number of columns.
+/// Those of whichever form of a kernel suits the call.
 pub enum Either<N, W> {
-    Narrow(N),
-    Wide(W),
+    Special(N),
+    Usual(W),
 }
 
 impl<N: Outputs, W: Outputs<Value = N::Value>> Outputs for Either<N, W> {
@@ -27,30 +27,30 @@ impl<N: Outputs, W: Outputs<Value = N::Value>> Outputs for Either<N, W> {
     #[inline]
     fn begin_row(&mut self) -> Option<()> {
         match self {
-            Either::Narrow(own) => own.begin_row(),
-            Either::Wide(own) => own.begin_row(),
+            Either::Special(own) => own.begin_row(),
+            Either::Usual(own) => own.begin_row(),
         }
     }
 
     #[inline]
     fn take_value(&mut self) -> Option<N::Value> {
         match self {
-            Either::Narrow(own) => own.take_value(),
-            Either::Wide(own) => own.take_value(),
+            Either::Special(own) => own.take_value(),
+            Either::Usual(own) => own.take_value(),
         }
     }
 
     fn take_run(&mut self, most: usize) -> &[N::Value] {
         match self {
-            Either::Narrow(_) => &[],
-            Either::Wide(own) => own.take_run(most),
+            Either::Special(_) => &[],
+            Either::Usual(own) => own.take_run(most),
         }
     }
 
     fn take_row(&mut self, most: usize) -> Option<Vec<N::Value>> {
         match self {
-            Either::Narrow(_) => None,
-            Either::Wide(own) => own.take_row(most),
+            Either::Special(_) => None,
+            Either::Usual(own) => own.take_row(most),
         }
     }
 }

@@ -41,11 +41,16 @@ def access_at(function: Function, node: Syntax) -> Access | None:
     return Access(node, direct[0], _without_casts(function, direct[1])) if direct else None
 
 
-def _direct(function: Function, node: Syntax) -> tuple[Syntax, Syntax] | None:
-    if node.kind == "index_expression":
+def lookup_at(function: Function, block: Syntax) -> Access | None:
+    """Of a block that gives `Some` with a copy of the element."""
+    return _Block(function, block).access(is_optional=True)
+
+
+def _direct(function: Function, node: Syntax, *, is_optional: bool = False) -> tuple[Syntax, Syntax] | None:
+    if node.kind == "index_expression" and not is_optional:
         base, index = node.children
-    elif function.is_standard_call(node, *_UNWRAPS):
-        getter = node["receiver"]
+    elif function.is_standard_call(node, *(("cloned", "copied") if is_optional else _UNWRAPS)):
+        getter = node if is_optional else node["receiver"]
         if function.is_standard_call(getter, "cloned", "copied"):
             getter = getter["receiver"]
         if not function.is_standard_call(getter, "get"):
@@ -65,7 +70,7 @@ class _Block:
         self._followed: set[Binding] = set()
         self._tested: list[Syntax] = []
 
-    def access(self) -> Access | None:
+    def access(self, *, is_optional: bool = False) -> Access | None:
         *lets, last = self._block.children or [self._block]
         if not lets or last.role != "tail" or any(part.kind != "let_declaration" for part in lets):
             return None
@@ -74,7 +79,7 @@ class _Block:
             end = end["value"]
         elif self._function.is_standard_call(end, "clone"):
             end = end["receiver"]
-        if (direct := _direct(self._function, end)) is None:
+        if (direct := _direct(self._function, end, is_optional=is_optional)) is None:
             return None
         base, index = map(self._follow, direct)
         is_only_access = {binding.owner for binding in self._followed} == set(lets)

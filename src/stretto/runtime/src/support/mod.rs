@@ -51,6 +51,8 @@ mod first;
 pub use first::*;
 mod heap;
 pub use heap::*;
+mod packs;
+pub use packs::*;
 
 /// As `collect`, but the iterator runs the loop.
 #[inline]
