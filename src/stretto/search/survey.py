@@ -21,8 +21,8 @@ _FIRST_FUNCTIONS = 16
 # Functions that never run are read only so that the report can say what a workload would gain.
 _MOST_IDLE_FUNCTIONS = 100
 _MOST_HOT_SPOTS, _LEAST_SHARE = 20, 0.01
-# Those of starting a process, and of a mebibyte.
-_FEWEST_PAGE_FAULTS = 80 + 256
+# Twice those of starting a process.
+_FEWEST_PAGE_FAULTS = 160
 
 
 @dataclass(frozen=True)
