@@ -296,7 +296,7 @@ def test_a_search_builds_side_by_side_and_a_second_one_takes_up_its_tasks(tmp_pa
 @pytest.mark.slow
 def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_path, ui):
     source = (FIXTURES / "rewrite/columns.rs").read_text()
-    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_heap"]\n'
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
     project = write(tmp_path / "flows", {"Cargo.toml": FAST_PACKAGE, "src/main.rs": source, "batuta.toml": config})
     server = {"PREFECT_API_URL": f"{ui}/api"}
     flags = ("--rewrite", "--no-benchmark", "--no-simd", "--profile=fast")

@@ -23,7 +23,7 @@ _COLUMNS = (FIXTURES / "rewrite/columns.rs").read_text()
 _TOTAL = _COLUMNS[_COLUMNS.index("fn total") : _COLUMNS.index("fn scratch")]
 # Two files have waste, so that one can be rewritten without the other.
 _FILES = {
-    "batuta.toml": '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_heap"]\n',
+    "batuta.toml": '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n',
     "rust-output/manifest.toml": FAST_PACKAGE.replace("opt-level = 2", "opt-level = 0"),
     "rust-output/src/other.rs": f"pub {_TOTAL}",
     "rust-output/src/main.rs": f"""mod other;

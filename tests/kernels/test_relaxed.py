@@ -83,8 +83,7 @@ def test_a_difference_names_the_line_that_is_past_the_tolerance():
 
 @pytest.mark.slow
 def test_a_sum_is_reordered_only_within_the_tolerance_and_phase_4_holds_it_to_that(tmp_path):
-    config = 'stretto.rewrite.skip_rules = ["reserve_heap"]'
-    before = sources_of(write(tmp_path, {"Cargo.toml": FAST_PACKAGE, "batuta.toml": config, "src/main.rs": SUMS}))
+    before = sources_of(write(tmp_path, {"Cargo.toml": FAST_PACKAGE, "src/main.rs": SUMS}))
     strict = report_of("optimize", tmp_path, *RELAXED, "--tolerance=1e-12")
     reasons = [edit["reason"] for edit in strict["rewrite"]["edits"] if edit["rule"] == "reorder_sums"]
     assert (sources_of(tmp_path), strict["warnings"]) == (before, [])

@@ -102,7 +102,6 @@ SHAPES = {
 @pytest.mark.parametrize("name", SHAPES)
 def test_it_is_rewritten_or_told_why_not_and_still_builds(tmp_path, name):
     files, flags, cargo_flags, functions = SHAPES[name]
-    files = files | {"batuta.toml": files.get("batuta.toml", "") + '\n[stretto.rewrite]\nskip_rules = ["reserve_heap"]'}
     project = write(
         tmp_path / "mes données/le projet", {path: own() if callable(own) else own for path, own in files.items()}
     )

@@ -197,7 +197,7 @@ def test_the_runtime_does_not_stand_in_the_way_of_a_later_run():
 
 @pytest.mark.slow
 def test_a_kernel_is_kept_formatted_free_of_lints_and_reverted(tmp_path):
-    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_capacity", "vectorize_loops", "reserve_heap"]\n'
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_capacity", "vectorize_loops"]\n'
     source = SPREADS.replace("\n", "\r\n")
     write(tmp_path, {"Cargo.toml": FAST_PACKAGE, "batuta.toml": config, "src/main.rs": source})
     report = report_of("optimize", tmp_path, *BY_RULE, "--rewrite", "--threads=1", "--profile=fast")

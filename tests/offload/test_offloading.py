@@ -49,7 +49,7 @@ fn main() {
 """
 CONFIG = """[stretto]
 hints = [{ function = "multiply", shape = [8192, 8192, 8192] }]
-rewrite.skip_rules = ["slice_rows", "hoist_invariants", "vectorize_loops", "use_threads", "reserve_heap"]
+rewrite.skip_rules = ["slice_rows", "hoist_invariants", "vectorize_loops", "use_threads"]
 """
 FLAGS = ("--direct", "--rewrite", "--enable-gpu", "--profile=fast", "--machine", ROOT / "configs/machines/h100.json")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}

@@ -33,7 +33,7 @@ def test_a_runs_page_leads_with_the_speedup_and_shows_code_as_text(tmp_path):
         .read_text()
         .replace("4000) as usize];", "4000) as usize]; // </pre><script>", 1)
     )
-    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_heap"]\n'
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
     project = write(crate(tmp_path / ODD, source, FAST_PACKAGE), {"batuta.toml": config})
     stretto("run", project, "--direct", "--rewrite", "--no-simd", "--profile=fast", "--machine", H100)
     document = browsed((project / ".stretto/report.html").as_uri(), tmp_path / "browser")

@@ -34,7 +34,7 @@ MAIN = "rust-output/src/main.rs"
 REWRITE = (*BY_RULE, "--rewrite", "--profile=fast", "--no-simd")
 OPTIONS = Options(benchmark=False, rewrite=True, profile="fast", enable_simd=False)
 WORKLOADS = '[[stretto.workloads]]\nargs = "--width=3000"\n[[stretto.workloads]]\nargs = "0"\nstatus = 101\n'
-ONLY_BORROWING = '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_heap"]\n'
+ONLY_BORROWING = '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'
 
 
 def crate(folder, source=COLUMNS, config=ONLY_BORROWING, **files):
@@ -139,7 +139,7 @@ def test_edits_that_are_wrong_or_do_not_compile_are_bisected_away(tmp_path, monk
         return [edits.replace(site, faulty[site.text])] if site.text in faulty else sound(function, site)
 
     monkeypatch.setattr(borrow_values, "rewrite", rewrite)
-    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "hoist_invariants", "reserve_heap"]\n'
+    config = '[stretto.rewrite]\nskip_rules = ["slice_rows", "hoist_invariants"]\n'
     report = order.optimize(crate(tmp_path, source, config), OPTIONS, Executor())
     assert (tmp_path / MAIN).read_text() == source.replace("get(i as usize).cloned()", "get(i as usize)")
     reasons = {edit.line: edit.reason for edit in report.rewrite.edits}

@@ -115,8 +115,7 @@ def test_tuning_offers_the_others_and_builds_on_those_that_are_kept(tmp_path, wi
 def test_abort_is_declined_where_a_workload_shows_it_and_a_library_gets_no_allocator(tmp_path, always_faster):
     files = {
         "src/main.rs": COUNTING.replace("[&7]);", "[&7]);\n    assert!(counts.is_empty());"),
-        "batuta.toml": 'stretto.rewrite.skip_rules = ["index_maps", "reserve_heap"]\n'
-        "[[stretto.workloads]]\nstatus = 101\n",
+        "batuta.toml": 'stretto.rewrite.skip_rules = ["index_maps"]\n[[stretto.workloads]]\nstatus = 101\n',
         "Cargo.toml": FAST_PACKAGE + '[lib]\nname = "both"\npath = "src/main.rs"\n',
     }
     before = sources_of(write(tmp_path, files))
@@ -139,7 +138,7 @@ def test_a_file_that_needs_the_standard_hasher_is_left_and_the_others_change(tmp
 def test_a_registry_that_is_out_of_reach_only_declines(tmp_path):
     vendoring = '[source]\ncrates-io.replace-with = "own"\nown.directory = "vendor"\n'
     folder = write(crate(tmp_path, COUNTING, FAST_PACKAGE), {".cargo/config.toml": vendoring, "vendor/.keep": ""})
-    write(folder, {"batuta.toml": 'stretto.rewrite.skip_rules = ["index_maps", "reserve_heap"]'})
+    write(folder, {"batuta.toml": 'stretto.rewrite.skip_rules = ["index_maps"]'})
     found = tried(folder, "hasher", profile="fast")["hasher"]
     assert (found.status, "foldhash" in found.reason) == ("declined", True)
     assert (folder / "src/main.rs").read_text() == COUNTING

@@ -109,7 +109,7 @@ def test_a_compiler_that_is_killed_is_tried_again_and_its_failure_is_not_kept(tm
 @pytest.mark.slow
 def test_a_repeated_search_takes_up_every_step_and_confirms_its_result_afresh(tmp_path):
     folder = crate(tmp_path, (FIXTURES / "rewrite/columns.rs").read_text(), FAST_PACKAGE)
-    write(folder, {"batuta.toml": '[stretto.rewrite]\nskip_rules = ["slice_rows", "reserve_heap"]\n'})
+    write(folder, {"batuta.toml": '[stretto.rewrite]\nskip_rules = ["slice_rows"]\n'})
     options = Options(benchmark=False, rewrite=True, profile="fast", enable_simd=False, dry_run=True)
     first, second = order.optimize(folder, options, Watching()), order.optimize(folder, options, executor := Watching())
     assert first.patch == second.patch != ""

@@ -32,6 +32,8 @@ class SearchSettings:
             *own.skip_rules,
             *(() if settings.prefers_simd else rules.NEED_SIMD),
             *["use_threads"] * (threads == 1),
+            # It changes how much memory the process holds, which nobody expects of an edit.
+            *[rules.HEAP] * (not options.tune),
         }
         skipped |= set(() if settings.floats == "relaxed" else rules.RELAXED)
         return cls(

@@ -25,7 +25,7 @@ def split(loop: ir.Loop, *, is_outermost: bool = True) -> list[Statement] | None
     if (private := own_lists.as_rows(axis, body, inside | ir.declared_in(body))) is None:
         return None
     before, body = private
-    body = _with_host_calls(axis, _with_late_starts(body), before)
+    body = _with_late_starts(_with_host_calls(axis, body, before))
     if needs_host([ir.Loop(*axis, [each for each in body if not isinstance(each, ir.Apply)])]):
         return None
     doubts = dependence.shared_buffers(axis, body)

@@ -4,7 +4,7 @@
 
 Sound because the allocator stays the same, and only where its memory comes from changes. With glibc it takes 60 MiB of
 address space at the start, fills that 2 MiB at a time, and keeps up to 64 MiB of freed memory in each arena. Elsewhere
-the call does nothing. It is tried only on a binary of which a workload takes 160 page faults or more.
+the call does nothing. It is tried only with `--tune`, on a binary of which a workload takes 160 page faults or more.
 """
 
 from collections.abc import Iterator
