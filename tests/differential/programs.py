@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from differential import blocks, chains, everyday, nests
+from differential import blocks, chains, everyday, nests, sweeps
 from differential.expressions import value
 from differential.scope import GROUPS, Helper, Scope, Variable
 
@@ -68,6 +68,8 @@ def program(seed: int, theme: str) -> str:
         return _nest_program(*everyday.of_c(dice), ("count", "floats"))
     if theme == "repeats":
         return _nest_program(*everyday.of_repeats(dice))
+    if theme == "sweeps":
+        return _nest_program(*sweeps.program(dice), ("count", "floats"))
     if theme == "chains":
         return _nest_program(*chains.chain(dice))
     if theme in ("nests", "products"):

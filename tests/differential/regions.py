@@ -1,6 +1,7 @@
 """The same comparison for loops that are kept on the GPU. The stand-in for the driver runs their kernels."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
@@ -8,11 +9,18 @@ from offloads import built, stand_in_driver
 from regions import ON_THE_GPU, with_regions
 
 from differential import campaign, execution, programs
+from stretto.kernels.regions import folds, nests, schedules
 
-THEMES = ("nests", "products", "rows", "lists", "nests", "chains")
+THEMES = ("sweeps", "nests", "sweeps", "products", "sweeps", "rows", "sweeps", "lists", "sweeps", "chains")
+# So that small inputs reach the forms that are for large ones.
+_THRESHOLDS = {
+    folds: {"_CHUNK": 2},
+    nests: {"_MOST_FOLDED_BY_THE_HOST": 3, "_FEWEST_PARTS_OF_A_LAUNCH": 4, "_ENOUGH_THREADS": 5},
+    schedules: {"_WITH_TILES": ((30, 3, 2), (0, 1, 3)), "_WITHOUT_TILES": ((6, 1, 1), (0, 1, 2))},
+}
 
 
-def run_seeds(seeds: range, folder: Path, count: int = 120) -> tuple[list[execution.Verdict], set[str]]:
+def run_seeds(seeds: range, folder: Path, count: int = 120, themes=THEMES) -> tuple[list[execution.Verdict], set[str]]:
     """With the marks of the regions that finished on the GPU."""
     built(folder, "fn main() {}", ON_THE_GPU)
     libraries = folder / "target/release/deps"
@@ -20,18 +28,25 @@ def run_seeds(seeds: range, folder: Path, count: int = 120) -> tuple[list[execut
     variables = stand_in_driver(folder) | {"STRETTO_GPU": "always", "STRETTO_TELEMETRY": str(folder / "lines")}
     verdicts = []
     for seed in seeds:
-        pairs = filter(None, (_pair(seed * 1000 + number) for number in range(count)))
+        with ExitStack() as patches:
+            for module, values in _THRESHOLDS.items():
+                patches.enter_context(mock.patch.multiple(module, **values))
+            numbers = range(seed * 1000, seed * 1000 + count)
+            pairs = [pair for each in numbers if (pair := _pair(each, themes[each % len(themes)]))]
         with mock.patch.dict(os.environ, variables):
             verdicts += execution.verdicts(
-                list(pairs), seed * execution.INPUTS, checks_overflow=False, is_relaxed=False, flags=flags
+                pairs, seed * execution.INPUTS, checks_overflow=False, is_relaxed=False, flags=flags
             )
     return verdicts, {line.split('"mark":"')[1].split('"')[0] for line in (folder / "lines").read_text().splitlines()}
 
 
-def _pair(seed: int) -> execution.Pair | None:
-    theme, prelude = THEMES[seed % len(THEMES)], campaign.PRELUDE.decode()
+def _pair(seed: int, theme: str) -> execution.Pair | None:
+    prelude = campaign.PRELUDE.decode()
     original = programs.program(seed, theme)
     text = with_regions(prelude + original, lambda name: name == "subject")[0].removeprefix(prelude)
-    # Each input is a run of its own.
-    text = text.replace("self.has_failed.load(Ordering::Relaxed) ||", "").replace('new("subject"', f'new("{seed}"')
+    # Each input is a run of its own, and every fourth program takes the threads.
+    text = text.replace("!prices.has_failed.load(Ordering::Relaxed)", "true").replace('new("subject"', f'new("{seed}"')
+    text = text.replace(
+        '"always" => Some(Side::Gpu)', f'"always" => Some(Side::{"Gpu" if seed % 8 > 1 else "Threads"})'
+    )
     return execution.Pair(f"program({seed}, {theme!r})", original, text) if text != original else None

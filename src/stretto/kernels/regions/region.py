@@ -35,13 +35,11 @@ class Region:
 
 def region_of(function: Function, loop: Syntax) -> Region:
     """Raises `DeclinedError`."""
-    reading = _read(function, loop, is_paced=False)
+    is_paced = _is_for_the_host(function, loop)
+    reading = _read(function, loop, is_paced=is_paced)
     statements, transfers, names = _planned(function, reading)
     if not 0 < sum(isinstance(each, ir.Launch) for each in ir.walk(statements)) <= _MOST_LAUNCHES:
         raise DeclinedError("it has no loop whose trips are independent and keep their bits on a GPU, or too many")
-    if is_paced := _can_be_paced(loop, statements):
-        reading = _read(function, loop, is_paced=True)
-        statements, transfers, names = _planned(function, reading)
     work, reuses_data = estimate.work_of(statements, is_paced=is_paced), estimate.reuses_data(statements)
     results = [each for transfer in transfers for each in transfer.results]
     statements = liveness.pruned(_for_each_launch(fusion.fused(statements), tuning.tidied), results)
@@ -78,13 +76,18 @@ def _planned(function: Function, reading: Reading) -> tuple[list[ir.Statement], 
     return liveness.pruned(nests.planned(statements), results), transfers, names
 
 
-def _can_be_paced(loop: Syntax, statements: list[ir.Statement]) -> bool:
+def _is_for_the_host(function: Function, loop: Syntax) -> bool:
     """Whether the host takes its trips one by one, and the program's own loop can stop between two."""
-    outermost = ir.without(statements, lambda each: isinstance(each, ir.Loop))
-    is_over_range = (items := loop.get("value")) is None or (
-        items.kind == "range_expression" and len(items.children) == 2
-    )
-    return is_over_range and not ir.has(outermost, ir.Launch)
+    if (items := loop.get("value")) is not None and (items.kind != "range_expression" or len(items.children) != 2):
+        return False
+    try:
+        statements = _planned(function, _read(function, loop, is_paced=False))[0]
+    except DeclinedError:
+        # It may be for the ends of the range, which the program itself works out for a paced loop.
+        if items is None:
+            raise
+        return True
+    return not ir.has(ir.without(statements, lambda each: isinstance(each, ir.Loop)), ir.Launch)
 
 
 def _for_each_launch(
