@@ -4,31 +4,43 @@
     python benchmarks/whole_programs.py run FOLDER                          # needs a GPU and CuPy, and no Rust
 
 Each is optimized at its small default size. Times are of whole processes, and the least of three. Regret is the time
-with the backend that the program chose, over the least with either one forced. A forced run that takes four times as
-long as the other is cut off.
+of the program when left to choose, over the least with any one backend forced. A published rule gets the faster of the
+two CPU backends. A forced run is cut off at four times the best, and then counts as that.
 """
 
 import argparse
 import json
-import math
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import defaultdict
 from pathlib import Path
+
+from stretto import Backend, BackendSelector, OpComplexity
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = ROOT / "benchmarks/whole"
 # The last of each is the size at which CuPy is timed.
 SIZES = {
-    "heat": [(128, 100), (512, 400), (1024, 400), (2048, 300), (4096, 1000)],
-    "gravity": [(256, 10), (2048, 20), (8192, 10), (16384, 20), (65536, 20)],
-    "training": [(64, 20), (256, 50), (512, 100), (1024, 50), (2048, 100)],
-    "life": [(64, 50), (256, 200), (512, 300), (1024, 300), (8192, 1000)],
-    "clusters": [(1000, 5), (20000, 10), (50000, 20), (100000, 30), (1000000, 30)],
+    "heat": [(128, 100), (512, 1000), (1024, 2000), (2048, 1000), (4096, 1000)],
+    "gravity": [(256, 10), (2048, 20), (8192, 20), (16384, 20), (65536, 20)],
+    "training": [(64, 20), (256, 50), (512, 50), (1024, 30), (2048, 100)],
+    "life": [(64, 50), (512, 300), (1024, 500), (2048, 500), (8192, 1000)],
+    "clusters": [(1000, 5), (20000, 10), (100000, 20), (300000, 30), (1000000, 30)],
+}
+# What the published rules go by, for one call of the hot nest: its complexity, elements, operations and bytes.
+KERNELS = {
+    "heat": lambda n: (OpComplexity.MEDIUM, n * n, 7 * n * n, 16 * n * n),
+    "gravity": lambda n: (OpComplexity.HIGH, n * n, 20 * n * n, 56 * n),
+    "training": lambda n: (OpComplexity.HIGH, n * n, 2 * n**3, 12 * n * n),
+    "life": lambda n: (OpComplexity.MEDIUM, n * n, 12 * n * n, 2 * n * n),
+    "clusters": lambda n: (OpComplexity.HIGH, 256 * n, 3 * 16 * 256 * n, 136 * n),
 }
 _CUT_OFF = 4
 
@@ -44,50 +56,64 @@ def build(folder: Path, machine: Path) -> None:
         shutil.copy(crate / "target/release" / name, folder / name)
 
 
-def timed(command: list[str], setting: str = "", limit: float | None = None) -> tuple[float, str | None]:
+def timed(command: list[str], setting: str = "", limit: float | None = None, runs: int = 3) -> tuple[float, str | None]:
     """With its output, unless it was cut off."""
     times, printed = [], None
-    for _ in range(3):
+    for _ in range(runs):
         start, variables = time.perf_counter(), os.environ | {"STRETTO_GPU": setting}
-        try:
-            printed = subprocess.run(
-                command, env=variables, capture_output=True, text=True, check=True, timeout=limit
-            ).stdout
-        except subprocess.TimeoutExpired:
-            return math.inf, None
+        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as child:
+            # Waiting with a timeout would poll, and add up to 50 ms.
+            (timer := threading.Timer(limit or 3600, child.kill)).start()
+            printed = child.communicate()[0]
+            timer.cancel()
         times.append(time.perf_counter() - start)
+        if child.returncode == -signal.SIGKILL:
+            return min(times), None
+        if child.returncode:
+            raise subprocess.CalledProcessError(child.returncode, command)
     return min(times), printed
 
 
-def takes_the_gpu(command: list[str]) -> bool:
+def sides_taken(command: list[str]) -> str:
     with tempfile.NamedTemporaryFile("r") as file:
-        subprocess.run(command, env=os.environ | {"STRETTO_TELEMETRY": file.name}, capture_output=True, check=True)
-        return any(json.loads(line)["backend"] == "gpu" for line in file)
+        variables = os.environ | {"STRETTO_TELEMETRY": file.name, "LD_DEBUG": "files"}
+        loads = subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stderr
+        sides = dict.fromkeys(json.loads(line)["backend"].replace("simd", "loop") for line in file)
+    return ", ".join(sides) + " (no driver)" * ("libcuda" not in loads)
+
+
+def by_published_rules(name: str, side: int) -> dict[str, Backend]:
+    selector, (complexity, elements, flops, data_bytes) = BackendSelector(), KERNELS[name](side)
+    return {
+        "The published thresholds": selector.select_with_moe(complexity, elements),
+        "The 5x rule": selector.select_backend(data_bytes, flops),
+    }
 
 
 def run(folder: Path) -> int:
-    regrets, differences = [], 0
-    print("| Program | Size | Chose | GPU | CPU | Regret | Same output | CuPy | Over CuPy |\n" + "|---" * 9 + "|")
+    regrets, differences, races = defaultdict[str, list[float]](list), 0, []
+    print("| Program | Size | Chose | Took | Own loop | Threads | GPU | Regret |\n" + "|---" * 8 + "|")
     for name, sizes in SIZES.items():
         for size in sizes:
-            words = list(map(str, size))
-            command = [str(folder / name), *words]
-            on_gpu, printed = timed(command, "always")
-            on_cpu, expected = timed(command, "never", _CUT_OFF * on_gpu)
-            is_gpu = takes_the_gpu(command)
-            regrets.append((on_gpu if is_gpu else on_cpu) / min(on_gpu, on_cpu))
-            differences += expected not in (None, printed)
-            row = [name, " by ".join(words), "GPU" if is_gpu else "CPU", f"{on_gpu:.2f}", f"{on_cpu:.2f}"]
-            row += [f"{regrets[-1]:.2f}", "not compared" if expected is None else str(expected == printed)]
-            if size == sizes[-1]:
-                peer, own = timed([sys.executable, str(PROGRAMS / "in_cupy.py"), name, *words])
-                row += [
-                    f"{peer:.2f}",
-                    f"{on_gpu / peer:.2f}",
-                    f"{(printed or '').split()[-1]} {(own or '').split()[-1]}",
-                ]
+            command = [str(folder / name), *(words := list(map(str, size)))]
+            own, printed = timed(command)
+            forced = [timed(command, "always")]
+            forced[:0] = [timed(command, each, _CUT_OFF * own + 0.05) for each in ("loop", "threads")]
+            differences += any(output not in (None, printed) for _, output in forced)
+            *on_cpu, on_gpu = times = [seconds for seconds, _ in forced]
+            regrets["Stretto"].append(own / min(times))
+            for rule, backend in by_published_rules(name, size[0]).items():
+                regrets[rule].append((on_gpu if backend is Backend.GPU else min(on_cpu)) / min(times))
+            cells = [f"{'>' * (output is None)}{seconds:.3f}" for seconds, output in [(own, printed), *forced]]
+            row = [name, " by ".join(words), sides_taken(command), *cells, f"{own / min(times):.2f}"]
             print(f"| {' | '.join(row)} |", flush=True)
-    print(f"Regret: {statistics.geometric_mean(regrets):.3f}, and {max(regrets):.2f} at worst.")
+        peer = timed([sys.executable, str(PROGRAMS / "in_cupy.py"), name, *words])[0]
+        on_all_cores, expected = timed(command, "never", runs=1)
+        differences += expected != printed
+        races.append(f"{name}: {own:.2f} s, CuPy {peer:.2f} s ({own / peer:.2f}), the CPU {on_all_cores:.1f} s")
+    for rule, own_regrets in regrets.items():
+        print(f"{rule}: regret {statistics.geometric_mean(own_regrets):.3f}, and {max(own_regrets):.2f} at worst.")
+    print(*races, f"{differences} outputs differ.", sep="\n")
     return int(differences > 0)
 
 

@@ -58,10 +58,11 @@ def why(target: RoutedTarget) -> str:
 
 
 def _timed_code(target: RoutedTarget) -> str:
-    standard = [each.expert for each in target.timings if each.code == "standard"]
-    if len(standard) == len(target.timings):
-        return "The times are a standard kernel's, not this loop's." if standard else ""
-    return f"The times are this loop's own{', but a standard kernel stands in for some' * bool(standard)}."
+    own = [each.expert for each in target.timings if each.code == "own"]
+    if len(own) == len(target.timings):
+        return "The times are this loop's own." if own else ""
+    exception = f", except on {' and '.join(own)}" if own else ""
+    return f"A standard kernel stands in for this loop{exception}."
 
 
 def threshold(found: Threshold) -> str:

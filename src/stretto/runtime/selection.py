@@ -47,7 +47,8 @@ def whole(root: str = "src/lib.rs") -> str:
 
 def used_by(code: str, runtime: str | None = None) -> str:
     """`runtime` is an earlier selection to take them from, in place of the crate."""
-    root = syntax.parse(code.encode())
+    # A type of the user's may be a namesake of one here.
+    root = syntax.parse(re.sub(r"\bsuper::[A-Z][a-z]\w*", "u8", code).encode())
     mentioned = frozenset(name for node in root.children for name in _mentions_in(node))
     return _selected(runtime or whole(), mentioned - _imports_of(runtime or whole()))
 

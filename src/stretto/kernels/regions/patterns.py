@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 def matched(lowering: "Lowering", pattern: Syntax, value: Value) -> Expr:
     """Binds its variables, and gives whether the value fits."""
     held, binding = lowering.memory, lowering.function.binding(pattern)
-    if binding is not None and not pattern.name[0].isupper():
-        if lowering.type_of(pattern) == types.UNKNOWN and binding.owner.kind in ("match_arm", "let_condition"):
+    is_tested = binding is not None and binding.owner.kind in ("match_arm", "let_condition")
+    if binding and not (pattern.name[0].isupper() and (is_tested or lowering.function.package.declares(pattern.name))):
+        if lowering.type_of(pattern) == types.UNKNOWN and is_tested:
             raise DeclinedError(f"`{pattern.name}` may be a constant")
         # A coercion, or the pattern, may have taken references away.
         if isinstance(value, Ref) and not lowering.is_reference(pattern):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from stretto.kernels.regions import expressions, memory
+from stretto.kernels.regions import expressions, memory, totals
 from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import Trip
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply, cast
@@ -111,6 +111,13 @@ class Streams:
             case "chain", [given]:
                 both, two = (stream, self.iterated(given, site)), expressions.constant("usize", 2)
                 return Stream(two, lambda at: at, is_filtered=True, flattens=lambda at: both[at is ONE])
+            case "min" | "max", [] if result.argument().referent.name in types.INTEGERS and not stream.is_filtered:
+                self._builder.check(apply(">", stream.trips, NONE))
+                start = totals.neutral(name, result.argument().referent.name)
+                found = number(
+                    self._reduced(stream, start, lambda total, each: apply(name, number(total), number(each)))
+                )
+                return Maybe(_behind(result.argument(), found))
             case "min_by" | "max_by", [Closure(compare)] if not stream.is_filtered:
                 if any(each.name == "&mut" for each in result.parts()):
                     raise DeclinedError("it searches for an item in order to change it")
@@ -189,3 +196,10 @@ class Streams:
 
         self.run(stream, trip)
         return total
+
+
+def _behind(kind: Type, number: Expr) -> Value:
+    """With the references that this type has."""
+    if kind.name == "&mut":
+        raise DeclinedError("it searches for an item in order to change it")
+    return Ref(_behind(kind.argument(), number)) if kind.is_reference else number

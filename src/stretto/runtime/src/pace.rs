@@ -148,9 +148,15 @@ impl Pace {
         if saving > start_still_due(&prices.costs) && (trips_before > 0 || is_slow) {
             self.start_driver(prices);
             let is_ready = self.starter.as_ref().is_none_or(|own| own.is_finished());
-            best = if is_ready || is_slow { Side::Gpu } else { best };
+            best = if is_ready || is_slow {
+                Side::Gpu
+            } else {
+                self.side
+            };
         }
-        self.next = Some(best).filter(|&side| side != self.side);
+        // Threads begin with fresh memory, and the program's own loop may not even have been timed.
+        let is_hasty = best == Side::OwnLoop && trips_before == 0;
+        self.next = Some(best).filter(|&side| side != self.side && !is_hasty);
         self.next.is_some()
     }
 
