@@ -95,6 +95,20 @@ def test_an_unknown_size_gives_the_sizes_at_which_the_choice_changes():
     assert f"gpu from {side * side:,}" in target.reason
 
 
+def test_a_noisy_timing_does_not_make_the_choice_flip_back_and_forth():
+    def is_noisy(timing):
+        return (timing.expert, timing.candidate.pattern, timing.candidate.shape[0]) == ("gpu", "matmul", 4096)
+
+    timings = [replace(each, samples=(1e4,)) if is_noisy(each) else each for each in H100.timings]
+    noisy = replace(H100, timings=timings)
+    assert routed("matmul", 4096, noisy, calls=1000).selected == "simd"
+    assert [each.backend for each in routed("matmul", "asked()", noisy, calls=1000).switch_points] == [
+        "scalar",
+        "simd",
+        "gpu",
+    ]
+
+
 def test_numpy_stands_for_simd_without_rust():
     machine = MachineProfile(cpu=H100.cpu, timings=[each for each in H100.timings if each.expert == "numpy"])
     target = routed("matmul", 256, machine, enable_gpu=False)
