@@ -29,10 +29,10 @@ SOURCE = """fn pulls(at: &[f64]) -> Vec<f64> {
 }
 
 fn main() {
-    let n: usize = std::env::args().nth(1).map_or(700, |n| n.parse().unwrap());
+    let n: usize = std::env::args().nth(1).map_or(400, |n| n.parse().unwrap());
     let mut at: Vec<f64> = (0..n).map(|i| (i % 97) as f64 / 7.0).collect();
     let mut pull = pulls(&at);
-    for _ in 0..n / 25 {
+    for _ in 0..n / 12 {
         for i in 0..n {
             at[i] += pull[i] * 1e-4;
         }

@@ -1,5 +1,6 @@
 """Work on built programs, as it travels to a worker, which needs neither Rust nor the project's files."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from stretto.base.folders import scratch_folder
 from stretto.cargo.build import Executable
 from stretto.cargo.jobs import written_out
+from stretto.cargo.launch import LIBRARY_PATH
 from stretto.measure.jobs import Device
 from stretto.model.settings import RunOptions
 from stretto.project.archive import Archive
@@ -47,6 +49,9 @@ class ProgramJob(Generic[Result]):
     def _moved(self, executable: Executable, copies: dict[Path, Path], base: Path) -> Executable:
         """From the builder's copy of the project into this one."""
         variables = {name: value.replace(self._base, str(base)) for name, value in executable.variables.items()}
+        # The worker's driver may lie on a path of its own.
+        if LIBRARY_PATH in variables and (own := os.environ.get(LIBRARY_PATH)):
+            variables[LIBRARY_PATH] += os.pathsep + own
         folder = base / executable.package_folder.relative_to(self._base)
         return replace(executable, path=copies[executable.path], package_folder=folder, variables=variables)
 

@@ -1,6 +1,7 @@
 """Tells which loops of a nest have trips that touch no element that another trip writes."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -35,27 +36,27 @@ def shared_buffers(axis: Axis, body: list[Statement]) -> dict[Expr, list[Distinc
 def with_fixed_pivots(axes: Sequence[Axis], body: list[Statement]) -> tuple[list[Statement], list[Statement]]:
     """For a sweep that reads one row or column of what it writes, as an elimination or Floyd-Warshall does.
 
-    Gives a copy in which each store first checks that it leaves those as they are, and that copy without their loads.
+    Gives a copy in which a store to those only checks that it would change nothing, and that copy without their loads.
     """
-    body, pivots = ir.substituted(body, {}), list[Statement]()
-    moving = ir.declared_in(body) | {axis.position for axis in axes}
-    for store in [each for each in ir.walk(body) if isinstance(each, ir.Store)]:
-        same = [each for each in ir.accesses_in(body) if each.buffer is store.buffer]
-        loads = [each for each in same if each.path != store.path]
-        clashes = [_clash_of(each.path, store.path, moving) for each in loads]
-        if loads and all(clashes) and not ir.has(loads, ir.Store):
-            old, pivots = expressions.variable(store.value.type, "old"), pivots + list[Statement](loads)
-            is_same = apply("==", *(expressions.as_bits(each) for each in (old, store.value)))
-            checks = [ir.Check(apply("|", apply("not", each), is_same)) for each in dict.fromkeys(clashes) if each]
-            holder = next(
-                own for own in [body, *(one for each in ir.walk(body) for one in ir.bodies_of(each))] if store in own
-            )
-            holder[(place := holder.index(store)) : place] = [ir.Load(old, store.buffer, store.path), *checks]
-    unknown = {each: expressions.zero(each.variable.type) for each in pivots if isinstance(each, ir.Load)}
-    return body, [
-        *(ir.Let(each.variable, value) for each, value in unknown.items()),
-        *ir.without(body, pivots.__contains__),
-    ]
+    moving, pivots = ir.declared_in(body) | {axis.position for axis in axes}, list[Statement]()
+    body = ir.substituted(body, {})
+    accesses = ir.accesses_in(body)
+
+    def guarded(store: ir.Store) -> list[Statement]:
+        others = [each for each in accesses if each.buffer is store.buffer and each.path != store.path]
+        clashes = [clash for each in others if (clash := _clash_of(each.path, store.path, moving))]
+        if not others or len(clashes) < len(others) or ir.has(others, ir.Store):
+            return [store]
+        pivots.extend(others)
+        old = expressions.variable(store.value.type, "old")
+        is_same = apply("==", *map(expressions.as_bits, (old, store.value)))
+        is_pivot = reduce(partial(apply, "|"), clashes)
+        return [ir.If(is_pivot, [ir.Load(old, store.buffer, store.path), ir.Check(is_same)], [store])]
+
+    for own in [body, *(inner for each in ir.walk(body) for inner in ir.bodies_of(each))]:
+        own[:] = [new for each in own for new in (guarded(each) if isinstance(each, ir.Store) else [each])]
+    unknown = (ir.Let(each, expressions.zero(each.type)) for each in ir.declared_in(pivots))
+    return body, [*unknown, *ir.without(body, pivots.__contains__)]
 
 
 def _clash_of(read: tuple[ir.Subscript, ...], written: tuple[ir.Subscript, ...], moving: set[Expr]) -> Expr | None:

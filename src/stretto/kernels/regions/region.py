@@ -38,7 +38,8 @@ def region_of(function: Function, loop: Syntax) -> Region:
     is_paced = _is_for_the_host(function, loop)
     reading = _read(function, loop, is_paced=is_paced)
     statements, transfers, names = _planned(function, reading)
-    if not 0 < sum(isinstance(each, ir.Launch) for each in ir.walk(statements)) <= _MOST_LAUNCHES:
+    storing = (each for each in ir.walk(statements) if isinstance(each, ir.Launch) and ir.has([each], ir.Store))
+    if not 0 < sum(1 for _ in storing) <= _MOST_LAUNCHES:
         raise DeclinedError("it has no loop whose trips are independent and keep their bits on a GPU, or too many")
     work, reuses_data = estimate.work_of(statements, is_paced=is_paced), estimate.reuses_data(statements)
     results = [each for transfer in transfers for each in transfer.results]
