@@ -3,9 +3,10 @@
     python benchmarks/whole_programs.py build FOLDER [--machine PROFILE]    # needs Rust, and no GPU
     python benchmarks/whole_programs.py run FOLDER                          # needs a GPU and CuPy, and no Rust
 
-Each is optimized at its small default size. Times are of whole processes, and the least of three. Regret is the time
-of the program when left to choose, over the least with any one backend forced. A published rule gets the faster of the
-two CPU backends. A forced run is cut off at four times the best, and then counts as that.
+Each is optimized at its small default size. Times are of whole processes, and the least of three, or of as many as take
+a fifth of a second. Regret is the time of the program when left to choose, over the least with any one backend forced.
+A published rule gets the faster of the two CPU backends. A forced run is cut off at four times the program's own time,
+and then counts as that.
 """
 
 import argparse
@@ -42,7 +43,7 @@ KERNELS = {
     "life": lambda n: (OpComplexity.MEDIUM, n * n, 12 * n * n, 2 * n * n),
     "clusters": lambda n: (OpComplexity.HIGH, 256 * n, 3 * 16 * 256 * n, 136 * n),
 }
-_CUT_OFF = 4
+_CUT_OFF, _LEAST_SECONDS = 4, 0.2
 
 
 def build(folder: Path, machine: Path) -> None:
@@ -58,8 +59,8 @@ def build(folder: Path, machine: Path) -> None:
 
 def timed(command: list[str], setting: str = "", limit: float | None = None, runs: int = 3) -> tuple[float, str | None]:
     """With its output, unless it was cut off."""
-    times, printed = [], None
-    for _ in range(runs):
+    times: list[float] = []
+    while len(times) < runs or sum(times) < _LEAST_SECONDS:
         start, variables = time.perf_counter(), os.environ | {"STRETTO_GPU": setting}
         with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as child:
             # Waiting with a timeout would poll, and add up to 50 ms.

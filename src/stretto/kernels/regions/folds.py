@@ -118,7 +118,11 @@ def _with_inner_split(statement: Statement, carried: set[Expr], outer: ir.Loop, 
     if statement.trips is None or not statement.trips.variables.isdisjoint(ir.declared_in([outer])):
         return [statement]
     shares_lists = ir.has([statement], ir.Store) or not ir.loaded_in([statement]).isdisjoint(ir.stored_in(outer.body))
-    is_worth_it = shares_lists and (not is_free or ir.has([statement], ir.Store))
+    # All pairs would leave far more parts than there is data.
+    offsets = (ir.offset_of(each.path).variables for each in ir.accesses_in([statement]))
+    has_own_data = any(statement.position in each and outer.position in each for each in offsets)
+    is_table = has_own_data or not ir.loaded_in([statement]).isdisjoint(ir.declared_in(outer.body))
+    is_worth_it = shares_lists and is_table and (not is_free or ir.has([statement], ir.Store))
     *first, last = (split(statement) if is_worth_it else None) or [statement]
     is_long = is_free and isinstance(last, ir.Loop) and (statement.trips.integer or _CHUNK + 1) > _CHUNK
     return [*first, *((is_long and isinstance(last, ir.Loop) and in_chunks(last)) or [last])]

@@ -66,7 +66,7 @@ def loading_once(body: list[Statement]) -> list[Statement]:
     changing = ir.stored_in(body) | ir.assigned_in(body)
 
     def once(statements: list[Statement], loaded: dict[object, Expr]) -> list[Statement]:
-        found = ir.without(statements, lambda _: False)
+        found = ir.copied(statements)
         for place, each in enumerate(found):
             for inner in ir.bodies_of(each):
                 inner[:] = once(inner, dict(loaded))

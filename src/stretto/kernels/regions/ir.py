@@ -244,6 +244,10 @@ def renewed_loop(loop: Loop) -> Loop:
     return cast(Loop, renewed([loop])[0])
 
 
+def copied(statements: list[Statement]) -> list[Statement]:
+    return without(statements, lambda _: False)
+
+
 def without(statements: list[Statement], is_dropped: Callable[[Statement], bool]) -> list[Statement]:
     """A copy."""
     kept = [replace(each) for each in statements if not is_dropped(each)]
@@ -286,7 +290,7 @@ def with_fewer_jumps(statements: list[Statement]) -> list[Statement]:
         return body
 
     found: list[Statement] = []
-    for each in without(statements, lambda _: False):
+    for each in copied(statements):
         for body in bodies_of(each):
             body[:] = with_fewer_jumps(body)
         plain = nested(each.body, each.label) if isinstance(each, Block) else None

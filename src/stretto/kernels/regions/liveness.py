@@ -36,7 +36,7 @@ def needed_by(statements: list[Statement], results: Iterable[Expr]) -> set[Expr]
 def only(needed: set[Expr], statements: list[Statement]) -> list[Statement]:
     """A copy."""
     kept: list[Statement] = []
-    for each in ir.without(statements, lambda _: False):
+    for each in ir.copied(statements):
         for body in ir.bodies_of(each):
             body[:] = only(needed, body)
         if isinstance(each, ir.Assign):

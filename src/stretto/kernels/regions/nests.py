@@ -16,7 +16,7 @@ _ENOUGH_THREADS = 8192
 
 def planned(statements: list[Statement]) -> list[Statement]:
     found: list[Statement] = []
-    for each in ir.without(statements, lambda _: False):
+    for each in ir.copied(statements):
         if isinstance(each, ir.Loop):
             found += _of_loop(each)
         else:

@@ -118,7 +118,7 @@ def _ahead_of_tests(load: ir.Load, loop: ir.Loop) -> ir.Load:
 
 def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
     found: list[Statement] = []
-    for each in ir.without(statements, lambda _: False):
+    for each in ir.copied(statements):
         if not isinstance(each, ir.Loop) or each.trips is None or not _is_straight(each):
             for body in ir.bodies_of(each):
                 body[:] = _unrolled(body, most)

@@ -152,8 +152,7 @@ impl<T: Number> Buffer<T> {
     #[inline]
     fn brought_to_host(&mut self, gpu: &Session<'_>) -> Option<&mut Rc<Vec<T>>> {
         if self.on_host.is_none() {
-            let mut values = zeros(self.length)?;
-            prefer_huge_pages(&mut values);
+            let mut values = gpu.zeros_on_host(self.length)?;
             if let Some(room) = self.on_device.as_ref().filter(|_| self.length > 0) {
                 gpu.settle()?;
                 gpu.receive(&mut values, room.at::<T>(0))?;
@@ -170,7 +169,9 @@ fn product_of(extents: &[usize]) -> Option<usize> {
 
 pub fn with_room<T>(extents: &[usize]) -> Option<Vec<T>> {
     let mut values = Vec::new();
-    values.try_reserve_exact(product_of(extents)?).ok()?;
+    let (length, size) = (product_of(extents)?, std::mem::size_of::<T>() as f64);
+    require(has_headroom(length as f64 * size, f64::INFINITY))?;
+    values.try_reserve_exact(length).ok()?;
     prefer_huge_pages(values.spare_capacity_mut());
     Some(values)
 }

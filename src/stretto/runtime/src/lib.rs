@@ -43,6 +43,8 @@ mod pointers;
 pub use pointers::*;
 mod offload;
 pub use offload::*;
+mod headroom;
+pub use headroom::*;
 mod prices;
 pub use prices::*;
 mod pace;

@@ -160,6 +160,10 @@ impl Pace {
         self.next.is_some()
     }
 
+    pub fn data_bytes(&self) -> f64 {
+        self.plan.map_or(0.0, |(_, work)| work.bytes)
+    }
+
     pub fn is_for_gpu(&self) -> bool {
         self.side == Side::Gpu
     }

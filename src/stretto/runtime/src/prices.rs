@@ -9,6 +9,8 @@ const USUAL_GROWTH: f64 = 3.0;
 const LAUNCH_SECONDS: f64 = 5e-6;
 const SHARE_SECONDS: f64 = 4e-5;
 const GATHERED_BYTE_SECONDS: f64 = 5e-10;
+/// To start the threads, or to leave them.
+const SWITCH_SECONDS: f64 = 5e-4;
 /// Until they have been timed, threads are taken to do so much more than the program's own loop.
 const USUAL_WASTE: f64 = 1.5;
 
@@ -135,7 +137,7 @@ impl Prices {
             Side::Threads
         };
         let [here, there] = [current, other].map(|side| self.seconds(side, current, work));
-        if there * 1.15 + 0.005 < here {
+        if there * 1.15 + SWITCH_SECONDS < here {
             (other, there)
         } else {
             (current, here)

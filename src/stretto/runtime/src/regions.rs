@@ -227,13 +227,21 @@ impl Session<'_> {
                 // Lists that keep growing must not pile up here.
                 let surplus = spare.len().saturating_sub(MOST_SPARE);
                 spare.drain(..surplus);
-                let mut words = zeros(count)?;
-                prefer_huge_pages(&mut words);
-                words
+                self.zeros_on_host(count)?
             }
         };
         let start = words.as_mut_ptr() as u64;
         Some(Room::OnHost(words, start, Rc::clone(&self.spare)))
+    }
+
+    pub fn zeros_on_host<T: Number>(&self, length: usize) -> Option<Vec<T>> {
+        require(has_headroom(
+            length as f64 * std::mem::size_of::<T>() as f64,
+            self.pace.borrow().data_bytes(),
+        ))?;
+        let mut values = zeros(length)?;
+        prefer_huge_pages(&mut values);
+        Some(values)
     }
 
     /// Memory that is quick to send from, and to receive into.
