@@ -3,10 +3,10 @@
     python benchmarks/whole_programs.py build FOLDER [--machine PROFILE]    # needs Rust, and no GPU
     python benchmarks/whole_programs.py run FOLDER                          # needs a GPU and CuPy, and no Rust
 
-Each is optimized at its small default size. Times are of whole processes, and the least of three, or of as many as take
-a fifth of a second. Regret is the time of the program when left to choose, over the least with any one backend forced.
-A published rule gets the faster of the two CPU backends. A forced run is cut off at four times the program's own time,
-and then counts as that.
+Each is optimized at its small default size. Times are of whole processes. The backends take turns, and each one's least
+time counts, of five runs or of as many as take a fifth of a second. Regret is the time of the program when left to
+choose, over the least with any one backend forced. A published rule gets the faster of the two CPU backends. A forced
+run is cut off at four times the program's own time, and then counts as that.
 """
 
 import argparse
@@ -43,7 +43,7 @@ KERNELS = {
     "life": lambda n: (OpComplexity.MEDIUM, n * n, 12 * n * n, 2 * n * n),
     "clusters": lambda n: (OpComplexity.HIGH, 256 * n, 3 * 16 * 256 * n, 136 * n),
 }
-_CUT_OFF, _LEAST_SECONDS = 4, 0.2
+_CUT_OFF, _RUNS, _LEAST_SECONDS = 4, 5, 0.2
 
 
 def build(folder: Path, machine: Path) -> None:
@@ -57,22 +57,29 @@ def build(folder: Path, machine: Path) -> None:
         shutil.copy(crate / "target/release" / name, folder / name)
 
 
-def timed(command: list[str], setting: str = "", limit: float | None = None, runs: int = 3) -> tuple[float, str | None]:
+def timed(command: list[str], setting: str = "", limit: float = 3600) -> tuple[float, str | None]:
     """With its output, unless it was cut off."""
-    times: list[float] = []
-    while len(times) < runs or sum(times) < _LEAST_SECONDS:
-        start, variables = time.perf_counter(), os.environ | {"STRETTO_GPU": setting}
-        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as child:
-            # Waiting with a timeout would poll, and add up to 50 ms.
-            (timer := threading.Timer(limit or 3600, child.kill)).start()
-            printed = child.communicate()[0]
-            timer.cancel()
-        times.append(time.perf_counter() - start)
-        if child.returncode == -signal.SIGKILL:
-            return min(times), None
-        if child.returncode:
-            raise subprocess.CalledProcessError(child.returncode, command)
-    return min(times), printed
+    start, variables = time.perf_counter(), os.environ | {"STRETTO_GPU": setting}
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as child:
+        # Waiting with a timeout would poll, and add up to 50 ms.
+        (timer := threading.Timer(limit, child.kill)).start()
+        printed = child.communicate()[0]
+        timer.cancel()
+    if child.returncode not in (0, -signal.SIGKILL):
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return time.perf_counter() - start, None if child.returncode else printed
+
+
+def raced(command: list[str]) -> list[tuple[float, str | None]]:
+    """Left to choose, and then with its own loop, threads and the GPU forced. One that is far behind runs once."""
+    runs = {"": [timed(command)], "always": [timed(command, "always")]}
+    first = runs[""][0][0]
+    runs |= {each: [timed(command, each, _CUT_OFF * first + 0.05)] for each in ("loop", "threads")}
+    close = [each for each, own in runs.items() if own[0][0] < 2.5 * first]
+    while len(runs[""]) < _RUNS or sum(seconds for seconds, _ in runs[""]) < _LEAST_SECONDS:
+        for each in close:
+            runs[each].append(timed(command, each))
+    return [min(runs[each]) for each in ("", "loop", "threads", "always")]
 
 
 def sides_taken(command: list[str]) -> str:
@@ -97,9 +104,7 @@ def run(folder: Path) -> int:
     for name, sizes in SIZES.items():
         for size in sizes:
             command = [str(folder / name), *(words := list(map(str, size)))]
-            own, printed = timed(command)
-            forced = [timed(command, "always")]
-            forced[:0] = [timed(command, each, _CUT_OFF * own + 0.05) for each in ("loop", "threads")]
+            (own, printed), *forced = raced(command)
             differences += any(output not in (None, printed) for _, output in forced)
             *on_cpu, on_gpu = times = [seconds for seconds, _ in forced]
             regrets["Stretto"].append(own / min(times))
@@ -108,8 +113,8 @@ def run(folder: Path) -> int:
             cells = [f"{'>' * (output is None)}{seconds:.3f}" for seconds, output in [(own, printed), *forced]]
             row = [name, " by ".join(words), sides_taken(command), *cells, f"{own / min(times):.2f}"]
             print(f"| {' | '.join(row)} |", flush=True)
-        peer = timed([sys.executable, str(PROGRAMS / "in_cupy.py"), name, *words])[0]
-        on_all_cores, expected = timed(command, "never", runs=1)
+        peer = min(timed([sys.executable, str(PROGRAMS / "in_cupy.py"), name, *words])[0] for _ in range(3))
+        on_all_cores, expected = timed(command, "never")
         differences += expected != printed
         races.append(f"{name}: {own:.2f} s, CuPy {peer:.2f} s ({own / peer:.2f}), the CPU {on_all_cores:.1f} s")
     for rule, own_regrets in regrets.items():

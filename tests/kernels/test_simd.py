@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -172,7 +173,9 @@ def test_a_kernel_runs_from_cpu_threshold_on(tmp_path, threshold, is_used):
 )
 def test_the_settings_choose_the_rules(optimization, options, skipped):
     config = Config.model_validate({"optimization": optimization})
-    assert set(SearchSettings.of(config, options, Settings.of(config, options), None).skipped_rules) == set(skipped)
+    for tune, more in ((True, ()), (False, ["reserve_heap"])):
+        own = replace(options, tune=tune)
+        assert set(SearchSettings.of(config, own, Settings.of(config, own), None).skipped_rules) == {*skipped, *more}
 
 
 def test_kernels_from_an_earlier_run_are_left_alone_and_new_ones_get_their_own_module(tmp_path):

@@ -47,13 +47,13 @@ def forwarded(body: list[Statement]) -> list[Statement]:
     found: list[Statement] = []
     latest: dict[Expr, ir.Store] = {}
     for each in body:
-        earlier = latest.get(each.buffer) if isinstance(each, ir.Load | ir.Store) else None
-        is_same = earlier is not None and isinstance(each, ir.Load | ir.Store) and earlier.path == each.path
-        if earlier and is_same and isinstance(each, ir.Load):
-            found.append(ir.Let(each.variable, earlier.value))
-            continue
-        if earlier and is_same:
-            found.remove(earlier)
+        if isinstance(each, ir.Load | ir.Store) and (earlier := latest.get(each.buffer)):
+            is_same = ir.offset_of(earlier.path) is ir.offset_of(each.path)
+            if is_same and isinstance(each, ir.Load):
+                found.append(ir.Let(each.variable, earlier.value))
+                continue
+            if is_same:
+                found.remove(earlier)
         changed = ir.stored_in([each]) | ir.loaded_in([each]) | ir.assigned_in([each])
         latest = {own: store for own, store in latest.items() if ir.used_in([store]).isdisjoint(changed)}
         latest |= {each.buffer: each} if isinstance(each, ir.Store) else {}

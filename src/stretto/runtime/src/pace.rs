@@ -4,8 +4,8 @@ use super::*;
 
 /// In seconds. The clock is read about so often, and a shorter time says too little about the pace.
 const BETWEEN_LOOKS: f64 = 0.01;
-/// Where the loop can be timed first, the planned prices must promise to save so many start-ups.
-const SURE_SAVING: f64 = 2.0;
+/// The planned prices, or a first look, must promise to save so many start-ups where the loop can be timed further.
+const SURE_SAVING: f64 = 1.5;
 
 /// One run of a loop. The program's own loop and the region take turns at it.
 #[derive(Default)]
@@ -122,7 +122,7 @@ impl Pace {
         }
     }
 
-    /// Asked as a trip begins. The driver starts meanwhile, unless a trip takes about as long.
+    /// Asked as a trip begins.
     #[cold]
     fn is_time_to_move(&mut self) -> bool {
         let (Some((prices, work)), Some(began), 2..) = (self.plan, self.began, self.trips) else {
@@ -139,20 +139,13 @@ impl Pace {
         }
         self.looked = (done, seconds);
         prices.note_seen(self.side, &work.scaled_to(1.0), in_trip);
-        let (rest, is_slow) = (
-            work.rest_after(done, self.earlier_trips),
-            in_trip > prices.costs.start / 2.0,
-        );
+        let rest = work.rest_after(done, self.earlier_trips);
         let (mut best, on_cpu) = prices.best_on_cpu(self.side, &rest);
-        let saving = on_cpu - prices.seconds(Side::Gpu, self.side, &rest);
-        if saving > start_still_due(&prices.costs) && (trips_before > 0 || is_slow) {
-            self.start_driver(prices);
-            let is_ready = self.starter.as_ref().is_none_or(|own| own.is_finished());
-            best = if is_ready || is_slow {
-                Side::Gpu
-            } else {
-                self.side
-            };
+        let least = if trips_before == 0 { SURE_SAVING } else { 1.0 };
+        if on_cpu - prices.seconds(Side::Gpu, self.side, &rest)
+            > least * start_still_due(&prices.costs)
+        {
+            best = Side::Gpu;
         }
         // Threads begin with fresh memory, and the program's own loop may not even have been timed.
         let is_hasty = best == Side::OwnLoop && trips_before == 0;
