@@ -104,7 +104,8 @@ def test_regions_give_the_originals_bits_output_and_panics(program, expected, dr
 @pytest.mark.slow
 def test_on_threads_they_give_the_same(program, expected, tmp_path):
     output, lines = observed(program, tmp_path, STRETTO_GPU="threads")
-    assert (output, marks_on("threads", lines)) == (expected, named("runs"))
+    # They know at once which trip has failed, and so can do those before it.
+    assert (output, marks_on("threads", lines)) == (expected, named("runs") | {"gives_up_before_a_late_panic"})
 
 
 @pytest.mark.slow

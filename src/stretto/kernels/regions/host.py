@@ -94,7 +94,7 @@ class Host:
             case ir.Apply(buffers, elements, value):
                 outer, self.known = self.known, dict(self.known)
                 (first, *others), names = map(self.text, buffers), list(map(self.declare, elements))
-                self.lines.append(f"{first}.apply(&gpu, [{', '.join(f'{each}.to_read(&gpu)?' for each in others)}],")
+                self.lines.append(f"{first}.apply(&gpu, [{', '.join(f'{each}.read_here(&gpu)?' for each in others)}],")
                 self.lines.append(f"|{names[0]}, [{', '.join(names[1:])}]| {{")
                 line, self.known = f"{self.argument(value)}\n}})?;", outer
             case ir.Pause(own, position):
@@ -132,7 +132,9 @@ class Host:
         for buffer in dict.fromkeys(each.buffer for each in accesses):
             name = self._names.fresh(f"{buffer.text}_here")
             self._elements[buffer] = f"*{name}.get{'_mut' * (buffer in stored)}({{}})?"
-            self.lines.append(f"let {name} = {self.text(buffer)}.to_{'change' if buffer in stored else 'read'}(&gpu)?;")
+            self.lines.append(
+                f"let {name} = {self.text(buffer)}.{'change' if buffer in stored else 'read'}_here(&gpu)?;"
+            )
         self._compound(loop)
         if not is_whole:
             self.lines.append("} else {")

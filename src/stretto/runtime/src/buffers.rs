@@ -62,16 +62,16 @@ impl<T: Number> Buffer<T> {
             self.on_host = None;
             return gpu.send(&[value], address);
         }
-        *self.to_change(gpu)?.get_mut(place)? = value;
+        *self.change_here(gpu)?.get_mut(place)? = value;
         Some(())
     }
 
-    pub fn to_read(&mut self, gpu: &Session<'_>) -> Option<&[T]> {
+    pub fn read_here(&mut self, gpu: &Session<'_>) -> Option<&[T]> {
         Some(self.brought_to_host(gpu)?)
     }
 
     #[inline]
-    pub fn to_change(&mut self, gpu: &Session<'_>) -> Option<&mut [T]> {
+    pub fn change_here(&mut self, gpu: &Session<'_>) -> Option<&mut [T]> {
         self.brought_to_host(gpu)?;
         self.on_device = None;
         Some(Rc::make_mut(self.on_host.as_mut()?).as_mut_slice())
