@@ -38,8 +38,8 @@ def by_size(launch: ir.Launch) -> Statement:
 def _can_be_tiled(launch: ir.Launch, inside: set[Expr]) -> bool:
     loops = [each for each in launch.body if isinstance(each, ir.Loop)]
     loads = [ir.offset_of(each.path).variables for each in ir.walk(loops) if isinstance(each, ir.Load)]
-    last_two = {axis.position for axis in launch.axes[-2:]}
-    is_reused = len(last_two) > 1 and all(any(each & last_two == {own} for each in loads) for own in last_two)
+    last_two = launch.axes[-2:]
+    is_reused = len(last_two) > 1 and all(any(axis.position not in each for each in loads) for axis in last_two)
     is_small = sum(1 for _ in ir.walk(loops)) <= _MOST_TILED_STATEMENTS
     # A tile's outputs past the end repeat the last one, which must not see what that has stored.
     return is_reused and is_small and _runs_in_step(launch.body, inside) and not _loads_after_storing(launch.body)

@@ -50,7 +50,10 @@ class Transfer:
         if self._is_resized and self._can_resize:
             return f"{self.name}: &mut {_written(given.type, function, generics)}", f"&mut {given.place}"
         item = _written(given.type.argument(), function, generics)
-        return f"{self.name}: {lent}[{item}]", f"{lent}{given.place.lstrip('*')}[..]"
+        # A reference to a list will do as it is, and Clippy would mind a slice of it.
+        is_lent = lent == "&" and given.place.startswith("*") and given.type.name != "array"
+        name = given.place.lstrip("*")
+        return f"{self.name}: {lent}[{item}]", name if is_lent else f"{lent}{name}[..]"
 
     def measuring(self, host: Host, needed: set[Expr]) -> Iterator[str]:
         """All that an estimate needs, which costs next to nothing."""
