@@ -38,7 +38,12 @@ fn main() {
         }
         pull = pulls(&at);
     }
-    println!("{}", pull[0]);
+    // So that a run is long enough to time, with no more work for the stand-in.
+    let mut seed = n as u64;
+    for _ in 0..30_000_000 {
+        seed = (seed ^ (seed >> 7)).wrapping_mul(77);
+    }
+    println!("{} {}", pull[0], seed);
 }
 """
 
