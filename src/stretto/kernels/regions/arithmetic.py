@@ -42,7 +42,7 @@ class Arithmetic:
         if is_integer and operator in ("/", "%"):
             self._builder.check(apply("!=", right, expressions.zero(right.type)))
             if left.type in types.SIGNED and right.integer in (None, -1):
-                least = constant(left.type, 1 << (expressions.bits_of(left.type) - 1))
+                least = expressions.limit(left.type, is_greatest=False)
                 self._builder.check(apply("|", apply("!=", left, least), apply("!=", right, constant(left.type, -1))))
         return apply(operator, left, right)
 

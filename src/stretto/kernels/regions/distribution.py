@@ -85,8 +85,7 @@ def _inner_split(statement: Statement, inside: set[Expr]) -> list[Statement]:
     """One with lists of its own stays whole, since a row for each of its trips might fill the card."""
     if not isinstance(statement, ir.Loop) or not _is_rectangular(statement, inside) or ir.has([statement], ir.Reserve):
         return [statement]
-    jumps_out = ir.jumped_to([statement]) - ir.declared_in([statement])
-    return (None if jumps_out else split(statement, is_outermost=False)) or [statement]
+    return (None if ir.jumps_out([statement]) else split(statement, is_outermost=False)) or [statement]
 
 
 def _with_late_starts(body: list[Statement]) -> list[Statement]:

@@ -38,7 +38,7 @@ def work_of(statements: list[Statement], *, is_paced: bool) -> Work:
     if is_paced:
         loop = next(each for each in ir.walk(statements) if isinstance(each, ir.Loop))
         trips = cast(count.known(loop.trips), "f64") if loop.trips else constant("f64", "f64::INFINITY")
-        may_end_early = not ir.jumped_to([loop]) <= ir.declared_in([loop])
+        may_end_early = ir.jumps_out([loop])
     return Work(
         as_float(count.steps),
         as_float(count.overhead),

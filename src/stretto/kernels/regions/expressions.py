@@ -73,6 +73,11 @@ def zero(kind: str) -> Expr:
     return _made("empty", kind, (), "") if kind.startswith("[") else constant(kind, "0.0" if kind[0] == "f" else 0)
 
 
+def limit(kind: str, *, is_greatest: bool) -> Expr:
+    """Of an integer type. The greatest is what one less than the least wraps to."""
+    return constant(kind, ((kind in types.SIGNED) << (bits_of(kind) - 1)) - is_greatest)
+
+
 def bits_of(kind: str) -> int:
     return 8 if kind == "bool" else 64 if kind.endswith("size") else int(kind[1:])
 

@@ -14,9 +14,8 @@ _CHUNK = 64
 
 def split(loop: ir.Loop) -> list[Statement] | None:
     """The lists, the loop without its totals, and the fold. None unless a total only ever goes into totals."""
-    declared = ir.declared_in(loop.body)
-    carried, ways_out = ir.assigned_in(loop.body) - declared, ir.jumped_to(loop.body) - declared
-    if loop.trips is None or not carried or ways_out:
+    carried = ir.assigned_in(loop.body) - ir.declared_in(loop.body)
+    if loop.trips is None or not carried or ir.jumps_out(loop.body):
         return None
     is_free = all(totals.way_of(each, loop.body) for each in carried)
     body = [own for each in ir.substituted(loop.body, {}) for own in _with_inner_split(each, carried, loop, is_free)]
@@ -64,9 +63,7 @@ def in_chunks(loop: ir.Loop) -> list[Statement] | None:
     carried = liveness.lasting([loop])
     if loop.trips is None or not carried or ir.has(loop.body, ir.Store, ir.Loop, ir.Print, ir.Pause, ir.Reserve):
         return None
-    if not ir.jumped_to(loop.body) <= ir.declared_in(loop.body) or not all(
-        totals.way_of(each, loop.body) for each in carried
-    ):
+    if ir.jumps_out(loop.body) or not all(totals.way_of(each, loop.body) for each in carried):
         return None
     order, size = tuple(each for each in _assigned(loop.body) if each in carried), constant("usize", _CHUNK)
     chunk, within = variable("usize", "chunk"), variable("usize", "trip")

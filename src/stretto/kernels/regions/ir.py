@@ -209,6 +209,10 @@ def jumped_to(statements: Iterable[Statement]) -> set[Expr]:
     return {each.label for each in walk(statements) if isinstance(each, Jump)}
 
 
+def jumps_out(statements: list[Statement]) -> bool:
+    return not jumped_to(statements) <= declared_in(statements)
+
+
 def is_closed(statements: list[Statement]) -> bool:
     """Whether they neither assign an older variable nor jump out."""
     return assigned_in(statements) | jumped_to(statements) <= declared_in(statements)

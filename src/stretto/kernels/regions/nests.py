@@ -27,8 +27,7 @@ def planned(statements: list[Statement]) -> list[Statement]:
 
 
 def _of_loop(loop: ir.Loop) -> list[Statement]:
-    jumps_out = ir.jumped_to([loop]) - ir.declared_in([loop])
-    if loop.trips is None or jumps_out or ir.has([loop], ir.Print, ir.Pause):
+    if loop.trips is None or ir.jumps_out([loop]) or ir.has([loop], ir.Print, ir.Pause):
         return _on_host(loop)
     if ir.is_closed([loop]):
         return _of_closed(loop) or _list_by_list(loop) or _on_host(loop)

@@ -50,8 +50,7 @@ def item(lowering: "Lowering", node: Syntax) -> Value:
     if (known := _OF_FLOATS.fullmatch(path)) and is_standard and kind.name == known[1]:
         return expressions.constant(known[1], f"{'std::' * ('consts' in path)}{known[1]}::{known[2]}")
     if kind.name in types.INTEGERS & SCALARS and path.endswith(("::MAX", "::MIN")) and is_standard:
-        least = (kind.name in types.SIGNED) << (expressions.bits_of(kind.name) - 1)
-        return expressions.constant(kind.name, least - path.endswith("MAX"))
+        return expressions.limit(kind.name, is_greatest=path.endswith("MAX"))
     return calls.named_function(lowering, node)
 
 

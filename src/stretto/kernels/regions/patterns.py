@@ -1,6 +1,6 @@
 """Binds and tests patterns, and reads a `match` as a chain of branches."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import expressions, memory, outside
@@ -38,7 +38,7 @@ def matched(lowering: "Lowering", pattern: Syntax, value: Value) -> Expr:
         case "reference_pattern":
             return matched(lowering, pattern.children[-1], held.loaded(memory.dereferenced(value), pattern))
         case "or_pattern" if not lowering.function.bindings_in(pattern):
-            return reduce(_either, (matched(lowering, each, value) for each in pattern.children))
+            return reduce(partial(apply, "|"), (matched(lowering, each, value) for each in pattern.children))
         case "integer_literal" | "negative_literal" | "boolean_literal":
             number = held.number(value)
             return apply("==", number, _literal(pattern, number))
@@ -92,10 +92,6 @@ def _parts(lowering: "Lowering", pattern: Syntax, value: Value) -> list[tuple[Sy
         raise DeclinedError("it has a pattern that a region cannot hold")
     lowering.builder.check(apply("==", lowering.memory.length(value), expressions.constant("usize", len(parts))))
     return [(each, lowering.memory.item(value, expressions.constant("usize", n))) for n, each in enumerate(parts)]
-
-
-def _either(first: Expr, second: Expr) -> Expr:
-    return apply("|", first, second)
 
 
 def _literal(pattern: Syntax, beside: Expr) -> Expr:

@@ -56,8 +56,7 @@ def neutral(way: str, kind: str) -> Expr:
         return constant(kind, f"{kind}::{ {'>': 'NEG_INFINITY', '<': 'INFINITY'}.get(way, 'NAN') }")
     if way in ("+", "|", "&"):
         return apply("not", expressions.zero(kind)) if way == "&" else expressions.zero(kind)
-    least = (kind in types.SIGNED) << (expressions.bits_of(kind) - 1)
-    return constant(kind, least - (way in ("<", "min")))
+    return expressions.limit(kind, is_greatest=way in ("<", "min"))
 
 
 def joined(way: str, total: Expr, part: Expr) -> Expr:

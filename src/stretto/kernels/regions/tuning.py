@@ -62,7 +62,7 @@ def _is_bound(test: Expr, inside: set[Expr], positions: set[Expr]) -> bool:
 
 def _with_totals_in_variables(loop: Statement, inside: set[Expr], before: list[Statement]) -> list[Statement]:
     """An element that the trips read and write is read before the loop, and written after it."""
-    if not isinstance(loop, ir.Loop) or loop.trips is None or not ir.jumped_to([loop]) <= ir.declared_in([loop]):
+    if not isinstance(loop, ir.Loop) or loop.trips is None or ir.jumps_out([loop]):
         return [loop]
     changing, accesses = ir.declared_in([loop]) | ir.assigned_in([loop]), ir.accesses_in([loop])
     is_sure = loop.trips.variables.isdisjoint(inside) and not ir.has(loop.body, ir.Check, ir.Jump)
