@@ -9,6 +9,7 @@ from stretto.measure import experts, telemetry
 from stretto.model.gpu_paths import GpuPath
 from stretto.model.tolerance import Tolerance
 from stretto.search.confirmation import Kept
+from stretto.trials.behaviour import Behaviour
 from stretto.trials.evidence import flaw_of, why_stopped
 from stretto.trials.runner import Run
 from stretto.trials.testbed import Build, Testbed
@@ -49,11 +50,7 @@ def difference_on_threads(kept: Kept) -> str | None:
     with alone_on_host():
         for workload, expected in baseline.behaviours.items():
             run, _ = watched(baseline.testbed, kept.trial.build, workload, "threads")
-            if (
-                found := why_stopped(workload, run)
-                if run.stopped
-                else expected.difference(run.behaviour, baseline.tolerance)
-            ):
+            if found := _difference(workload, expected, run, baseline.tolerance):
                 return f"`{workload.name}` behaves differently on threads: {found}"
     return None
 
@@ -78,9 +75,11 @@ def _compare(
         return {}, None, True
     forced, lines = watched(testbed, build, workload, "always")
     devices = {line.mark: line.device or "a GPU" for line in lines if experts.is_on_gpu(line.backend)}
-    difference = (
-        why_stopped(workload, forced) if forced.stopped else first.behaviour.difference(forced.behaviour, tolerance)
-    )
+    difference = _difference(workload, first.behaviour, forced, tolerance)
     # A path that has crashed or hung has left no line.
     has_ended_alike = not forced.stopped and forced.behaviour.status == first.behaviour.status
     return devices, difference, difference is None or (has_ended_alike and bool(devices))
+
+
+def _difference(workload: Workload, expected: Behaviour, run: Run, tolerance: Tolerance | None) -> str | None:
+    return why_stopped(workload, run) if run.stopped else expected.difference(run.behaviour, tolerance)

@@ -4,20 +4,18 @@ import re
 
 from stretto.kernels.pointers.polynomials import Polynomial
 from stretto.kernels.pointers.values import Data, Whole
-from stretto.kernels.vector.inputs import NUMBERS
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.function import Function
 from stretto.rust.exact.tree import Syntax
 
-_EXACT = NUMBERS - types.OPEN_NUMBERS
-
 
 def kind_of(function: Function, node: Syntax) -> str:
     kind = function.type_of.exactly(node).name
-    if kind not in _EXACT and node.kind in ("integer_literal", "float_literal"):
+    if kind not in EXACT_NUMBERS and node.kind in ("integer_literal", "float_literal"):
         kind = _from_context(function, node)
-    if kind not in _EXACT:
+    if kind not in EXACT_NUMBERS:
         raise DeclinedError(f"`{node.text[:40]}` is not known to be a number")
     return kind
 

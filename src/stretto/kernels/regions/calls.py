@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import expressions, ir, layouts, memory, texts
 from stretto.kernels.regions.expressions import NONE, ONE, TRUE, apply
-from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.values import (
     NOTHING,
     UNIT,
@@ -21,6 +20,7 @@ from stretto.kernels.regions.values import (
     referent,
     tuple_of,
 )
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import prelude, syntax
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import arrays, effects, library, uses
@@ -64,7 +64,7 @@ def named_function(lowering: "Lowering", node: Syntax) -> Closure:
     function, path = lowering.function, lowering.function.type_of.path_of(node)
     if (item := function.package.resolve(path, function.item) if path else None) and item.node.type == "function_item":
         return Closure(lambda given: _in_place(lowering, item, given))
-    if len(path) != 2 or path[0] not in SCALARS or function.type_of.may_be_shadowed(path[1]):
+    if len(path) != 2 or path[0] not in EXACT_NUMBERS or function.type_of.may_be_shadowed(path[1]):
         raise DeclinedError(f"it uses `{node.text}`, which a region cannot")
 
     def of_number(given: list[Value]) -> Value:
@@ -203,7 +203,7 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
         return _of_list(lowering, node, given)
     if name in ("partial_cmp", "cmp"):
         return lowering.reading.streams.compared(name, held.number(receiver), lowering.number(node.arguments[0]))
-    if name == "into" and lowering.type_of(node).name in SCALARS:
+    if name == "into" and lowering.type_of(node).name in EXACT_NUMBERS:
         return expressions.cast(held.number(receiver), lowering.type_of(node).name)
     return lowering.reading.arithmetic.call(name, held.number(receiver), list(map(lowering.number, node.arguments)))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakValueDictionary
 
-from stretto.kernels.vector.inputs import NUMBERS
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.inference import COMPARISONS
@@ -60,7 +60,7 @@ def constant(kind: str, value: int | str) -> Expr:
 
 
 def literal(text: str, kind: str) -> Expr:
-    if kind not in NUMBERS - types.OPEN_NUMBERS:
+    if kind not in EXACT_NUMBERS:
         raise DeclinedError(f"the type of `{text}` is not one that a region can hold")
     digits = text.removesuffix(kind).replace("_", "")
     if kind in types.FLOATS:

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from stretto.kernels.regions.values import VARIANT, Cell, Opaque, Record, Rows, Value
-from stretto.kernels.vector.inputs import NUMBERS
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import syntax
 from stretto.rust.exact import types
 from stretto.rust.exact.annotations import Annotations
 from stretto.rust.exact.types import Type
 
-SCALARS = NUMBERS - types.OPEN_NUMBERS
 EACH = "[]"
 Path = tuple[str, ...]
 """The names of fields, with `EACH` for the items of a list."""
@@ -19,7 +18,7 @@ _DEEPEST = 6
 def layout_of(
     found: Type, known: Annotations, number: Callable[[str, Path], Value], length: Callable[[Path], Cell], path: Path
 ) -> Value:
-    if found.name in SCALARS:
+    if found.name in EXACT_NUMBERS:
         return number(found.name, path)
     if variants_of(found, known):
         return Record({VARIANT: number("u8", (*path, VARIANT))})

@@ -8,7 +8,6 @@ from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import UNSET, Label, Trip
 from stretto.kernels.regions.expressions import Expr, apply
 from stretto.kernels.regions.inputs import Inputs
-from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.memory import Memory
 from stretto.kernels.regions.placement import TRIPS
 from stretto.kernels.regions.streams import Streams
@@ -27,6 +26,7 @@ from stretto.kernels.regions.values import (
     referent,
     tuple_of,
 )
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import accesses, tree, types
 from stretto.rust.exact.counting import Counting, counting
@@ -102,7 +102,7 @@ class Lowering:
                 return self.reading.arithmetic.negated(operand) if node.name == "-" else apply("not", operand)
             case "binary_expression":
                 return self._binary(node)
-            case "type_cast_expression" if (kind := self.type_of(node).name) in SCALARS:
+            case "type_cast_expression" if (kind := self.type_of(node).name) in EXACT_NUMBERS:
                 return expressions.cast(self._discriminant(node["value"]), kind)
             case "tuple_expression" | "unit_expression":
                 return tuple_of(*map(self.value, node.children))
@@ -137,7 +137,7 @@ class Lowering:
             case "assignment_expression":
                 value = self.value(node["right"])
                 self.memory.store(self._target(node["left"]), value)
-            case "compound_assignment_expr" if self.type_of(node["left"]).name in SCALARS:
+            case "compound_assignment_expr" if self.type_of(node["left"]).name in EXACT_NUMBERS:
                 right, place = self.number(node["right"]), self.place(node["left"])
                 self.memory.store(
                     place, self.reading.arithmetic.operate(node.name[:-1], self.memory.number(place), right)
@@ -190,7 +190,7 @@ class Lowering:
         def number(kind: str, path: layouts.Path) -> Value:
             return self.memory.new_buffer(kind) if path else Cell(expressions.zero(kind))
 
-        if found.name not in ("Vec", *SCALARS):
+        if found.name not in ("Vec", *EXACT_NUMBERS):
             raise DeclinedError("it makes something whose type is not known to be a number or a list")
         known = self.function.types
         return layouts.layout_of(found, known, number, lambda path: Cell(UNSET if path else expressions.NONE), ())
@@ -295,7 +295,7 @@ class Lowering:
             layouts.variants_of(each, known) and known.is_builtin(each) for each in kinds
         ):
             return apply(node.name, *map(self._discriminant, node.children))
-        if node.name not in ("&&", "||") and any(each.name not in SCALARS for each in kinds):
+        if node.name not in ("&&", "||") and any(each.name not in EXACT_NUMBERS for each in kinds):
             operands = list(map(self.value, node.children))
             # The compiler does not say what a call of a closure gives.
             if all(isinstance(each, Expr) for each in operands):

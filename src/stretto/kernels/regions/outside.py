@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import calls, expressions, layouts
-from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.values import NOTHING, VARIANT, Record, Value
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import syntax
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
@@ -49,7 +49,7 @@ def item(lowering: "Lowering", node: Syntax) -> Value:
     is_standard = function.package.is_standard(path.split("::")[:1], function.item) or path.startswith("std::")
     if (known := _OF_FLOATS.fullmatch(path)) and is_standard and kind.name == known[1]:
         return expressions.constant(known[1], f"{'std::' * ('consts' in path)}{known[1]}::{known[2]}")
-    if kind.name in types.INTEGERS & SCALARS and path.endswith(("::MAX", "::MIN")) and is_standard:
+    if kind.name in types.INTEGERS & EXACT_NUMBERS and path.endswith(("::MAX", "::MIN")) and is_standard:
         return expressions.limit(kind.name, is_greatest=path.endswith("MAX"))
     return calls.named_function(lowering, node)
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from stretto.kernels.regions.expressions import Expr
-from stretto.kernels.regions.layouts import SCALARS
 from stretto.kernels.regions.values import Text, Value, referent
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact.tree import Syntax
 
@@ -33,6 +33,6 @@ def as_string(lowering: "Lowering", node: Syntax, value: Value) -> Text:
 def _shown(lowering: "Lowering", node: Syntax, value: Value) -> tuple[str | Expr, ...]:
     if isinstance(found := referent(value), Text):
         return found.pieces
-    if lowering.type_of(node).referent.name not in (*SCALARS, "?"):
+    if lowering.type_of(node).referent.name not in (*EXACT_NUMBERS, "?"):
         raise DeclinedError("it prints something other than numbers and fixed texts")
     return ("(", lowering.memory.number(found), ")")

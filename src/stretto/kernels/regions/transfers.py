@@ -7,8 +7,9 @@ from stretto.kernels.regions.builder import UNSET
 from stretto.kernels.regions.expressions import NONE, Expr
 from stretto.kernels.regions.host import Host, stored_as
 from stretto.kernels.regions.inputs import Input
-from stretto.kernels.regions.layouts import EACH, SCALARS, Path
+from stretto.kernels.regions.layouts import EACH, Path
 from stretto.kernels.regions.values import VARIANT, Cell
+from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact.function import Function
@@ -34,7 +35,7 @@ class Transfer:
         self._is_resized = any(lengths[path] is not cell.first for path, cell in given.lengths.items())
         self._lengths = lengths if self._results or self._is_resized else {}
         parts = list(given.type.parts())
-        self._can_resize = all(each.name == "Vec" for each in parts[:-1]) and parts[-1].name in SCALARS
+        self._can_resize = all(each.name == "Vec" for each in parts[:-1]) and parts[-1].name in EXACT_NUMBERS
 
     @property
     def results(self) -> list[Expr]:
@@ -146,6 +147,8 @@ def _written(found: Type, function: Function, generics: list[str]) -> str:
         return f"Vec<{parts[0]}>" if found.name == "Vec" else f"({''.join(f'{each}, ' for each in parts)})"
     # The kernels' module reaches the top of its own file as `super`.
     item = function.types.definition(found)
-    if found.name not in SCALARS and (item is None or parts or item.file is not function.item.file or item.module):
+    if found.name not in EXACT_NUMBERS and (
+        item is None or parts or item.file is not function.item.file or item.module
+    ):
         raise DeclinedError("it takes a list of a type that is not declared at the top of its own file")
     return f"super::{item.name}" if item else found.name

@@ -13,6 +13,7 @@ from stretto.rust.exact.tree import Syntax
 from stretto.rust.exact.types import Type
 
 NUMBERS = (types.NUMBERS - {"i128", "u128"}) | {"bool"}
+EXACT_NUMBERS = NUMBERS - types.OPEN_NUMBERS
 # A kernel only reads characters, to compare them.
 READABLE = NUMBERS | {"char"}
 
