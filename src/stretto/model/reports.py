@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 from pydantic import TypeAdapter
 
 from stretto._version import __version__
-from stretto.base.errors import StrettoError
 from stretto.base.stored import dump_record
 from stretto.base.timing_lock import LockWait
 from stretto.model.changes import Undo
@@ -15,6 +14,7 @@ from stretto.model.checkpoints import Checkpoints
 from stretto.model.contraction import Plan
 from stretto.model.fleet import ProjectResult
 from stretto.model.gpu_paths import GpuPath
+from stretto.model.outcome import Outcome
 from stretto.model.pipeline import AlsoRead, Phase, PhaseResult, PhaseState, Transpiled
 from stretto.model.profiles import PlannedName, ProfileKeys
 from stretto.model.rewrite import Rewrite
@@ -34,31 +34,7 @@ _ENTRIES_PER_CHUNK = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Outcome:
-    schema: Literal[1] = 1
-    stretto: str = __version__
-    status: Literal["ok", "failed"] = "ok"
-    error: str | None = None
-    warnings: list[str] = field(default_factory=list)
-
-    def warned(self, warnings: Iterable[str]) -> Self:
-        return replace(self, warnings=list(dict.fromkeys([*self.warnings, *warnings])))
-
-    def failed(self, error: str) -> Self:
-        return replace(self, status="failed", error=error)
-
-    def require_ok(self) -> Self:
-        if self.error is not None:
-            raise StrettoError(self.error).with_report(self)
-        return self
-
-    def added_to(self, _: Self) -> Self:
-        """A stage that is given the report so far may give the next one."""
-        return self
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScanReport(_Outcome):
+class ScanReport(Outcome):
     """What `stretto scan --json` prints."""
 
     files_scanned: int = 0
@@ -81,7 +57,7 @@ class Machine:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report(_Outcome):
+class Report(Outcome):
     """What `stretto optimize --json` prints, and `.stretto/report.json`."""
 
     files_scanned: int = 0
@@ -106,7 +82,7 @@ class Report(_Outcome):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidationReport(_Outcome):
+class ValidationReport(Outcome):
     """What `stretto validate --json` prints, and `.stretto/validation.json`."""
 
     project: str | None = None
@@ -153,7 +129,7 @@ class RunReport(Report):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchReport(_Outcome):
+class BatchReport(Outcome):
     """What `stretto batch --json` prints, and `batch.json`."""
 
     folder: str | None = None
@@ -163,7 +139,7 @@ class BatchReport(_Outcome):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StatusReport(_Outcome):
+class StatusReport(Outcome):
     """What `stretto status --json` prints."""
 
     project: str | None = None
@@ -174,7 +150,7 @@ class StatusReport(_Outcome):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContractReport(Plan, _Outcome):
+class ContractReport(Plan, Outcome):
     """What `stretto contract --json` prints."""
 
 
@@ -189,7 +165,7 @@ class Tool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DoctorReport(_Outcome):
+class DoctorReport(Outcome):
     """What `stretto doctor --json` prints."""
 
     tools: list[Tool] = field(default_factory=list)
