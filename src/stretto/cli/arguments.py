@@ -7,6 +7,7 @@ from pathlib import Path
 from stretto._version import __version__
 from stretto.base.urls import redacted
 from stretto.cli import values
+from stretto.cli.compare_flags import add_comparison
 from stretto.model.profiles import PROFILES
 
 
@@ -61,6 +62,9 @@ def build_parser() -> argparse.ArgumentParser:
     summary = "Run Phase 4: build the project before and after Phase 3, and compare the two."
     add = command("validate", summary, _add_project, _add_workloads, _add_json)
     add("--direct", action="store_true", help="run in this process, with no Prefect")
+
+    summary = "Judge a change: whether it behaves the same, and whether it is faster. Changes nothing."
+    command("compare", summary, _add_project, add_comparison, _add_workloads, _add_json)
 
     summary = "Run the workloads on the GPU paths that `optimize` added, and record the verdict."
     add = command("check-gpu", summary, _add_project, _add_json)

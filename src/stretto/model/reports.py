@@ -11,6 +11,7 @@ from stretto.base.stored import dump_record
 from stretto.base.timing_lock import LockWait
 from stretto.model.changes import Undo
 from stretto.model.checkpoints import Checkpoints
+from stretto.model.comparison import CompareReport
 from stretto.model.contraction import Plan
 from stretto.model.fleet import ProjectResult
 from stretto.model.gpu_paths import GpuPath
@@ -213,8 +214,19 @@ FORMATS: dict[str, type[Any]] = {
     "pipeline": Checkpoints,
     "contract": ContractReport,
     "doctor": DoctorReport,
+    "compare": CompareReport,
 }
-Record = ScanReport | Report | Handoff | ValidationReport | BatchReport | StatusReport | ContractReport | DoctorReport
+Record = (
+    ScanReport
+    | Report
+    | Handoff
+    | ValidationReport
+    | BatchReport
+    | StatusReport
+    | ContractReport
+    | DoctorReport
+    | CompareReport
+)
 
 
 def json_chunks(record: Record) -> Iterator[bytes]:
