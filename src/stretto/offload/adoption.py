@@ -33,14 +33,14 @@ class RefusedError(Exception):
 class Adoption:
     def __init__(self, so_far: Rewritten, sources: Sources, search: SearchSettings) -> None:
         assert so_far.original is not None
-        self._so_far, self._sources, self._search, self._original = so_far, sources, search, so_far.original
+        self.so_far, self._sources, self._search, self.original = so_far, sources, search, so_far.original
         baseline = so_far.original.baseline
         unedited = Passed(so_far.original.version, baseline.build, baseline.seconds)
         self.before = so_far.kept or Kept(Choice(frozenset()), unedited, baseline, [])
 
     def checked(self, choice: Choice) -> Kept:
         amend_sandbox(self._sources.testbed, self._dependencies(choice))
-        if isinstance(kept := confirmation.checked_afresh(self._original, self._sources, choice, self._search), Failed):
+        if isinstance(kept := confirmation.checked_afresh(self.original, self._sources, choice, self._search), Failed):
             raise RefusedError(kept.reason)
         return kept
 
@@ -54,13 +54,13 @@ class Adoption:
         gain, _ = timing.measure(baseline, *builds, timing.FEWEST_ROUNDS, _TIMING_SECONDS)
         if (reason := shortfall(gain)) is not None:
             raise RefusedError(reason)
-        so_far, record = self._so_far, confirmation.with_kept(self._so_far.record, kept)
+        so_far, record = self.so_far, confirmation.with_kept(self.so_far.record, kept)
         if so_far.kept is None:
             record = replace(
                 record, speedup=gain, reason="the result behaves the same, and sends large runs to the GPU"
             )
         elif gain.verdict in ("faster", "slower"):
-            record = replace(record, speedup=confirmation.timed_afresh(self._original, kept, self._search.deadline)[0])
+            record = replace(record, speedup=confirmation.timed_afresh(self.original, kept, self._search.deadline)[0])
         added = [
             AddedDependency(testbed.project.relative(manifest), each.name, each.version, each.features)
             for manifest, own in dependencies.items()

@@ -7,6 +7,7 @@ from stretto.base.files import content_of
 from stretto.base.timing_lock import alone_on_host
 from stretto.measure import experts, telemetry
 from stretto.model.gpu_paths import GpuPath
+from stretto.model.timings import Expert
 from stretto.model.tolerance import Tolerance
 from stretto.search.confirmation import Kept
 from stretto.trials.behaviour import Behaviour
@@ -44,15 +45,19 @@ def check(testbed: Testbed, build: Build, paths: list[GpuPath], tolerance: Toler
     return list(found.values())
 
 
-def difference_on_threads(kept: Kept) -> str | None:
-    """A region is the same program on threads as on the GPU, so much of it can be checked where there is none."""
-    baseline = kept.baseline
+def on_threads(kept: Kept) -> tuple[set[str], str | None]:
+    """The marks of the regions that ran, and any difference.
+
+    A region is the same program on threads as on the GPU, so much of it can be checked where there is none.
+    """
+    baseline, marks = kept.baseline, set[str]()
     with alone_on_host():
         for workload, expected in baseline.behaviours.items():
-            run, _ = watched(baseline.testbed, kept.trial.build, workload, "threads")
+            run, lines = watched(baseline.testbed, kept.trial.build, workload, "threads")
+            marks |= {each.mark for each in lines if each.backend is Expert.THREADS}
             if found := _difference(workload, expected, run, baseline.tolerance):
-                return f"`{workload.name}` behaves differently on threads: {found}"
-    return None
+                return marks, f"`{workload.name}` behaves differently on threads: {found}"
+    return marks, None
 
 
 def watched(

@@ -21,6 +21,7 @@ from stretto.offload.regions import HotLoop
 from stretto.offload.requests import Request, requests_for
 from stretto.routing.stage import Routing
 from stretto.search import explanation
+from stretto.search.confirmation import Kept
 from stretto.search.rewritten import PlacedRegion, Rewritten
 from stretto.search.settings import SearchSettings
 from stretto.search.sources import Sources
@@ -30,6 +31,7 @@ from stretto.trials.observed import key_of
 
 # A workload that only stands in for a larger size may lose a little to what that size needs, such as threads.
 _LEAST_SPEED_OF_STAND_IN = 0.8
+_GAVE_UP = "on every workload its region gave up, as it does where the rows of a list differ in length"
 _SEARCHED = ("rewritten", "already_searched", "no_candidates", "no_gain", "too_noisy")
 
 
@@ -63,11 +65,12 @@ class Offloading:
         is_wanted = self._settings.enable_gpu and rules.REGION not in self._search.skipped_rules
         if not is_wanted or self._routing.costs.gpu is None or so_far.record.outcome not in _SEARCHED:
             return so_far, []
-        nests = {(each.file, each.line) for each in sent}
-        found = [each for each in regions.hot_loops(self._survey) if (each.key[0], each.lines[0]) not in nests]
-        loops, refusal = [each for each in found if each.placement], None
-        if loops:
-            so_far, refusal = self._attempt(so_far, "loops that stay on the GPU", partial(self._placed, loops))
+        finder = regions.Finder(self._survey, {(each.file, each.line) for each in sent})
+        refusal = None
+        if finder.loops():
+            so_far, refusal = self._attempt(so_far, "loops that stay on the GPU", partial(self._placed, finder))
+        found = finder.loops()
+        loops = [each for each in found if each.placement]
         kept = "where that pays, all of the loop runs on the GPU, with its data kept there, or on all cores"
         for each in found:
             reason = each.refusal or refusal
@@ -82,18 +85,13 @@ class Offloading:
             so_far = _with_edit(so_far, edit, warning)
         return so_far, [] if refusal else loops
 
-    def _placed(self, loops: list[HotLoop], adoption: Adoption) -> Rewritten:
-        gpu, choice = self._routing.costs.gpu, adoption.before.choice
+    def _placed(self, finder: regions.Finder, adoption: Adoption) -> Rewritten:
+        gpu = self._routing.costs.gpu
         assert gpu is not None
-        if not all(self._sources.testbed.may_edit(self._sources.files[each.key[0]].manifest) for each in loops):
-            raise RefusedError("its manifest is not one that Stretto may edit")
-        choice = replace(choice, regions=frozenset(each.placement for each in loops if each.placement))
-        written = b"".join(self._sources.contents(choice).values())
-        if not all(each.mark.encode() in written for each in choice.regions):
-            raise RefusedError("another edit has changed the loop")
-        timed = adoption.checked(choice)
-        if difference := checking.difference_on_threads(timed):
-            raise RefusedError(difference)
+        finder.take_shapes(adoption.original)
+        if (timed := self._that_run(finder, adoption)) is None:
+            return adoption.so_far
+        loops = [each for each in finder.loops() if each.placement]
         fewest = 0 if self._settings.adaptive_thresholds else self._settings.gpu_threshold**2
         priced = dict(regions.priced(loops, timed, gpu, fewest))
         targets = [self._covered_by(each, self._routing.targets) for each in loops]
@@ -102,8 +100,25 @@ class Offloading:
             PlacedRegion(placement, loop.span, steps, frozenset(map(key_of, own)))
             for loop, (placement, steps), own in zip(loops, priced.items(), targets, strict=True)
         ]
-        choice = replace(choice, regions=frozenset(priced))
+        choice = replace(timed.choice, regions=frozenset(priced))
         return replace(adoption.of(choice, paths, partial(_loss, least=_LEAST_SPEED_OF_STAND_IN)), regions=placed)
+
+    def _that_run(self, finder: regions.Finder, adoption: Adoption) -> Kept | None:
+        """A build with regions that have no prices yet. One that always gives up makes way for the loops in it."""
+        while loops := {each.placement: each for each in finder.loops() if each.placement}:
+            if not all(self._sources.testbed.may_edit(self._sources.files[each.file].manifest) for each in loops):
+                raise RefusedError("its manifest is not one that Stretto may edit")
+            choice = replace(adoption.before.choice, regions=frozenset(loops))
+            written = b"".join(self._sources.contents(choice).values())
+            if not all(each.mark.encode() in written for each in loops):
+                raise RefusedError("another edit has changed the loop")
+            marks, difference = checking.on_threads(built := adoption.checked(choice))
+            if difference:
+                raise RefusedError(difference)
+            if not (idle := [loop for each, loop in loops.items() if each.mark not in marks]):
+                return built
+            finder.refuse(idle, _GAVE_UP)
+        return None
 
     def _offloaded(self, plans: Plans, adoption: Adoption) -> Rewritten:
         paths = [

@@ -29,6 +29,10 @@ class StaleCopyError(Exception):
     """Its argument is the site of a copy that has to be made after all."""
 
 
+class UnshelvedError(Exception):
+    """Its argument is the site of a list that is used as only rows can be."""
+
+
 @dataclass
 class _Exit:
     handing_on: ir.Assign
@@ -46,13 +50,15 @@ class Label:
 @dataclass
 class Trip:
     position: Expr
+    count: Expr | None
     ended: Label
     left: Label
 
 
 class Builder:
-    def __init__(self, keep: Callable[[Value], Value]) -> None:
-        """`keep` gives a value cells of its own."""
+    def __init__(self, keep: Callable[[Value], Value], shelf_size: int) -> None:
+        """`keep` gives a value cells of its own. A loop over a shelf has to be unrolled."""
+        self._most_unrolled = max(_MOST_UNROLLED, shelf_size)
         self.statements: list[ir.Statement] = []
         self.held: dict[Cell, Expr] = {}
         self.trips: list[Trip] = []
@@ -132,14 +138,14 @@ class Builder:
         left = Label()
 
         def run_trip(position: Expr) -> None:
-            self.trips.append(trip := Trip(position, Label(), left))
+            self.trips.append(trip := Trip(position, trips, Label(), left))
             try:
                 self.block(trip.ended, lambda: (body(trip), UNIT)[1])
             finally:
                 self.trips.pop()
 
         def whole() -> Value:
-            if trips is not None and trips.integer is not None and trips.integer <= _MOST_UNROLLED:
+            if trips is not None and trips.integer is not None and trips.integer <= self._most_unrolled:
                 for position in range(trips.integer):
                     run_trip(expressions.constant("usize", position))
             else:

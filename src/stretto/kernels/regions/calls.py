@@ -1,11 +1,11 @@
 """Calls inside a region: of the standard library, and of the crate's own functions, which are read in their place."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import expressions, ir, layouts, memory, texts
-from stretto.kernels.regions.expressions import NONE, ONE, TRUE, apply
+from stretto.kernels.regions.expressions import NONE, ONE, TRUE, Expr, apply
 from stretto.kernels.regions.values import (
     NOTHING,
     UNIT,
@@ -14,6 +14,7 @@ from stretto.kernels.regions.values import (
     Record,
     Ref,
     Rows,
+    Shelf,
     Stream,
     Text,
     Value,
@@ -28,6 +29,7 @@ from stretto.rust.exact.annotations import generic_names
 from stretto.rust.exact.function import analysed
 from stretto.rust.exact.items import Item
 from stretto.rust.exact.tree import Syntax
+from stretto.rust.exact.types import Type
 
 if TYPE_CHECKING:
     from stretto.kernels.regions.lowering import Lowering
@@ -136,9 +138,29 @@ def _swapped(lowering: "Lowering", one: Value, other: Value, site: Syntax) -> Va
     return UNIT
 
 
-def _new_list(lowering: "Lowering", node: Syntax) -> Value:
+def _new_list(lowering: "Lowering", node: Syntax, length: Expr = NONE) -> Value:
+    """`length` is what it is about to be given."""
+    return _new_shelf(lowering, node, length) or lowering.empty(_type_made_by(lowering, node))
+
+
+def _new_shelf(lowering: "Lowering", node: Syntax, length: Expr) -> Shelf | None:
+    made = _type_made_by(lowering, node)
+    return (
+        lowering.memory.shelves.made(node, length, lambda: lowering.blank(made.argument()))
+        if made.name == "Vec"
+        else None
+    )
+
+
+def _type_made_by(lowering: "Lowering", node: Syntax) -> Type:
     binding = lowering.function.variable_given(node)
-    return lowering.empty(lowering.type_of(binding.node if binding else node))
+    return lowering.type_of(binding.node if binding else node)
+
+
+def _with_items(lowering: "Lowering", shelf: Shelf, items: Iterable[Value]) -> Shelf:
+    for item in items:
+        lowering.memory.push(shelf, item)
+    return shelf
 
 
 def _macro(lowering: "Lowering", node: Syntax) -> Value:
@@ -153,10 +175,16 @@ def _macro(lowering: "Lowering", node: Syntax) -> Value:
         case "vec" if length := node.get("length"):
             if not lowering.function.types.is_plain(lowering.type_of(arguments[0])):
                 raise DeclinedError("it copies a value that is not known to be plain data")
-            item = lowering.value(arguments[0])
-            return held.filled(lowering.number(length), item)
+            item, count = lowering.value(arguments[0]), lowering.number(length)
+            if shelf := _new_shelf(lowering, node, count):
+                copies = (held.loaded(item, node, is_cloned=True) for _ in range(count.integer or 0))
+                return _with_items(lowering, shelf, copies)
+            return held.filled(count, item)
+        case "vec" if items := list(map(lowering.value, arguments)):
+            shelf = _new_shelf(lowering, node, expressions.constant("usize", len(items)))
+            return _with_items(lowering, shelf, items) if shelf else held.listed(items)
         case "vec":
-            return held.listed(list(map(lowering.value, arguments))) if arguments else _new_list(lowering, node)
+            return _new_list(lowering, node)
         case "format":
             return texts.formatted(lowering, node)
         case "print" | "println":
@@ -199,7 +227,7 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
         return _of_stream(lowering, node, receiver)
     if name in ("clone", "to_vec", "to_owned"):
         return given if lowering.type_of(node).is_reference else _cloned(lowering, receiver, node)
-    if isinstance(receiver, Rows | Record):
+    if isinstance(receiver, Rows | Record | Shelf):
         return _of_list(lowering, node, given)
     if name in ("partial_cmp", "cmp"):
         return lowering.reading.streams.compared(name, held.number(receiver), lowering.number(node.arguments[0]))
@@ -267,7 +295,7 @@ def _of_stream(lowering: "Lowering", node: Syntax, stream: Stream) -> Value:
     streams = lowering.reading.streams
     if node.name != "collect":
         return streams.call(node.name, stream, list(map(lowering.value, node.arguments)), node, lowering.type_of(node))
-    made = _new_list(lowering, node)
+    made = _new_list(lowering, node, stream.trips)
     streams.run(stream, lambda item, _: lowering.memory.push(made, item))
     return made
 
@@ -288,8 +316,18 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
             return streams.iterated(given, node)
         case "windows" | "chunks" | "chunks_mut" | "chunks_exact" | "chunks_exact_mut", [size]:
             return streams.in_pieces(listed, held.number(size), overlaps=node.name == "windows")
-        case "first" | "last", []:
-            return Maybe(Ref(held.item(listed, NONE if node.name == "first" else apply("-", held.length(listed), ONE))))
+        case "first" | "first_mut", []:
+            return Maybe(Ref(held.item(listed, NONE)))
+        case "last" | "last_mut", []:
+            return Maybe(Ref(held.item(listed, apply("-", held.length(listed), ONE))))
+        case "pop", [] if isinstance(listed, Shelf):
+            return Maybe(held.shelves.remove(listed, apply("-", held.length(listed), ONE)))
+        case "remove", [place] if isinstance(listed, Shelf):
+            return held.shelves.remove(listed, held.number(place))
+        case "insert", [place, item] if isinstance(listed, Shelf):
+            held.shelves.insert(listed, held.number(place), item)
+        case "reverse", [] if isinstance(listed, Shelf):
+            held.shelves.refill(listed, held.shelves.items(listed)[::-1])
         case "as_slice" | "as_mut_slice", []:
             return Ref(listed)
         case "push", [item]:
@@ -298,7 +336,7 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
             streams.run(streams.iterated(other, node), lambda each, _: held.push(listed, _owned(lowering, each, node)))
         case "extend_from_slice", [other]:
             streams.run(streams.iterated(other, node), lambda each, _: held.push(listed, _owned(lowering, each, node)))
-        case "clear", [] if isinstance(listed, Rows) and listed.is_whole:
+        case "clear", [] if isinstance(listed, Shelf) or (isinstance(listed, Rows) and listed.is_whole):
             lowering.builder.held[listed.length] = NONE
         case "swap", [one, other]:
             return _swapped(lowering, held.item(listed, held.number(one)), held.item(listed, held.number(other)), node)

@@ -1,10 +1,12 @@
 """What a region takes from the function around it."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from stretto.kernels.regions import layouts
-from stretto.kernels.regions.expressions import Expr, variable
+from stretto.kernels.regions.expressions import Expr, constant, variable
 from stretto.kernels.regions.layouts import EACH, Path
+from stretto.kernels.regions.shapes import Shapes
 from stretto.kernels.regions.values import VARIANT, Cell, Element, Ref, Value
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact.function import Function
@@ -17,6 +19,8 @@ class Input:
 
     place: str
     type: Type
+    most: int | None
+    """The greatest value or length that it may have, if the region relies on one."""
     cells: dict[Path, Cell] = field(default_factory=dict)
     """Its number or its buffers."""
     lengths: dict[Path, Cell] = field(default_factory=dict)
@@ -26,13 +30,18 @@ class Input:
         return self.place.endswith(" as u8)")
 
     @property
+    def count(self) -> Expr:
+        """Its own value or length."""
+        return (self.lengths or self.cells)[()].first
+
+    @property
     def variables(self) -> set[Expr]:
         return {cell.first for cell in (*self.cells.values(), *self.lengths.values())}
 
 
 class Inputs:
-    def __init__(self, function: Function) -> None:
-        self.function = function
+    def __init__(self, function: Function, shapes: Shapes) -> None:
+        self.function, self.shapes = function, shapes
         self.all: dict[str, Input] = {}
         self._values: dict[str, Value] = {}
 
@@ -47,23 +56,32 @@ class Inputs:
         if not found.is_known:
             raise DeclinedError(f"the type of `{name}` is not known")
 
+        def place_of(path: Path) -> str:
+            if path[-1:] == (VARIANT,):
+                return f"({place_of(path[:-1])} as u8)"
+            return ".".join([name.lstrip("*"), *path]) if path else name
+
         def note(kind: str, path: Path, *, is_length: bool = False) -> Cell:
-            depth = path.index(EACH) if EACH in path else len(path)
-            place = ".".join([name.lstrip("*"), *path[:depth]]) if depth else name
-            held = found
-            for step in path[:depth]:
-                held = Type("u8") if step == VARIANT else self.function.types.field_type(held, step)
-            if VARIANT in path[:depth]:
-                place = f"({place.removesuffix(f'.{VARIANT}') if depth > 1 else name} as u8)"
-            own = self.all.setdefault(place, Input(place, held))
-            label = "_".join(step for step in (place, *path[depth:], "length" * is_length) if step not in (EACH, ""))
-            cell = Cell(variable(kind, label), label, made_at=0)
-            (own.lengths if is_length else own.cells)[path[depth:]] = cell
+            depth = next((n for n, step in enumerate(path) if layouts.is_into_list(step)), len(path))
+            place, inner = place_of(path[:depth]), path[depth:]
+            held = layouts.type_at(found, self.function.types, path[:depth])
+            own = self.all.setdefault(place, Input(place, held, self.shapes.most(place)))
+            label = "_".join(step for step in (place, *inner, "length" * is_length) if step not in (EACH, ""))
+            fixed = None if inner else self.shapes.steady_count(place)
+            cell = Cell(variable(kind, label) if fixed is None else constant(kind, fixed), label, made_at=0)
+            (own.lengths if is_length else own.cells)[inner] = cell
             return cell
 
         def number(kind: str, path: Path) -> Value:
             return Element(note(f"[{kind}]", path)) if EACH in path else note(kind, path)
 
+        def length(path: Path) -> Cell:
+            return note("usize", path, is_length=True)
+
         return layouts.layout_of(
-            found, self.function.types, number, lambda path: note("usize", path, is_length=True), ()
+            found, self.function.types, number, length, lambda path: self.shapes.most(place_of(path))
         )
+
+    def counted_by(self, variables: Set[Expr]) -> set[str]:
+        """The places of the numbers and lists whose values and lengths these are."""
+        return {place for place, own in self.all.items() if own.count in variables}

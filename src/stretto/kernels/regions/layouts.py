@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from stretto.kernels.regions.values import VARIANT, Cell, Opaque, Record, Rows, Value
+from stretto.kernels.regions.values import VARIANT, Cell, Opaque, Record, Rows, Shelf, Value
 from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import syntax
 from stretto.rust.exact import types
@@ -11,13 +11,23 @@ from stretto.rust.exact.types import Type
 
 EACH = "[]"
 Path = tuple[str, ...]
-"""The names of fields, with `EACH` for the items of a list."""
+"""The names of fields, with `EACH` for the items of a list, and such as `[2]` for a slot of a shelf."""
 _DEEPEST = 6
 
 
 def layout_of(
-    found: Type, known: Annotations, number: Callable[[str, Path], Value], length: Callable[[Path], Cell], path: Path
+    found: Type,
+    known: Annotations,
+    number: Callable[[str, Path], Value],
+    length: Callable[[Path], Cell],
+    slots: Callable[[Path], int | None] = lambda _: None,
+    path: Path = (),
 ) -> Value:
+    """`slots` tells of a list that is to be a shelf."""
+
+    def part_of(part: Type, step: str) -> Value:
+        return layout_of(part, known, number, length, slots, (*path, step))
+
     if found.name in EXACT_NUMBERS:
         return number(found.name, path)
     if variants_of(found, known):
@@ -26,9 +36,23 @@ def layout_of(
     if len(path) > _DEEPEST or (fields is None and found.name not in types.SEQUENCES):
         return Opaque("it uses a value that is not made of numbers, lists, tuples, structs and plain enums")
     if fields is not None:
-        return Record({name: layout_of(part, known, number, length, (*path, name)) for name, part in fields})
-    item = layout_of(found.argument(), known, number, length, (*path, EACH))
+        return Record({name: part_of(part, name) for name, part in fields})
+    if count := slots(path):
+        return Shelf(length(path), tuple(part_of(found.argument(), f"[{place}]") for place in range(count)))
+    item = part_of(found.argument(), EACH)
     return Rows(length(path), item, is_array=found.name == "array")
+
+
+def is_into_list(step: str) -> bool:
+    return step.startswith("[")
+
+
+def type_at(found: Type, known: Annotations, path: Path) -> Type:
+    for step in path:
+        found = (
+            Type("u8") if step == VARIANT else found.argument() if is_into_list(step) else known.field_type(found, step)
+        )
+    return found
 
 
 def fields_of(found: Type, known: Annotations) -> list[tuple[str, Type]] | None:

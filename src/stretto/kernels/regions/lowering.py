@@ -10,6 +10,7 @@ from stretto.kernels.regions.expressions import Expr, apply
 from stretto.kernels.regions.inputs import Inputs
 from stretto.kernels.regions.memory import Memory
 from stretto.kernels.regions.placement import TRIPS
+from stretto.kernels.regions.shapes import Shapes
 from stretto.kernels.regions.streams import Streams
 from stretto.kernels.regions.values import (
     NOTHING,
@@ -42,10 +43,11 @@ _MOST_IN_VARIABLES = 9
 class Reading:
     """What all the functions of one region share."""
 
-    def __init__(self, host: Function, paced: Syntax | None, real_copies: Set[object]) -> None:
+    def __init__(self, host: Function, paced: Syntax | None, shapes: Shapes, real_copies: Set[object]) -> None:
         self.paced = paced
         """The outermost loop, if it can change sides between two trips."""
-        self.memory, self.inputs = Memory(real_copies), Inputs(host)
+        self.inputs = Inputs(host, shapes)
+        self.memory = Memory(self.inputs, real_copies)
         self.builder = self.memory.builder
         self.arithmetic = Arithmetic(self.builder, self.inputs, checks_overflow=host.package.checks_overflow)
         self.streams = Streams(self.memory, self.arithmetic)
@@ -186,14 +188,18 @@ class Lowering:
 
     def empty(self, found: Type) -> Value:
         """A list with no items, or a number or a struct that has not been given its value."""
-
-        def number(kind: str, path: layouts.Path) -> Value:
-            return self.memory.new_buffer(kind) if path else Cell(expressions.zero(kind))
-
         if found.name not in ("Vec", *EXACT_NUMBERS):
             raise DeclinedError("it makes something whose type is not known to be a number or a list")
-        known = self.function.types
-        return layouts.layout_of(found, known, number, lambda path: Cell(UNSET if path else expressions.NONE), ())
+        return self.blank(found)
+
+    def blank(self, found: Type) -> Value:
+        def number(kind: str, path: layouts.Path) -> Value:
+            return self.memory.new_buffer(kind) if layouts.EACH in path else Cell(expressions.zero(kind))
+
+        def length(path: layouts.Path) -> Cell:
+            return Cell(UNSET if layouts.EACH in path else expressions.NONE)
+
+        return layouts.layout_of(found, self.function.types, number, length)
 
     def is_reference(self, node: Syntax) -> bool:
         if (found := self.type_of(node)) == types.UNKNOWN:

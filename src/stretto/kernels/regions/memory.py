@@ -6,8 +6,10 @@ from dataclasses import replace
 from stretto.kernels.regions import expressions, ir, values
 from stretto.kernels.regions.builder import UNSET, Builder, StaleCopyError
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply
+from stretto.kernels.regions.inputs import Inputs
 from stretto.kernels.regions.ir import Subscript
 from stretto.kernels.regions.polynomials import Distances
+from stretto.kernels.regions.shelves import Shelves
 from stretto.kernels.regions.values import (
     Cell,
     Copy,
@@ -18,6 +20,7 @@ from stretto.kernels.regions.values import (
     Record,
     Ref,
     Rows,
+    Shelf,
     Value,
     referent,
 )
@@ -25,9 +28,10 @@ from stretto.rust.edits import DeclinedError
 
 
 class Memory:
-    def __init__(self, real_copies: Set[object]) -> None:
+    def __init__(self, inputs: Inputs, real_copies: Set[object]) -> None:
         """`real_copies` are the sites of those that outlast a change to their original."""
-        self.builder, self._real_copies = Builder(self.kept), real_copies
+        self.builder, self._real_copies = Builder(self.kept, inputs.shapes.shelf_size), real_copies
+        self.shelves = Shelves(self, inputs)
 
     def number(self, value: Value) -> Expr:
         """Through any references."""
@@ -57,6 +61,8 @@ class Memory:
             case Record(fields):
                 parts = {name: self.loaded(part, site, is_cloned=is_cloned) for name, part in fields.items()}
                 return replace(value, fields=parts)
+            case Shelf():
+                return values.with_cells(value, self._shared if is_cloned else self._twin)
             case Rows() if value.is_whole:
                 return values.with_cells(value, self._shared if is_cloned or value.is_array else self._twin)
             case Rows():
@@ -83,7 +89,7 @@ class Memory:
                 return replace(value, fields={name: self.kept(part) for name, part in fields.items()})
             case Maybe(inner, is_there):
                 return Maybe(self.kept(inner), Cell(self.number(is_there)))
-            case Rows() if value.is_whole:
+            case Rows(is_whole=True) | Shelf():
                 return values.with_cells(value, self._twin)
             case Rows():
                 made = replace(self.sized(self.length(value), self._layout_like(value.item)), is_array=value.is_array)
@@ -97,6 +103,8 @@ class Memory:
                 return length
             case Rows(length):
                 return self.length_or_buffer(length)
+            case Shelf() as shelf:
+                return expressions.constant("usize", self.shelves.count(shelf))
             case Record(fields, is_array=True):
                 return expressions.constant("usize", len(fields))
         raise DeclinedError("it takes something for a list that a region cannot hold as one")
@@ -105,7 +113,10 @@ class Memory:
         if is_checked:
             self.builder.check(apply("<", index, self.length(value)))
         listed = referent(value)
+        if isinstance(listed, Shelf):
+            return self.shelves.slot(listed, index)
         if isinstance(listed, Rows):
+            self.shelves.note_lookup(listed, index)
             at = apply("+", listed.window[0], index) if listed.window else index
             extent = self.length(replace(listed, window=None))
             return _placed(listed.item, (*listed.path, Subscript(at, extent)), listed.copy)
@@ -114,8 +125,10 @@ class Memory:
             return listed.fields.get(index.text) or self.builder.give_up()
         return _picked(index, list(listed.fields.values())) if listed.fields else self.builder.give_up()
 
-    def part(self, value: Value, start: Expr, end: Expr) -> Rows:
-        if not isinstance(listed := referent(value), Rows):
+    def part(self, value: Value, start: Expr, end: Expr) -> Value:
+        if isinstance(listed := referent(value), Shelf):
+            return self.shelves.part(listed, start, end)
+        if not isinstance(listed, Rows):
             raise DeclinedError("it slices something other than a list")
         self.builder.check(apply("&", apply("<=", start, end), apply("<=", end, self.length(listed))))
         first = apply("+", listed.window[0], start) if listed.window else start
@@ -135,6 +148,8 @@ class Memory:
             case Record(fields), Record(given) if fields.keys() == given.keys():
                 for name, part in fields.items():
                     self.store(part, given[name])
+            case (Shelf(), _) | (_, Shelf()):
+                self.shelves.store(place, value)
             case Rows(is_whole=True), Rows():
                 kept = self.kept(value)
                 if values.form_of(kept) != values.form_of(values.with_cells(place, lambda cell: cell)):
@@ -183,6 +198,8 @@ class Memory:
         return Element(Cell(self.builder.let(expressions.zero(f"[{kind}]"), "list"), "list"))
 
     def push(self, listed: Value, value: Value) -> None:
+        if isinstance(listed, Shelf):
+            return self.shelves.insert(listed, self.length(listed), value)
         if not isinstance(listed, Rows) or not listed.is_whole:
             if isinstance(listed, Rows) and listed.copy:
                 raise StaleCopyError(listed.copy.site)
@@ -192,10 +209,12 @@ class Memory:
         place = self.length(listed)
         self.builder.held[listed.length] = apply("+", place, ONE)
         self._reserve(listed)
-        self.store(self.item(listed, place, is_checked=False), value)
+        return self.store(self.item(listed, place, is_checked=False), value)
 
     def _take_lengths(self, layout: Value, first: Value) -> None:
         """The first item of a list decides how long its rows are."""
+        if isinstance(first, Shelf):
+            self.shelves.refuse(first)
         if isinstance(layout, Rows):
             if self.builder.get(layout.length) is UNSET:
                 self.builder.held[layout.length] = self.length(first)
@@ -231,6 +250,8 @@ class Memory:
                 return Rows(Cell(self.length(value), "width"), self._layout_like(fields["0"]), is_array=True)
             case Record(fields):
                 return Record({name: self._layout_like(part) for name, part in fields.items()})
+            case Shelf():
+                self.shelves.refuse(value)
         raise DeclinedError("it makes a list of something other than numbers")
 
     def _twin(self, cell: Cell) -> Cell:

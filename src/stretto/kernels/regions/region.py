@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stretto.kernels.regions import estimate, expressions, fusion, ir, liveness, nests, tuning
-from stretto.kernels.regions.builder import LeftError, StaleCopyError
+from stretto.kernels.regions.builder import LeftError, StaleCopyError, UnshelvedError
 from stretto.kernels.regions.expressions import Expr
 from stretto.kernels.regions.host import Host
 from stretto.kernels.regions.lowering import Lowering, Reading
 from stretto.kernels.regions.placement import NAME, PRICES
+from stretto.kernels.regions.shapes import UNSEEN, Shapes, UnfixedError
 from stretto.kernels.regions.transfers import Transfer
 from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
@@ -33,10 +34,10 @@ class Region:
     reuses_data: bool
 
 
-def region_of(function: Function, loop: Syntax) -> Region:
+def region_of(function: Function, loop: Syntax, shapes: Shapes = UNSEEN) -> Region:
     """Raises `DeclinedError`."""
-    is_paced = _is_for_the_host(function, loop)
-    reading = _read(function, loop, is_paced=is_paced)
+    is_paced = _is_for_the_host(function, loop, shapes)
+    reading = _read(function, loop, shapes, is_paced=is_paced)
     statements, transfers, names = _planned(function, reading)
     storing = (each for each in ir.walk(statements) if isinstance(each, ir.Launch) and ir.has([each], ir.Store))
     if not 0 < sum(1 for _ in storing) <= _MOST_LAUNCHES:
@@ -46,7 +47,7 @@ def region_of(function: Function, loop: Syntax) -> Region:
     statements = liveness.pruned(_for_each_launch(fusion.fused(statements), tuning.tidied), results)
     statements = _for_each_launch(statements, tuning.scheduled)
     needed = liveness.needed_by(statements, [*results, *work])
-    transfers = [each for each in transfers if each.results or not needed.isdisjoint(each.given.variables)]
+    transfers = [each for each in transfers if each.is_used(needed)]
     needed |= {cell.first for each in transfers for cell in each.given.lengths.values()}
     generics: list[str] = []
     pairs = [each.parameter(generics) for each in transfers]
@@ -77,12 +78,12 @@ def _planned(function: Function, reading: Reading) -> tuple[list[ir.Statement], 
     return liveness.pruned(nests.planned(statements), results), transfers, names
 
 
-def _is_for_the_host(function: Function, loop: Syntax) -> bool:
+def _is_for_the_host(function: Function, loop: Syntax, shapes: Shapes) -> bool:
     """Whether the host takes its trips one by one, and the program's own loop can stop between two."""
     if (items := loop.get("value")) is not None and (items.kind != "range_expression" or len(items.children) != 2):
         return False
     try:
-        statements = _planned(function, _read(function, loop, is_paced=False))[0]
+        statements = _planned(function, _read(function, loop, shapes, is_paced=False))[0]
     except DeclinedError:
         # It may be for the ends of the range, which the program itself works out for a paced loop.
         if items is None:
@@ -99,12 +100,12 @@ def _for_each_launch(
     return [own for each in statements for own in (change(each) if isinstance(each, ir.Launch) else [each])]
 
 
-def _read(function: Function, loop: Syntax, *, is_paced: bool) -> Reading:
+def _read(function: Function, loop: Syntax, shapes: Shapes, *, is_paced: bool) -> Reading:
     if function.obstacle or not function.package.definitions_of(function.item):
         raise DeclinedError(function.obstacle or "the compiler's types for it are not known in every build")
     real_copies: set[object] = set()
     while True:
-        reading = Reading(function, loop if is_paced else None, real_copies)
+        reading = Reading(function, loop if is_paced else None, shapes, real_copies)
         try:
             with suppress(LeftError):
                 Lowering(reading, function).place(loop)
@@ -114,6 +115,10 @@ def _read(function: Function, loop: Syntax, *, is_paced: bool) -> Reading:
             if stale.args[0] is None or stale.args[0] in real_copies:
                 raise DeclinedError("it reads a copy of a row after changing the row") from stale
             real_copies.add(stale.args[0])
+        except UnshelvedError as unshelved:
+            shapes = replace(shapes, as_rows=shapes.as_rows | {unshelved.args[0]})
+        except UnfixedError as unfixed:
+            shapes = replace(shapes, fixed=shapes.fixed | unfixed.args[0], as_rows=frozenset())
         except DeclinedError as error:
             where, node = reading.at or (function, loop)
             line = where.item.file.positions.line_of(where.item.node.start_byte + node.start - where.root.start)

@@ -8,7 +8,19 @@ from stretto.kernels.regions.arithmetic import Arithmetic
 from stretto.kernels.regions.builder import Trip
 from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply, cast
 from stretto.kernels.regions.memory import Memory
-from stretto.kernels.regions.values import UNIT, Cell, Closure, Maybe, Record, Ref, Stream, Value, referent, tuple_of
+from stretto.kernels.regions.values import (
+    UNIT,
+    Cell,
+    Closure,
+    Maybe,
+    Record,
+    Ref,
+    Rows,
+    Stream,
+    Value,
+    referent,
+    tuple_of,
+)
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.types import Type
@@ -188,8 +200,8 @@ class Streams:
 
     def _reduced(self, stream: Stream, first: Value, step: Callable[[Value, Value], Value]) -> Value:
         total = self._memory.kept(first)
-        if not isinstance(total, Cell | Record):
-            raise DeclinedError("it folds into something other than numbers")
+        if not isinstance(total, Cell | Record | Rows):
+            raise DeclinedError("it folds into something other than numbers and lists")
 
         def trip(each: Value, _: Trip) -> None:
             self._memory.store(total, memory.dereferenced(step(self._memory.loaded(total, None), each)))

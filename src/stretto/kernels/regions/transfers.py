@@ -29,17 +29,20 @@ class Transfer:
             for path, cell in given.cells.items()
             if final(cell) is not cell.first or cell.first in stored
         }
-        if self._results and given.is_discriminant:
+        if any(given.is_discriminant or (VARIANT in path and EACH not in path) for path in self._results):
             raise DeclinedError("it changes an enum that is not in a list")
         lengths = {path: NONE if final(cell) is UNSET else final(cell) for path, cell in given.lengths.items()}
-        self._is_resized = any(lengths[path] is not cell.first for path, cell in given.lengths.items())
-        self._lengths = lengths if self._results or self._is_resized else {}
-        parts = list(given.type.parts())
-        self._can_resize = all(each.name == "Vec" for each in parts[:-1]) and parts[-1].name in EXACT_NUMBERS
+        changed = [path for path, cell in given.lengths.items() if lengths[path] is not cell.first]
+        # New rows need their length too.
+        self._resized = {path for path in lengths if any(path[: len(each)] == each for each in changed)}
+        self._lengths = lengths if self._results or changed else {}
 
     @property
     def results(self) -> list[Expr]:
         return [*self._results.values(), *self._lengths.values()]
+
+    def is_used(self, needed: set[Expr]) -> bool:
+        return bool(self.results) or self.given.most is not None or not needed.isdisjoint(self.given.variables)
 
     def parameter(self, generics: list[str]) -> tuple[str, str]:
         """With the argument for it."""
@@ -48,7 +51,7 @@ class Transfer:
             lent = lent if self.results else ""
             place = given.place[1:-1] if given.is_discriminant else given.place
             return f"{self.name}: {lent}{given.type.name}", f"{lent}{place}"
-        if self._is_resized and self._can_resize:
+        if () in self._resized and self._new_item(()):
             return f"{self.name}: &mut {_written(given.type, function, generics)}", f"&mut {given.place}"
         item = _written(given.type.argument(), function, generics)
         # A reference to a list will do as it is, and Clippy would mind a slice of it.
@@ -58,13 +61,21 @@ class Transfer:
 
     def measuring(self, host: Host, needed: set[Expr]) -> Iterator[str]:
         """All that an estimate needs, which costs next to nothing."""
-        for path, cell in self.given.lengths.items():
-            if cell.first in needed:
-                first = self.name + "".join(".first()?" if step == EACH else f".{step}" for step in path) + ".len()"
-                yield f"let {host.declare(cell.first)} = {f'regions::or_zero(|| Some({first}))' if path else first};"
-        if not self.given.lengths and (own := self.given.cells[()].first) in needed:
-            yield from [f"let {host.declare(own)} = *{self.name};"] if self.results else []
-            host.known.setdefault(own, self.name)
+        given, count = self.given, self.given.count
+        whole = f"{self.name}.len()" if given.lengths else f"{'*' * bool(self.results)}{self.name}"
+        if given.most is not None:
+            yield f"require({whole} {'<=' if count.integer is None else '=='} {given.most})?;"
+        if count.integer is None and count in needed:
+            if whole == self.name:
+                host.known[count] = whole
+            else:
+                yield f"let {host.declare(count)} = {whole};"
+        numbers = [(path, cell.first, "") for path, cell in given.cells.items() if not cell.first.is_buffer]
+        for path, own, ending in [*numbers, *((path, cell.first, ".len()") for path, cell in given.lengths.items())]:
+            if path and own in needed:
+                read = self.name + "".join(map(_to_first, path)) + ending
+                read = f"{'*' * read.endswith('?')}{read}{' as u8' * (VARIANT in path)}"
+                yield f"let {host.declare(own)} = regions::or_zero(|| Some({read}));"
 
     def sizes(self, needed: set[Expr]) -> Iterator[tuple[str, list[Expr]]]:
         """The type and the extents of each buffer that is gathered."""
@@ -74,7 +85,7 @@ class Transfer:
 
     def gathering(self, host: Host, needed: set[Expr]) -> Iterator[str]:
         for path, cell in self.given.lengths.items():
-            if path and cell.first in needed:
+            if EACH in path and cell.first in needed:
                 yield self._for_each(path, "iter", f"require({{}}.len() == {host.text(cell.first)})?;")
         for path, cell in self.given.cells.items():
             if cell.first.is_buffer and cell.first in needed:
@@ -90,44 +101,56 @@ class Transfer:
     def fetching(self, host: Host) -> tuple[list[str], list[str]]:
         """What can fail, and then what changes the program's data."""
         first, then = [], []
-        for path, length in sorted(self._lengths.items()) if self._is_resized else ():
-            if self._can_resize:
-                then.append(
-                    self._for_each(path, "iter_mut", f"{{}}.resize_with({host.argument(length)}, Default::default);")
-                )
+        for path in sorted(self._resized):
+            length = self._lengths[path]
+            if item := self._new_item(path):
+                then.append(self._for_each(path, "iter_mut", f"{{}}.resize_with({host.argument(length)}, || {item});"))
             else:
                 first.append(f"require({host.text(length)} == {host.text(self.given.lengths[path].first)})?;")
         for path, result in self._results.items():
             if not result.is_buffer:
-                then.append(f"*{self.name} = {host.argument(result)};")
+                is_behind_reference = not path or layouts.is_into_list(path[-1])
+                then.append(
+                    self._for_each(path, "iter_mut", f"{'*' * is_behind_reference}{{}} = {host.argument(result)};")
+                )
                 continue
             own, last = self._names.fresh(f"{self.name}_result"), max(n for n, step in enumerate(path) if step == EACH)
             room = host.listed(self._lengths[each] for each in _lists_on(path))
             write = f"{_in_item(path[last + 1 :])} = {self._from_new(path, result)}"
             first.append(f"let {own} = {host.text(result)}.fetched(&gpu, {room})?;")
             then.append(f"let mut {own} = {own}.iter();")
-            copying = f"for (item, new) in {{}}.iter_mut().zip(&mut {own}) {{{{ {write}; }}}}"
+            copying = f"for (item, new) in {{}}.iter_mut().zip(&mut {own}) {{ {write}; }}"
             then.append(self._for_each(path[:last], "iter_mut", copying))
         return first, then
+
+    def _new_item(self, path: Path) -> str | None:
+        """With which the list at this path can be made longer."""
+        listed = layouts.type_at(self.given.type, self._function.types, path)
+        return _blank(listed.argument(), self._function) if listed.name == "Vec" else None
 
     def _from_new(self, path: Path, buffer: Expr) -> str:
         if path[-1] != VARIANT:
             return f"*new{' != 0' * (buffer.type == '[bool]')}"
-        found, known = self.given.type, self._function.types
-        for step in path[:-1]:
-            found = found.argument() if step == EACH else known.field_type(found, step)
+        found = layouts.type_at(self.given.type, known := self._function.types, path[:-1])
         name, (*variants, (last, _)) = _written(found, self._function, []), layouts.variants_of(found, known).items()
         arms = "".join(f"{number} => {name}::{variant}, " for variant, number in variants)
-        return f"match *new {{{{ {arms}_ => {name}::{last} }}}}"
+        return f"match *new {{ {arms}_ => {name}::{last} }}"
 
     def _for_each(self, path: Path, method: str, statement: str) -> str:
         """The statement for each list at this path, which takes the place of its `{}`."""
         place, heads = self.name, []
         for step in path:
-            if step == EACH:
-                heads.append(f"for row in {place}.{method}() {{")
-            place = "row" if step == EACH else f"{place}.{step}"
-        return "\n".join([*heads, statement.format(place), *["}"] * len(heads)])
+            if layouts.is_into_list(step):
+                only = "" if step == EACH else f".skip({step[1:-1]}).take(1)"
+                heads.append(f"for row in {place}.{method}(){only} {{")
+            place = "row" if layouts.is_into_list(step) else f"{place}.{step}"
+        return "\n".join([*heads, statement.replace("{}", place, 1), *["}"] * len(heads)])
+
+
+def _to_first(step: str) -> str:
+    if layouts.is_into_list(step):
+        return ".first()?" if step == EACH else f".get({step[1:-1]})?"
+    return "" if step == VARIANT else f".{step}"
 
 
 def _in_item(fields: Path) -> str:
@@ -138,6 +161,26 @@ def _lists_on(path: Path) -> list[Path]:
     return [path[:place] for place, step in enumerate(path) if step == EACH]
 
 
+def _blank(found: Type, function: Function) -> str | None:
+    """None unless a region fills in all of it."""
+    if found.name in EXACT_NUMBERS:
+        return "Default::default()"
+    if found.name == "Vec":
+        return _blank(found.argument(), function) and "Vec::new()"
+    fields = {name: _blank(part, function) for name, part in layouts.fields_of(found, function.types) or ()}
+    if not fields or None in fields.values() or not (found.name == "tuple" or _is_at_top(found, function)):
+        return None
+    if found.name == "tuple":
+        return f"({''.join(f'{each}, ' for each in fields.values())})"
+    return f"{_written(found, function, [])} {{ {', '.join(f'{name}: {each}' for name, each in fields.items())} }}"
+
+
+def _is_at_top(found: Type, function: Function) -> bool:
+    """The kernels' module reaches the top of its own file as `super`."""
+    item = function.types.definition(found)
+    return item is not None and not found.arguments and item.file is function.item.file and not item.module
+
+
 def _written(found: Type, function: Function, generics: list[str]) -> str:
     parts = [_written(each, function, generics) for each in found.arguments]
     if found.name == "array":
@@ -145,10 +188,6 @@ def _written(found: Type, function: Function, generics: list[str]) -> str:
         return f"[{parts[0]}; N{len(generics) - 1}]"
     if found.name in ("Vec", "tuple"):
         return f"Vec<{parts[0]}>" if found.name == "Vec" else f"({''.join(f'{each}, ' for each in parts)})"
-    # The kernels' module reaches the top of its own file as `super`.
-    item = function.types.definition(found)
-    if found.name not in EXACT_NUMBERS and (
-        item is None or parts or item.file is not function.item.file or item.module
-    ):
+    if found.name not in EXACT_NUMBERS and not _is_at_top(found, function):
         raise DeclinedError("it takes a list of a type that is not declared at the top of its own file")
-    return f"super::{item.name}" if item else found.name
+    return f"super::{item.name}" if (item := function.types.definition(found)) else found.name

@@ -66,6 +66,17 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Shelf:
+    """A short list whose items have sizes of their own, as the layers of a network do. Each lies in its own cells."""
+
+    length: Cell
+    slots: tuple["Value", ...]
+    """Those past its length hold nothing of use."""
+    site: object = None
+    """Where the region makes it, unless it is an input."""
+
+
+@dataclass(frozen=True)
 class Picked:
     """The one of an array's variables that an index chooses as the program runs."""
 
@@ -116,7 +127,7 @@ class Stream:
     """With it, its real items are those of the stream that this makes of each `item`."""
 
 
-Value = Expr | Cell | Element | Rows | Record | Picked | Text | Ref | Maybe | Opaque | Closure | Stream
+Value = Expr | Cell | Element | Rows | Record | Shelf | Picked | Text | Ref | Maybe | Opaque | Closure | Stream
 UNIT = Record({})
 NOTHING = Maybe(UNIT, FALSE)
 """A `None`, which takes its form from the `Some` of another branch."""
@@ -146,6 +157,8 @@ def cells_of(value: Value) -> Iterator[Cell]:
             yield from cells_of(item)
         case Record(fields):
             yield from (cell for name in sorted(fields) for cell in cells_of(fields[name]))
+        case Shelf(length, slots):
+            yield from (length, *(cell for slot in slots for cell in cells_of(slot)))
         case Maybe(inner, is_there):
             yield from (*cells_of(inner), *cells_of(is_there))
 
@@ -160,6 +173,8 @@ def with_cells(value: Value, other: Callable[[Cell], Cell]) -> Value:
             return replace(value, length=other(length), item=with_cells(item, other))
         case Record(fields):
             return replace(value, fields={name: with_cells(fields[name], other) for name in sorted(fields)})
+        case Shelf(length, slots):
+            return replace(value, length=other(length), slots=tuple(with_cells(slot, other) for slot in slots))
         case Maybe(inner, Cell() as is_there):
             return Maybe(with_cells(inner, other), other(is_there))
         case Opaque(reason):
@@ -174,6 +189,8 @@ def form_of(value: Value) -> object:
             return [form_of(item)]
         case Record(fields):
             return {name: form_of(part) for name, part in fields.items()}
+        case Shelf(_, slots):
+            return [None, *map(form_of, slots)]
         case Maybe(inner):
             return (form_of(inner),)
     return [cell.first.type for cell in cells_of(value)]

@@ -300,6 +300,6 @@ impl Drop for Session<'_> {
     }
 }
 
-pub fn or_zero(length: impl FnOnce() -> Option<usize>) -> usize {
-    length().unwrap_or(0)
+pub fn or_zero<T: Default>(read: impl FnOnce() -> Option<T>) -> T {
+    read().unwrap_or_default()
 }
