@@ -63,6 +63,12 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("validate", summary, _add_project, _add_workloads, _add_json)
     add("--direct", action="store_true", help="run in this process, with no Prefect")
 
+    summary = "Show where the workloads spend their time, why, and what would help. Edits nothing."
+    add = command("diagnose", summary, _add_project, _add_workloads, _add_json)
+    add("--sampler", choices=["perf", "builtin"], help="default: perf where the system allows it")
+    add("--out", type=Path, metavar="FOLDER", help="for the page and the profile (default: the project's .stretto)")
+    add("--direct", action="store_true", help="run in this process, with no Prefect")
+
     summary = "Judge a change: whether it behaves the same, and whether it is faster. Changes nothing."
     command("compare", summary, _add_project, add_comparison, _add_workloads, _add_json)
 

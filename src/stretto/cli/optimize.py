@@ -56,6 +56,8 @@ def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
     gains.show_trade_offs(console, report.trade_offs)
     if report.tune is not None:
         gains.show_tune(console, report.tune, report.dry_run)
+    if report.diagnosis is not None:
+        gains.show_diagnosis(console, report.diagnosis, is_verbose)
     if (profile := report.profile) is not None:
         change = f"{'Would apply' if report.dry_run else 'Applied'} the {profile.name} profile to {profile.manifest}."
         say(console, change if profile.diff else f"{profile.manifest} already has the {profile.name} profile.")

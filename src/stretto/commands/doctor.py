@@ -35,6 +35,7 @@ def tools_here() -> Iterator[Tool]:
         ("rustc 1.89", "SIMD kernels", partial(_recent_rust, toolchain)),
         ("rustfmt", "formatting edits", partial(_version_of, "rustfmt", "Run `rustup component add rustfmt`.")),
         ("llvm-profdata", "PGO in --tune", lambda: str(find_profdata(toolchain))),
+        ("addr2line", "diagnose", partial(_place_of, "addr2line", "Install binutils.")),
         ("git", "git URLs in a batch", partial(_version_of, "git", "Install git.")),
         *((name, "Phase 2", partial(_place_of, name, mend)) for name, mend in HOW_TO_GET.items()),
         ("gpu", "benchmarks and contractions on a GPU", _gpu),

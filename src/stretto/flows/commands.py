@@ -8,12 +8,14 @@ from prefect import flow
 from stretto._version import __version__
 from stretto.commands.check_gpu import GpuCheck
 from stretto.contraction.stage import open_network, plan_network
-from stretto.flows import naming
+from stretto.flows import naming, order
 from stretto.measure.requests import Measured
 from stretto.model.contraction import ContractOptions
+from stretto.model.diagnosis import DiagnoseOptions, DiagnoseReport
 from stretto.model.reports import ContractReport, Report
 from stretto.routing.stage import calibrated
 from stretto.tasks import publishing
+from stretto.tasks.in_flow import FlowExecutor
 from stretto.tasks.workers import ClusterExecutor
 
 
@@ -29,6 +31,14 @@ def calibrate(quick: bool, gpu: bool, trueno: bool = False) -> Measured:
 def check_gpu(project: str, executable: str | None = None) -> Report:
     """Run the workloads with the GPU paths barred and forced, and record the verdict in Phase 3's report."""
     return GpuCheck(Path(project), Path(executable) if executable else None).run(ClusterExecutor().send)
+
+
+@flow(name="stretto-diagnose", flow_run_name=naming.for_project, version=__version__, persist_result=False)
+def diagnose(project: str, options: DiagnoseOptions | None = None) -> DiagnoseReport:
+    """Sample a project's workloads, and say for each hot function why it is hot and what would help."""
+    report = order.diagnose(Path(project), options or DiagnoseOptions(), FlowExecutor())
+    publishing.page("diagnosis", report, report.project)
+    return report
 
 
 @flow(name="stretto-contract", flow_run_name=naming.for_network, version=__version__, persist_result=False)

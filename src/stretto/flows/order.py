@@ -9,13 +9,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from stretto.commands import diagnose as sampling
 from stretto.fleet.repository_job import RepositoryJob
 from stretto.flows.recording import recording
+from stretto.model.diagnosis import DiagnoseOptions, DiagnoseReport
 from stretto.model.pipeline import Transpiled
 from stretto.model.reports import Report, RunReport, ValidationReport
 from stretto.model.settings import Options, RunOptions, ValidationOptions
+from stretto.phases.optimize import diagnosing, output, own_timing, profiling, rewriting, routing, scanning, tuning
 from stretto.phases.optimize import job as optimizing
-from stretto.phases.optimize import output, own_timing, profiling, rewriting, routing, scanning, tuning
 from stretto.phases.pipeline import dry_run
 from stretto.phases.pipeline.running import Pipeline
 from stretto.phases.transpile import stages as transpiling
@@ -71,6 +73,8 @@ def optimize(folder: Path, options: Options, executor: Executor) -> Report:
                 start = stage(tuning.find_start, job, testbed, rewritten, executor)
                 traded = stage(tuning.weigh_trade_offs, job, snapshot, start) if job.trade_offs else traded
                 tuned = stage(tuning.tune, job, start, traded) if options.tune else None
+            if rewritten is not None and diagnosing.gained_little(rewritten):
+                stage(diagnosing.diagnose_rest, job, snapshot, rewritten)
             found = stage.report.warned(executor.warnings)
             applied = stage(output.apply_changes, job, testbed, snapshot, scanned, rewritten, traded, tuned, found)
             stage(output.emit_artifacts, job, applied)
@@ -92,6 +96,16 @@ def validate(folder: Path, options: ValidationOptions, executor: Executor) -> Va
         verdict = stage(checks.emit_validation, job, testbed, versions, compared, stage.report)
         executor.publish(verdict)
         return verdict.require_ok()
+
+
+def diagnose(folder: Path, options: DiagnoseOptions, executor: Executor) -> DiagnoseReport:
+    """`stretto diagnose`."""
+    job, stage = sampling.open_job(folder, options), executor.stage
+    with open_testbed(job.project, job.manifest) as testbed:
+        build = stage(sampling.build_with_lines, job, testbed)
+        sampled = stage(sampling.sample_workloads, job, testbed, build)
+        found = stage(sampling.find_causes, job, testbed, build, sampled)
+        return stage(sampling.emit_diagnosis, job, testbed, found)
 
 
 @dataclass(frozen=True)

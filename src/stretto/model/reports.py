@@ -13,6 +13,7 @@ from stretto.model.changes import Undo
 from stretto.model.checkpoints import Checkpoints
 from stretto.model.comparison import CompareReport
 from stretto.model.contraction import Plan
+from stretto.model.diagnosis import DiagnoseReport, Diagnosis
 from stretto.model.fleet import ProjectResult
 from stretto.model.gpu_paths import GpuPath
 from stretto.model.outcome import Outcome
@@ -69,6 +70,7 @@ class Report(Outcome):
     machine: Machine = Machine()
     profile: AppliedProfile | None = None
     rewrite: Rewrite | None = None
+    diagnosis: Diagnosis | None = None
     trade_offs: list[TradeOff] = field(default_factory=list)
     tune: Tune | None = None
     patch: str = ""
@@ -214,6 +216,7 @@ FORMATS: dict[str, type[Any]] = {
     "pipeline": Checkpoints,
     "contract": ContractReport,
     "doctor": DoctorReport,
+    "diagnose": DiagnoseReport,
     "compare": CompareReport,
 }
 Record = (
@@ -225,6 +228,7 @@ Record = (
     | StatusReport
     | ContractReport
     | DoctorReport
+    | DiagnoseReport
     | CompareReport
 )
 

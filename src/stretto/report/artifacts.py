@@ -49,6 +49,8 @@ def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
         "contractions": report.contractions or report.networks,
     }
     found = {name: page(name, report) for name, content in has_content.items() if content}
+    if report.diagnosis is not None:
+        found["diagnosis"] = page("diagnosis", report.diagnosis)
     if handoff is not None:
         hashes = dict(islice(handoff.sha256.items(), MAX_ROWS))
         shown = replace(handoff, decisions=handoff.decisions[:MAX_ROWS], sha256=hashes)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from stretto.base import units
 from stretto.base.diffs import split_lines
+from stretto.model.diagnosis import DiagnoseReport
 from stretto.model.reports import BatchReport, Report, RunReport
-from stretto.report import charts, contractions, verdicts, wording
+from stretto.report import charts, contractions, diagnoses, verdicts, wording
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -37,6 +38,10 @@ def run_page(report: Report) -> bytes:
         diffs=_by_file(lines[:_MAX_DIFF_LINES]),
         hidden_lines=len(lines[_MAX_DIFF_LINES:]),
     )
+
+
+def diagnosis_page(report: DiagnoseReport) -> bytes:
+    return rendered("diagnosis.html", report=report, name=PurePath(report.project or "project").name)
 
 
 def batch_page(report: BatchReport, name: str) -> bytes:
@@ -76,5 +81,6 @@ def environment() -> "Environment":
         lstrip_blocks=True,
     )
     limits = {"max_rows": MAX_ROWS, "max_warnings": MAX_WARNINGS, "open_diff_lines": _OPEN_DIFF_LINES}
-    found.globals.update(limits, wording=wording, verdicts=verdicts, duration=units.duration, counted=units.counted)
+    found.globals.update(limits, wording=wording, verdicts=verdicts, diagnoses=diagnoses)
+    found.globals.update(duration=units.duration, counted=units.counted)
     return found

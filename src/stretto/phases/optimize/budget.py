@@ -30,6 +30,12 @@ class Budget:
     def rewriting_deadline(self) -> float | None:
         return self.started + self._before_tuning if self._before_tuning else None
 
+    @property
+    def diagnosing_deadline(self) -> float | None:
+        """It gets what the other stages have left."""
+        seconds = self.options.budget_seconds
+        return self.started + seconds if seconds else None
+
     def tuning_deadline(self) -> float | None:
         """As rewriting ends. The trade-offs share it."""
         if self.options.budget_seconds:

@@ -1,0 +1,1 @@
+"""Samples the call stacks of an optimized build, with `perf` or with a sampler that is linked into it."""
