@@ -68,7 +68,8 @@ def diagnosis_of(snapshot: Snapshot, rewritten: Rewritten, version: Version) -> 
         return None
 
     def sampled() -> Stacks:
-        build = stacks.build_for_sampling(testbed, version.contents, sampler)
+        # LTO would take five times as long as all the rest of a small crate's diagnosis.
+        build = stacks.build_for_sampling(testbed, version.contents, sampler, with_lto=False)
         return stacks.sample(testbed, build, usable, sampler, _SAMPLING_SECONDS)
 
     found = rewritten.original.trials.recalled("profile", "the hot lines", [version], sampled, testbed.folder)

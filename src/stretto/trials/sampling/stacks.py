@@ -38,15 +38,16 @@ class Stacks:
     threads: int
 
 
-def build_for_sampling(testbed: Testbed, contents: Contents, sampler: Sampler) -> Build:
-    """Only the workspace's own crates are built again, with their settings as they are. Raises `BuildError`."""
+def build_for_sampling(testbed: Testbed, contents: Contents, sampler: Sampler, *, with_lto: bool = True) -> Build:
+    """Only the workspace's own crates get debug information. Raises `BuildError`."""
     if sys.platform != "linux":
         raise StrettoError("Sampling needs Linux. Run Stretto in a container.")
     flags = ["-Cdebuginfo=1", "-Cstrip=none", "-Csplit-debuginfo=off", *sampler.rustc_flags(testbed)]
     wrapper = testbed.scratch / f"rustc-for-{sampler.name}"
     wrapper.write_bytes(os.fsencode(f'#!/bin/sh\nexec "$@" {shlex.join(flags)}\n'))
     wrapper.chmod(0o700)
-    return testbed.build(contents, {"RUSTC_WORKSPACE_WRAPPER": str(wrapper)})
+    lto = {} if with_lto else {"CARGO_PROFILE_RELEASE_LTO": "false"}
+    return testbed.build(contents, {"RUSTC_WORKSPACE_WRAPPER": str(wrapper), **lto})
 
 
 def sample(testbed: Testbed, build: Build, workloads: Sequence[Workload], sampler: Sampler, seconds: float) -> Stacks:
