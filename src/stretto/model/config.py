@@ -4,7 +4,7 @@ import re
 import shlex
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -25,6 +25,7 @@ _Size = Annotated[int, Field(gt=0, lt=2**63)]
 BackendName = Literal["gpu", "simd", "cpu"]
 FloatMode = Literal["exact", "relaxed"]
 TruenoUse = Literal["off", "auto", "always"]
+OutputKind = Literal["stdout", "stderr", "files"]
 ToolName = Literal["depyler", "py2many", "auto"]
 
 
@@ -74,6 +75,12 @@ def _as_words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
 
+def _all_or_listed(kinds: object) -> object:
+    if not isinstance(kinds, bool | list):
+        raise ValueError('write `true`, or a list of "stdout", "stderr" and "files"')
+    return list(get_args(OutputKind)) * kinds if isinstance(kinds, bool) else kinds
+
+
 def _is_inner(path: str) -> bool:
     return path[:1] not in ("", "/") and ".." not in path.split("/")
 
@@ -121,6 +128,7 @@ class WorkloadConfig(Section):
     status: Annotated[int, Field(ge=-64, le=255)] = 0
     outputs: list[RelativePath] | None = None
     ignore: list[Annotated[str, AfterValidator(_regular_expression)]] = []
+    any_order: Annotated[list[Annotated[OutputKind, AnyCase]], BeforeValidator(_all_or_listed)] = []
     timeout_seconds: Seconds = 300.0
     max_output_mib: _Size = 64
     max_memory_mib: _Size | None = None

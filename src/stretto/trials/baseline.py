@@ -34,9 +34,13 @@ class Failed:
 class DivergedError(Exception):
     """A program that had been seen to behave in one way did something else."""
 
+    def __init__(self, problem: str, mend: str = _STEADY_IT) -> None:
+        super().__init__(problem)
+        self._mend = mend
+
     @property
     def conclusion(self) -> tuple[Literal["varying"], str]:
-        return "varying", f"the output varies: {self}. {_STEADY_IT}"
+        return "varying", f"the output varies: {self}. {self._mend}"
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,8 @@ class Baseline:
         for workload in workloads:
             run = self.testbed.run(build, workload)
             if (difference := self.difference(workload, run)) is not None:
-                raise DivergedError(f"a later run of `{workload.name}` differed: {difference}")
+                mend = _mend(workload, self.behaviours[workload], run.behaviour)
+                raise DivergedError(f"a later run of `{workload.name}` differed: {difference}", mend)
             runs.append(run)
         return runs
 
@@ -135,7 +140,7 @@ def _examined(testbed: Testbed, build: Build, workload: Workload) -> tuple[Workl
     runs = [testbed.run(build, workload)]
     if (flaw := flaw_of(testbed, build, workload, runs[0])) is None:
         runs.append(testbed.run(build, workload))
-        flaw = flaw_of(testbed, build, workload, runs[1]) if runs[1].stopped else _unsteadiness(*runs)
+        flaw = flaw_of(testbed, build, workload, runs[1]) if runs[1].stopped else _unsteadiness(workload, *runs)
     seconds, behaviour = min(run.seconds for run in runs), runs[0].behaviour
     steady = behaviour if flaw is None else None
     if flaw is None and seconds < SHORTEST_SECONDS:
@@ -146,6 +151,15 @@ def _examined(testbed: Testbed, build: Build, workload: Workload) -> tuple[Workl
     return result, steady, runs[-1].page_faults
 
 
-def _unsteadiness(first: Run, second: Run) -> Flaw | None:
-    difference = first.behaviour.difference(second.behaviour)
-    return ("varying", f"its output varies from run to run: {difference}. {_STEADY_IT}") if difference else None
+def _unsteadiness(workload: Workload, first: Run, second: Run) -> Flaw | None:
+    if (difference := first.behaviour.difference(second.behaviour)) is None:
+        return None
+    mend = _mend(workload, first.behaviour, second.behaviour)
+    return "varying", f"its output varies from run to run: {difference}. {mend}"
+
+
+def _mend(workload: Workload, first: Behaviour, second: Behaviour) -> str:
+    if first == second or (key := first.key_for_order(second, workload.config.any_order)) is None:
+        return _STEADY_IT
+    cause = "Only the order of its lines differs, as with a `HashMap` or threads"
+    return f"{cause}. If any order is right, set `{key}` under [[stretto.workloads]] in batuta.toml"

@@ -1,12 +1,15 @@
 """What a run did, in a form that two versions of a program must share."""
 
+import json
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import zip_longest
 
+from stretto.base.files import is_text
+from stretto.model.config import OutputKind
 from stretto.model.tolerance import Tolerance
 
 # An edit moves lines, and the thread's number is new in every process. The file and the message still count.
@@ -43,6 +46,27 @@ class Behaviour:
         unequal = self._unequal_outputs(other)
         return max((tolerance.largest_error(old or b"", new or b"")[0] for _, old, new in unequal), default=0.0)
 
+    def with_lines_sorted(self, kinds: Collection[OutputKind]) -> "Behaviour":
+        return replace(
+            self,
+            stdout=_sorted(self.stdout) if "stdout" in kinds else self.stdout,
+            stderr=_sorted(self.stderr) if "stderr" in kinds else self.stderr,
+            files={name: own and _sorted(own) for name, own in self.files.items()} if "files" in kinds else self.files,
+        )
+
+    def key_for_order(self, other: "Behaviour", declared: Collection[OutputKind]) -> str | None:
+        """The line of config that makes the two equal, if they differ only in the order of their lines."""
+        pairs: dict[OutputKind, tuple[object, object]] = {
+            "stdout": (self.stdout, other.stdout),
+            "stderr": (self.stderr, other.stderr),
+            "files": (self.files, other.files),
+        }
+        kinds = [kind for kind, (own, others) in pairs.items() if own != others or kind in declared]
+        if self.with_lines_sorted(kinds) != other.with_lines_sorted(kinds):
+            return None
+        has_steady_output = any(own for kind, (own, _) in pairs.items() if kind not in kinds)
+        return f"any_order = {json.dumps(kinds if has_steady_output else True)}"
+
     def _unequal_outputs(self, other: "Behaviour") -> list[tuple[str, bytes | None, bytes | None]]:
         files = [
             (f"`{name}`", self.files.get(name), other.files.get(name)) for name in sorted(self.files | other.files)
@@ -62,6 +86,14 @@ def masked(output: bytes, patterns: Sequence[str]) -> bytes:
             errors="surrogateescape"
         )
     return output
+
+
+def _sorted(output: bytes) -> bytes:
+    """What is no text has no lines."""
+    if not is_text(output):
+        return output
+    lines = output.removesuffix(b"\n").split(b"\n")
+    return b"\n".join(sorted(lines)) + b"\n" * output.endswith(b"\n")
 
 
 def _first_difference(expected: bytes, found: bytes, from_line: int = 1) -> str:

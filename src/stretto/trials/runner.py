@@ -129,7 +129,8 @@ class Runner:
         status = next((each.status for each in done if each.status), 0)
         seconds, cpu_seconds = sum(each.seconds for each in done), sum(each.cpu_seconds for each in done)
         page_faults = max((each.page_faults for each in done), default=0)
-        return Run(Behaviour(status, stdout, stderr, files), seconds, stopped, unwritten, cpu_seconds, page_faults)
+        behaviour = Behaviour(status, stdout, stderr, files).with_lines_sorted(config.any_order)
+        return Run(behaviour, seconds, stopped, unwritten, cpu_seconds, page_faults)
 
 
 def _started(command: Command) -> Finished:
