@@ -14,6 +14,7 @@ _TRIPS_OF_A_WHILE = constant("usize", 50)
 _WAIT, _ON_HOST = 4e-9, 5e-10
 # Of a function that the host applies: the round trip, and an element's share of it on all cores.
 _ROUND_TRIP, _APPLIED = 4e-5, 1.5e-9
+_MOST_IN_LIGHT_TRIP = 24
 _ALWAYS = constant("f64", "1.0")
 Sum = dict[tuple[Expr, ...], float]
 """Of products of counts, each with its factor."""
@@ -70,6 +71,12 @@ def reuses_data(statements: list[Statement], around: frozenset[Expr] = frozenset
         if any(reuses_data(body, inner) for body in ir.bodies_of(each)):
             return True
     return False
+
+
+def is_light(loop: ir.Loop) -> bool:
+    """Whether a trip does little but fetch a term and add it."""
+    bodies = [loop.body, *(body for each in ir.walk(loop.body) for body in ir.bodies_of(each))]
+    return sum(map(_operations_in, bodies)) <= _MOST_IN_LIGHT_TRIP and not ir.has(loop.body, ir.Loop)
 
 
 def as_float(whole: Sum) -> Expr:

@@ -194,6 +194,10 @@ class Host:
             return self.argument(expressions.cast(value, "u64"))
 
         words = ", ".join(map(word, kernel.arguments))
+        if launch.team:
+            return (
+                f"gpu.launch_teams(&NEST{number}, {self.argument(launch.axes[0].trips)}, {launch.team}, &[{words}])?;"
+            )
         return f"gpu.launch(&NEST{number}, {self.listed(axis.trips for axis in launch.axes)}, &[{words}])?;"
 
     def _span(self, value: Expr, trips: dict[Expr, Expr]) -> str:

@@ -105,6 +105,19 @@ class Apply:
 
 
 @dataclass(eq=False)
+class Shared:
+    """Declares a buffer that the threads of one team share."""
+
+    variable: Expr
+    length: int
+
+
+@dataclass(eq=False)
+class Barrier:
+    """Each thread of a team waits here for the others."""
+
+
+@dataclass(eq=False)
 class If:
     condition: Expr
     body: list["Statement"]
@@ -142,9 +155,13 @@ class Launch:
     """Whether its threads ask for many operands at once."""
     is_on_host: bool = False
     """Then the host's threads share out the first axis."""
+    team: int | None = None
+    """So many neighbouring threads of its one axis work together."""
 
 
-Simple = Let | Assign | Load | Store | Reserve | Check | Within | Distinct | Print | Pause | Apply | Jump
+Simple = (
+    Let | Assign | Load | Store | Reserve | Check | Within | Distinct | Print | Pause | Apply | Shared | Barrier | Jump
+)
 Statement = Simple | If | Loop | Block | Launch
 
 
@@ -170,7 +187,7 @@ def declared_in(statements: Iterable[Statement]) -> set[Expr]:
     found: set[Expr] = set()
     for each in walk(statements):
         match each:
-            case Let(own) | Load(own) | Pause(own) | Loop(own) | Block(own):
+            case Let(own) | Load(own) | Pause(own) | Shared(own) | Loop(own) | Block(own):
                 found.add(own)
             case Apply(_, elements):
                 found.update(elements)
@@ -249,17 +266,23 @@ def renewed_loop(loop: Loop) -> Loop:
 
 
 def copied(statements: list[Statement]) -> list[Statement]:
-    return without(statements, lambda _: False)
+    return spliced(statements, {})
 
 
 def without(statements: list[Statement], is_dropped: Callable[[Statement], bool]) -> list[Statement]:
     """A copy."""
-    kept = [replace(each) for each in statements if not is_dropped(each)]
-    for each in kept:
-        for name in ("body", "otherwise"):
-            if hasattr(each, name):
-                setattr(each, name, without(getattr(each, name), is_dropped))
-    return kept
+    return spliced(statements, {each: [] for each in walk(statements) if is_dropped(each)})
+
+
+def spliced(statements: list[Statement], others: Mapping[Statement, list[Statement]]) -> list[Statement]:
+    """A copy, with others in the place of some."""
+    found: list[Statement] = []
+    for each in statements:
+        inner: dict[str, Any] = {
+            name: spliced(getattr(each, name), others) for name in ("body", "otherwise") if hasattr(each, name)
+        }
+        found += others[each] if each in others else [replace(each, **inner)]
+    return found
 
 
 def changed(statements: list[Statement], change: Callable[[Expr], Expr]) -> list[Statement]:

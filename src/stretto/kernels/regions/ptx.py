@@ -11,7 +11,8 @@ from stretto.rust.exact import types
 _HEAD = ".version 6.0\n.target sm_50\n.address_size 64\n"
 _FARTHEST_IMMEDIATE = 1 << 16
 # Without it the assembler saves registers, and makes a thread wait for one load after another.
-_FREE_WITH_REGISTERS = " .maxntid 256, 1, 1 .minnctapersm 1"
+_FREE_WITH_REGISTERS = " .maxntid {}, 1, 1 .minnctapersm 1"
+_MOST_THREADS = 256
 _REGISTERS = {"pred": "p", "b32": "r", "b64": "d", "f32": "f", "f64": "g"}
 _TESTS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _OF_FLOATS = {"+": "add.rn", "-": "sub.rn", "*": "mul.rn", "/": "div.rn", "sqrt": "sqrt.rn", "mul_add": "fma.rn"}
@@ -43,6 +44,7 @@ class Kernel:
         self._inside, self._stored = ir.declared_in([launch]), ir.stored_in([launch])
         self._counts, self._held = Counter[str](), dict[Expr, str]()
         self._distances, self._addresses = Distances(), dict[tuple[Expr, Expr], str]()
+        self._shared: set[Expr] = set()
         self._opening: list[str] = []
         self._lines: list[str] = []
         # After a failure there may be anything in the buffers, even the trips of a loop that would never end.
@@ -56,8 +58,9 @@ class Kernel:
             for n, each in enumerate(self.arguments)
         )
         parameters = ", ".join([".param .u64 flag", *declared])
+        limits = _FREE_WITH_REGISTERS.format(launch.team or _MOST_THREADS) * launch.is_batched
         lines = [
-            f"{_HEAD}.visible .entry nest({parameters}){_FREE_WITH_REGISTERS * launch.is_batched} {{",
+            f"{_HEAD}.visible .entry nest({parameters}){limits} {{",
             *(f".reg .{kind} %{letter}<{self._counts[letter] + 1}>;" for kind, letter in _REGISTERS.items()),
             *self._opening,
             *self._lines,
@@ -95,12 +98,21 @@ class Kernel:
                     for own, source in zip(variables, held, strict=True):
                         self._lines.append(f"mov.{_as_bits(own.type)} {self._held[own]}, {source};")
                 case ir.Load(own, buffer, path):
-                    name = f"ld.global{'.nc' * (buffer not in self._stored)}.{_in_memory(own.type)}"
+                    name = f"ld.{self._space(buffer)}{'.nc' * (buffer not in self._stored)}.{_in_memory(own.type)}"
                     found = self._made("u8" if own.type == "bool" else own.type, name, self._address(buffer, path))
                     self._held[own] = self._made("bool", "setp.ne.u32", found, "0") if own.type == "bool" else found
                 case ir.Store(value, buffer, path):
                     number = self._in_register(expressions.cast(value, "u8") if value.type == "bool" else value)
-                    self._lines.append(f"st.global.{_in_memory(value.type)} {self._address(buffer, path)}, {number};")
+                    self._lines.append(
+                        f"st.{self._space(buffer)}.{_in_memory(value.type)} {self._address(buffer, path)}, {number};"
+                    )
+                case ir.Shared(own, length):
+                    name, size = f"shared{len(self._shared)}", length * bits_of(own.type[1:-1]) // 8
+                    self._shared.add(own)
+                    self._opening.append(f".shared .align 16 .b8 {name}[{size}];")
+                    self._held[own] = self._made("usize", "mov.u64", name)
+                case ir.Barrier():
+                    self._lines.append("bar.sync 0;")
                 case ir.Check(condition):
                     self._lines.append(f"@!{self._in_register(condition)} bra FAILED;")
                 case ir.If():
@@ -117,6 +129,9 @@ class Kernel:
                     raise AssertionError(each)
             if changed := ir.assigned_in([each]):
                 self._forget(changed)
+
+    def _space(self, buffer: Expr) -> str:
+        return "shared" if buffer in self._shared else "global"
 
     def _choose(self, choice: ir.If) -> None:
         otherwise, end = self._label(), self._label()
@@ -165,7 +180,7 @@ class Kernel:
         near = next((each for each in earlier if each[0].variables.isdisjoint(self._inside)), None)
         step, start = near or (expressions.cast(offset, "i32"), self._in_register(buffer))
         # The assembler takes two instructions for a size that it knows, and one otherwise.
-        width = self._argument(expressions.constant("i32", size))
+        width = str(size) if buffer in self._shared else self._argument(expressions.constant("i32", size))
         self._addresses[buffer, offset] = found = self._made(
             "usize", "mad.wide.s32", self._in_register(step), width, start
         )

@@ -29,7 +29,7 @@ def by_size(launch: ir.Launch) -> Statement:
     outputs, found = expressions.product((each.trips for each in launch.axes), ONE), None
     for fewest, side, depth in reversed(forms):
         own = _tiled(launch, side) if side > 1 else launch
-        form = ir.renewed([ir.Launch(own.axes, _unrolled(own.body, depth), is_batched=depth > 1)])
+        form = ir.renewed([ir.Launch(own.axes, unrolled(own.body, depth), is_batched=depth > 1)])
         found = form if found is None else [ir.If(apply(">=", outputs, constant("usize", fewest)), form, found)]
     assert found is not None
     return found[0]
@@ -67,7 +67,7 @@ def _tiled(launch: ir.Launch, side: int) -> ir.Launch:
             position = apply("+", group.position, apply("*", group.trips, constant("usize", place)))
             values[axis.position] = apply("min", position, apply("-", axis.trips, ONE))
             is_real = apply("&", is_real, apply("<", position, axis.trips))
-        copies.append(_storing_only_if(is_real, ir.substituted(body, values)))
+        copies.append(storing_only_if(is_real, ir.substituted(body, values)))
     return ir.Launch((*axes[:-2], *groups), fusion.loading_once(list(_in_step(copies))))
 
 
@@ -81,9 +81,9 @@ def _runs_in_step(statements: list[Statement], inside: set[Expr]) -> bool:
     )
 
 
-def _storing_only_if(condition: Expr, statements: list[Statement]) -> list[Statement]:
+def storing_only_if(condition: Expr, statements: list[Statement]) -> list[Statement]:
     for body in (body for each in statements for body in ir.bodies_of(each)):
-        body[:] = _storing_only_if(condition, body)
+        body[:] = storing_only_if(condition, body)
     return [ir.If(condition, [each]) if isinstance(each, ir.Store) else each for each in statements]
 
 
@@ -107,7 +107,7 @@ def _early_loads(loop: ir.Loop) -> list[ir.Load]:
     return [each for each in loads if ir.used_in([each]).isdisjoint(changing)]
 
 
-def _ahead_of_tests(load: ir.Load, loop: ir.Loop) -> ir.Load:
+def ahead_of_tests(load: ir.Load, loop: ir.Loop) -> ir.Load:
     """Where a test would have kept it from an element that is not there, it gets the first, which every buffer has."""
     if load in loop.body and not ir.has(loop.body, ir.Check):
         return load
@@ -116,12 +116,12 @@ def _ahead_of_tests(load: ir.Load, loop: ir.Loop) -> ir.Load:
     return ir.Load(load.variable, load.buffer, (ir.Subscript(expressions.cast(offset, "usize"), ONE),))
 
 
-def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
+def unrolled(statements: list[Statement], most: int) -> list[Statement]:
     found: list[Statement] = []
     for each in ir.copied(statements):
         if not isinstance(each, ir.Loop) or each.trips is None or not _is_straight(each):
             for body in ir.bodies_of(each):
-                body[:] = _unrolled(body, most)
+                body[:] = unrolled(body, most)
             found.append(each)
             continue
         early = _early_loads(each)
@@ -131,7 +131,7 @@ def _unrolled(statements: list[Statement], most: int) -> list[Statement]:
             found.append(each)
             continue
         size, batch, left = constant("usize", depth), variable("usize", "batch"), variable("usize", "trip")
-        ordered: list[Statement] = [_ahead_of_tests(own, each) for own in early]
+        ordered: list[Statement] = [ahead_of_tests(own, each) for own in early]
         ordered, batches = ordered + ir.without(each.body, early.__contains__), apply("/", each.trips, size)
         positions = (apply("+", apply("*", batch, size), constant("usize", n)) for n in range(depth))
         copies = [ir.renewed(ir.substituted(ordered, {each.position: own})) for own in positions]

@@ -1,7 +1,7 @@
 """Has a build of its own write down the shapes of a loop's inputs, before the loop and after it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from stretto.kernels.regions.inputs import Input, Inputs
@@ -30,9 +30,14 @@ def probes(function: Function, loop: Syntax, name: str) -> list[Replacement]:
     inputs = _inputs_of(function, loop)
     if not any(len(each.lengths) > 1 for each in inputs):
         return []
-    lines = (f'format!("{name}\\t{each.place}\\t{{}}\\t{{}}\\n", {", ".join(_looks_at(each))})' for each in inputs)
-    writing = _WRITING.format(VARIABLE, ", ".join(lines))
-    return [edits.before(loop, writing), edits.after(loop, f";\n{writing}")]
+
+    def writing(*, looks_inside: bool) -> str:
+        looks = ((each.place, _count_of(each), _raggedness_of(each) * looks_inside or "false") for each in inputs)
+        lines = (f'format!("{name}\\t{place}\\t{{}}\\t{{}}\\n", {count}, {ragged})' for place, count, ragged in looks)
+        return _WRITING.format(VARIABLE, ", ".join(lines))
+
+    # Before the loop, the compiler may not know yet what a list will hold.
+    return [edits.before(loop, writing(looks_inside=False)), edits.after(loop, f";\n{writing(looks_inside=True)}")]
 
 
 def shapes_in(lines: Iterable[str]) -> dict[str, Shapes]:
@@ -62,11 +67,13 @@ def _inputs_of(function: Function, loop: Syntax) -> list[Input]:
     return [each for each in inputs.all.values() if each.lengths or each.type.name in types.INTEGERS]
 
 
-def _looks_at(given: Input) -> Iterator[str]:
-    """Its value or length, and whether its items differ in size."""
-    yield f"({given.place}).len()" if given.lengths else given.place
+def _count_of(given: Input) -> str:
+    return f"({given.place}).len()" if given.lengths else given.place
+
+
+def _raggedness_of(given: Input) -> str:
     sizes = (f"{_all_at(given.place, path)}.map(|x| x.len())" for path in given.lengths if path)
-    yield " || ".join(f"{each}.min() != {each}.max()" for each in sizes) or "false"
+    return " || ".join(f"{each}.min() != {each}.max()" for each in sizes)
 
 
 def _all_at(place: str, path: Path) -> str:

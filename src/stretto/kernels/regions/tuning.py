@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from stretto.kernels.regions import expressions, fusion, ir, liveness, schedules
+from stretto.kernels.regions import expressions, fusion, ir, liveness, schedules, teams
 from stretto.kernels.regions.expressions import NONE, TRUE, Expr, apply, variable
 from stretto.kernels.regions.ir import Axis, Statement, Subscript
 from stretto.kernels.regions.linear import linear
@@ -25,7 +25,10 @@ def scheduled(launch: ir.Launch) -> list[Statement]:
     if not ir.has(launch.body, ir.Check):
         for_card = ir.Launch(launch.axes, _with_packed_loads(launch, launch.body, (), before))
     for_host = ir.renewed([ir.Launch(launch.axes, launch.body, is_on_host=True)])
-    return [ir.If(IS_ON_CARD, [*before, schedules.by_size(for_card)], for_host)]
+    forms = [*before, schedules.by_size(for_card)]
+    if together := teams.in_teams(launch):
+        forms = [ir.If(together[0], ir.renewed([together[1]]), forms)]
+    return [ir.If(IS_ON_CARD, forms, for_host)]
 
 
 def _without_early_checks(

@@ -122,14 +122,34 @@ impl Session<'_> {
         let down = counts.try_fold(1, usize::checked_mul)?;
         require(down < INDEX_LIMIT as usize)?;
         let deep = down.div_ceil(MOST_BLOCKS_DOWN);
-        let [across, down, deep, x, y] = [
-            last.div_ceil(columns),
-            down.div_ceil(deep),
-            deep,
-            columns,
-            rows,
-        ]
-        .map(|own| own as u32);
+        let grid = [last.div_ceil(columns), down.div_ceil(deep), deep];
+        self.launch_grid(nest, grid, [columns, rows], arguments)
+    }
+
+    /// The kernel has one axis, and each block is a team.
+    pub fn launch_teams(
+        &self,
+        nest: &Nest,
+        threads: usize,
+        team: usize,
+        arguments: &[u64],
+    ) -> Option<()> {
+        require(threads < INDEX_LIMIT as usize)?;
+        match threads {
+            0 => Some(()),
+            _ => self.launch_grid(nest, [threads / team, 1, 1], [team, 1], arguments),
+        }
+    }
+
+    fn launch_grid(
+        &self,
+        nest: &Nest,
+        grid: [usize; 3],
+        block: [usize; 2],
+        arguments: &[u64],
+    ) -> Option<()> {
+        let ([across, down, deep], [x, y]) =
+            (grid.map(|own| own as u32), block.map(|own| own as u32));
         let mut words = [&[self.flag.as_ref()?.at::<u32>(0)], arguments].concat();
         let mut places: Vec<_> = (words.iter_mut())
             .map(|own| std::ptr::from_mut(own).cast())
