@@ -1,15 +1,20 @@
 """The search picks by timings that have luck in them, some from the cache. So its result is judged afresh."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from stretto.base import clock
+from stretto.base.units import counted
+from stretto.model import rules
 from stretto.model.changes import Change
 from stretto.model.rewrite import Rewrite
 from stretto.model.workloads import Speedup
 from stretto.rewrite.choice import Choice
+from stretto.search.bisection import Search
 from stretto.search.judge import Judge, Passed
 from stretto.search.settings import SearchSettings
 from stretto.search.sources import Sources
+from stretto.side_by_side.judging import QUICK, compare_functions
 from stretto.trials import timing
 from stretto.trials.baseline import Baseline, Failed
 from stretto.trials.original import Original
@@ -27,6 +32,35 @@ class Kept:
     baseline: Baseline
     """With the tolerance that these edits need."""
     changes: list[Change]
+
+
+def drop_differing(original: Original, sources: Sources, search: Search, settings: SearchSettings) -> None:
+    """Takes from the search's best edits those with which a function differs on arguments beyond the workloads."""
+    while made := sources.sites(choice := search.best)[0]:
+        version = original.edited(f"{counted(len(made), 'edit')}, side by side", sources.contents(choice))
+        tolerance = settings.tolerance_for(sources.relaxed_kernels(choice))
+        work = partial(
+            compare_functions, sources.testbed, original.version.contents, version.contents, QUICK, tolerance
+        )
+        if not (beyond := original.trials.afresh("compare", version.name, [], work)).differences:
+            return
+        differing = {
+            (each.file, each.function.rpartition("::")[2]): each.detail
+            for each in beyond.functions
+            if each.status == "differs"
+        }
+        blamed = {
+            group: detail
+            for group in choice.groups
+            if (detail := differing.get((group.file, sources.item(group[:2]).name)))
+        }
+        # An edit may change other functions than its own, such as their calls of it.
+        blamed = blamed or dict.fromkeys(choice.groups, beyond.differences[0].summary)
+        for group, detail in sorted(blamed.items()):
+            search.rejected[group] = f"with the edits to its function, {detail}"
+            search.mismatches += [f"{group.rule}: {detail}"] * (group.rule not in rules.RELAXED)
+        search.best = choice.without(blamed)
+        search.settle()
 
 
 def confirm(

@@ -1,7 +1,10 @@
 """Puts a mark of `probe.rs` at the start of each stretch of code that may be skipped, to see which ones run."""
 
+import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from stretto.base import cancellation
 from stretto.rust import edits
@@ -34,10 +37,12 @@ class Marks:
             if item.is_users and len(self.slots) < _SLOTS - 1 and (body := body_of(item)) is not None:
                 self.slots[name, number] = slot = len(self.slots) + 1
                 replacements.append(at_start(body, f"let _stretto_function = stretto_probe::function({slot});"))
-                replacements += self._marked(body, self.stretches.setdefault((name, number), []))
+                replacements += self.marked(body, self.stretches.setdefault((name, number), []))
         return edits.applied(file.source, replacements)
 
-    def _marked(self, node: Syntax, found: list[tuple[Stretch, int]]) -> Iterator[Replacement]:
+    def marked(self, node: Syntax, found: list[tuple[Stretch, int]]) -> Iterator[Replacement]:
+        """Each stretch is added to `found`, with its mark."""
+
         def mark(start: int, end: int) -> str:
             self._used += 1
             found.append((Stretch(start, end), self._used))
@@ -52,11 +57,21 @@ class Marks:
         elif is_wrapped:
             yield edits.before(node, f"{{ {call} ")
         for child in node.children:
-            yield from self._marked(child, found)
+            yield from self.marked(child, found)
             if node.kind == "block" and child is not node.children[-1] and _may_leave(child):
                 yield edits.after(child, f" {mark(child.outer_end, node.end)}")
         if is_wrapped:
             yield edits.after(node, " }")
+
+
+def wrapper_for(library: Path) -> Path:
+    """Hands the library that the marks call to the workspace's own crates, so that no manifest or flag changes."""
+    flags = ["--extern", f"stretto_probe={library}", "-L", f"dependency={library.parent}", "--cap-lints=allow"]
+    (script := library.with_name("rustc-with-probes")).write_bytes(
+        os.fsencode(f'#!/bin/sh\nexec "$@" {shlex.join(flags)}\n')
+    )
+    script.chmod(0o700)
+    return script
 
 
 def _may_be_skipped(node: Syntax) -> bool:
