@@ -133,7 +133,7 @@ def test_a_newly_failing_test_is_not_hidden_by_its_namesake(tmp_path):
     failing = "#[test] fn works() { panic!() }"
     write(crate(tmp_path), {"tests/a.rs": failing, "tests/b.rs": failing})
     with planned(tmp_path) as testbed:
-        assert check_tests(testbed, {tmp_path / "tests/b.rs": b"#[test] fn works() {}"}, 60).status == "failed"
+        assert check_tests(testbed, {tmp_path / "tests/b.rs": b"#[test] fn works() {}"}, {}).status == "failed"
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from rich.text import Text
 from stretto.cli import terminal
 from stretto.cli.terminal import plain, say
 from stretto.flows import order
+from stretto.model.comparison import CompareReport
 from stretto.model.reports import ValidationReport
 from stretto.model.settings import ValidationOptions
 from stretto.phases.validate.job import open_job
@@ -32,7 +33,7 @@ def run(arguments: Namespace) -> None:
     terminal.present(arguments, work, _show, ValidationReport)
 
 
-def show_checks(console: Console, report: ValidationReport) -> None:
+def show_checks(console: Console, report: ValidationReport | CompareReport) -> None:
     for check in report.checks:
         status = (f"{check.status.replace('_', ' '):8}", _STYLES[check.status])
         console.print(

@@ -71,6 +71,8 @@ class Testbed:
         self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", self.features, self.variables)
         self.packages: list[Package] = []
         self.workloads: list[Workload] = []
+        self.versions_vary = False
+        """Whether a build may find a package at another version than `plan` did."""
         self._build_numbers = count()
         self._runner = Runner(project, self.sandbox, scratch)
 
@@ -87,7 +89,10 @@ class Testbed:
         output = self.new_output()
         try:
             with self._errors_as_at_home():
-                found = {each: jobs.kept(self.cargo.build(each, environment), output) for each in self.selections}
+                found = {
+                    each: jobs.kept(self.cargo.build(self._spelled(each), environment), output)
+                    for each in self.selections
+                }
             written = tuple(path for path in self.sandbox.changes() if path.name != "Cargo.lock")
         finally:
             self.sandbox.accept_changes()
@@ -156,6 +161,12 @@ class Testbed:
         (folder := self.scratch / "builds" / str(next(self._build_numbers))).mkdir(parents=True)
         return folder
 
+    def _spelled(self, selection: Selection) -> list[str]:
+        """With the versions that the manifests have now."""
+        now = {each.folder: each for each in self.cargo.packages()} if self.versions_vary else {}
+        names = {_flag_for(each): _flag_for(now.get(each.folder, each)) for each in self.packages}
+        return [names.get(word, word) for word in selection]
+
     @contextmanager
     def _errors_as_at_home(self) -> Iterator[None]:
         try:
@@ -163,6 +174,10 @@ class Testbed:
         except BuildError as error:
             error.message = self.sandbox.as_at_home(error.message.encode()).decode()
             raise
+
+
+def _flag_for(package: Package) -> str:
+    return f"--package={package.name}@{package.version}"
 
 
 def _put_in_place(binaries: list[Executable]) -> dict[str, str]:

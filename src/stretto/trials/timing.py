@@ -19,6 +19,9 @@ _SECONDS_BEFORE_LOOKING = 1.0
 # Places 0 and 1 are the two builds, and 2 is the control. Each comes first, second and last equally often.
 _ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
 _QUIET_NOISE = 1.05
+_FEWEST_TO_DECIDE, _MOST_TO_DECIDE, _SECONDS_TO_DECIDE, _NARROW = 6, 300, 60, 1.02
+# A program that has the processor for less of its time than this waits for something else.
+_LEAST_BUSY_SHARE = 0.2
 Shortfall = tuple[Literal["no_gain", "too_noisy", "out_of_budget"], str]
 """The outcome, and the end of a sentence about the change."""
 Timer = Callable[[Build], Sequence[float]]
@@ -80,6 +83,48 @@ def screen(baseline: Baseline, before: Build, after: Build, allowed_seconds: flo
                 if is_settled(found) or (is_late and not (is_promising and count < 2 * FEWEST_ROUNDS)):
                     break
     return so_far()
+
+
+def decide(baseline: Baseline, before: Build, after: Build) -> tuple[Speedup, dict[Workload, Speedup]]:
+    """For a verdict either way, in all and by workload. It goes on until the interval is narrow, or clear of 1."""
+    rounds: list[list[Round]] = []
+    is_serial = True
+
+    def both_times(build: Build) -> list[float]:
+        nonlocal is_serial
+        runs = baseline.checked_runs(build, baseline.timed)
+        is_serial &= all(0 < each.cpu_seconds <= each.seconds for each in runs)
+        counted = [each.cpu_seconds or each.seconds for each in runs]
+        return [*(each.seconds for each in runs), sum(each.seconds for each in runs), *counted, sum(counted)]
+
+    def so_far() -> list[Speedup]:
+        """Processor time stands in for a noisy clock, unless that shows what it cannot: threads, or waiting."""
+        found = [estimate(series) for series in list(zip(*rounds, strict=True))[:-1]]
+        clocked, counted = found[: len(found) // 2], found[len(found) // 2 :]
+        is_busy = is_serial and counted[-1].high / counted[-1].low < clocked[-1].high / clocked[-1].low
+        is_idle = counted[-1].before_seconds < _LEAST_BUSY_SHARE * clocked[-1].before_seconds
+        return (
+            counted if is_busy and not is_idle and clocked[-1].low <= counted[-1].ratio <= clocked[-1].high else clocked
+        )
+
+    with alone_on_host():
+        start = clock.now()
+        for each in rounds_of(both_times, before, after, _MOST_TO_DECIDE):
+            rounds.append(each)
+            spent = clock.now() - start
+            if len(rounds) >= _FEWEST_TO_DECIDE and spent > _SECONDS_TO_DECIDE:
+                break
+            is_due = len(rounds) >= 2 * _FEWEST_TO_DECIDE and len(rounds) % len(_ORDERS) == 0
+            if is_due and spent > 2 * _SECONDS_BEFORE_LOOKING and _is_decided(so_far()[-1]):
+                break
+    *each_workload, total = so_far()
+    return total, dict(zip(baseline.timed, each_workload, strict=True))
+
+
+def _is_decided(found: Speedup) -> bool:
+    """Looking again and again would find a gain in noise, so the whole interval must clear the least that counts."""
+    is_clear = found.verdict != "inconclusive" and (found.low > LEAST_GAIN or found.high < 1 / LEAST_GAIN)
+    return is_clear or 1 / LEAST_GAIN < found.low <= found.high < LEAST_GAIN or found.high / found.low < _NARROW
 
 
 def measure(

@@ -10,9 +10,9 @@ from stretto.trials.testbed import Testbed
 _Written = dict[Path, bytes | None]
 
 
-def check_build_scripts(testbed: Testbed, original: Contents, written: list[Path]) -> Check:
+def check_build_scripts(testbed: Testbed, original: Contents, changed: Contents, written: list[Path]) -> Check:
     """Each build starts from the user's files. What varies between two builds of the original says nothing."""
-    first, second, optimized = (_written_by(testbed, each, written) for each in (original, original, {}))
+    first, second, optimized = (_written_by(testbed, each, written) for each in (original, original, changed))
     steady = [path for path in sorted(first.keys() | optimized.keys()) if first.get(path) == second.get(path)]
     if differing := [path for path in steady if first.get(path) != optimized.get(path)]:
         name = os.path.relpath(testbed.sandbox.outside(differing[0]), testbed.project.folder)

@@ -1,4 +1,4 @@
-"""Runs `cargo test`, and tells a failure that Phase 3 caused from one that was there before."""
+"""Runs `cargo test`, and tells a failure that a change caused from one that was there before."""
 
 import re
 from collections import Counter
@@ -23,18 +23,18 @@ class _Outcome:
     """Why it did not run to its end."""
 
 
-def check_tests(testbed: Testbed, original: Contents, timeout_seconds: float) -> Check:
-    status, detail = _verdict(testbed, original, timeout_seconds)
+def check_tests(testbed: Testbed, original: Contents, changed: Contents) -> Check:
+    status, detail = _verdict(testbed, original, changed)
     return Check("tests", "cargo test", status, detail)
 
 
-def _verdict(testbed: Testbed, original: Contents, timeout_seconds: float) -> tuple[Status, str]:
-    after = _run(testbed, {}, timeout_seconds)
+def _verdict(testbed: Testbed, original: Contents, changed: Contents) -> tuple[Status, str]:
+    after = _run(testbed, changed)
     if not after.failed and after.error is None:
         return (
             ("passed", f"{counted(after.passed, 'test')} passed") if after.passed else ("not_run", "there are no tests")
         )
-    before = _run(testbed, original, timeout_seconds) if original else after
+    before = _run(testbed, original) if original != changed else after
     if before.error is not None and after.error is not None:
         return "not_run", f"the original's tests do not run either: {before.error}"
     if after.error is not None:
@@ -45,10 +45,10 @@ def _verdict(testbed: Testbed, original: Contents, timeout_seconds: float) -> tu
     return "not_run", f"the original fails {failing} too, so they show nothing: {listed(sorted(after.failed))}"
 
 
-def _run(testbed: Testbed, contents: Contents, timeout_seconds: float) -> _Outcome:
+def _run(testbed: Testbed, contents: Contents) -> _Outcome:
     testbed.sandbox.edit(contents)
     testbed.sandbox.accept_changes()
-    done = testbed.cargo.test(["--workspace"], timeout_seconds)
+    done = testbed.cargo.test(["--workspace"], testbed.project.config.stretto.validation.test_timeout_seconds)
     testbed.sandbox.undo(testbed.sandbox.changes())
     stdout, stderr = (
         testbed.sandbox.as_at_home(output).decode(errors="replace") for output in (done.stdout, done.stderr)

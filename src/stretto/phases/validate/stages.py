@@ -15,7 +15,9 @@ from stretto.phases.validate.versions import Versions
 from stretto.report import verdicts, wording
 from stretto.trials import timing
 from stretto.trials.baseline import Baseline, DivergedError
+from stretto.trials.runner import Run
 from stretto.trials.testbed import Testbed
+from stretto.trials.workloads import Workload
 
 _FEWEST_ROUNDS = 5
 _TIMING_SECONDS = 5.0
@@ -41,8 +43,7 @@ def cargo_test(job: Job, testbed: Testbed, versions: Versions, report: Validatio
     if versions.optimized is None:
         return report.checked([Check("tests", "cargo test", "not_run", "the optimized version does not build")])
     with progress.stage("Running cargo test"):
-        limit = job.project.config.stretto.validation.test_timeout_seconds
-        return report.checked([check_tests(testbed, versions.restored, limit)])
+        return report.checked([check_tests(testbed, versions.restored, {})])
 
 
 def compare_behaviour(job: Job, testbed: Testbed, versions: Versions) -> Compared:
@@ -55,19 +56,22 @@ def compare_behaviour(job: Job, testbed: Testbed, versions: Versions) -> Compare
         for workload, result in baseline.results.items():
             is_wanted = workload in baseline.behaviours or (job.python.is_required and result.exit_status is not None)
             run = testbed.run(versions.optimized, workload) if is_wanted else None
-            if run is None or workload not in baseline.behaviours:
-                checks.append(Check("behaviour", workload.name, "not_run", f"for the original, {result.detail}"))
-            elif (difference := baseline.difference(workload, run)) is not None:
-                checks.append(Check("behaviour", workload.name, "failed", difference))
-            else:
-                detail = "the same stdout, stderr, exit status and files"
-                if tolerance is not None:
-                    errors.append(baseline.behaviours[workload].largest_error(run.behaviour, tolerance))
-                    detail += f", {wording.within(tolerance, errors[-1])}"
-                checks.append(Check("behaviour", workload.name, "passed", detail))
+            check = check_workload(baseline, workload, run)
+            if run is not None and check.status == "passed" and tolerance is not None:
+                errors.append(baseline.behaviours[workload].largest_error(run.behaviour, tolerance))
+                check = replace(check, detail=f"{check.detail}, {wording.within(tolerance, errors[-1])}")
+            checks.append(check)
             if job.python.is_required and workload.kind == "bin":
                 checks.append(job.python.check(baseline, workload, run.behaviour if run and not run.stopped else None))
     return Compared(checks, baseline, max(errors, default=None), job.python.speedups(baseline, versions.optimized))
+
+
+def check_workload(baseline: Baseline, workload: Workload, run: Run | None) -> Check:
+    if run is None or workload not in baseline.behaviours:
+        return Check("behaviour", workload.name, "not_run", f"for the original, {baseline.results[workload].detail}")
+    if (difference := baseline.difference(workload, run)) is not None:
+        return Check("behaviour", workload.name, "failed", difference)
+    return Check("behaviour", workload.name, "passed", "the same stdout, stderr, exit status and files")
 
 
 def measure_speedup(versions: Versions, compared: Compared, report: ValidationReport) -> ValidationReport:

@@ -53,9 +53,9 @@ def build_both(job: Job, testbed: Testbed, runner: StepRunner) -> Versions:
             if isinstance(original, Build):
                 warnings.append("Cargo refuses the original manifest, so both versions have the new one.")
         optimized = build_afresh(testbed, Version("optimized", {}), runner)
-        checks += [_builds("original", original), _builds("optimized", optimized)]
+        checks += [check_build("original", original), check_build("optimized", optimized)]
         if isinstance(original, Build) and isinstance(optimized, Build) and restored:
-            checks += _other_builds(testbed, restored, [*original.written, *optimized.written])
+            checks += check_other_builds(testbed, restored, {}, "optimized", [*original.written, *optimized.written])
     before, after = (each if isinstance(each, Build) else None for each in (original, optimized))
     return Versions(restored, before, after, changed_files, checks, warnings)
 
@@ -79,14 +79,17 @@ def _restored(job: Job, testbed: Testbed) -> tuple[Contents, list[Check], list[s
     return restored, checks, warnings
 
 
-def _builds(version: str, build: Build | BuildError) -> Check:
+def check_build(version: str, build: Build | BuildError) -> Check:
     if isinstance(build, BuildError):
         return Check("build", version, "failed", build.message)
     return Check("build", version, "passed", "it builds in release mode")
 
 
-def _other_builds(testbed: Testbed, restored: Contents, written: list[Path]) -> list[Check]:
+def check_other_builds(
+    testbed: Testbed, restored: Contents, changed: Contents, name: str, written: list[Path]
+) -> list[Check]:
+    """Of the changed version, which has this name. `written` is what the build scripts of both wrote."""
     sources, checks = {path: content for path, content in restored.items() if path.suffix == ".rs"}, []
-    if broken := OtherBuilds(testbed, sources).broken_by({}):
-        checks.append(Check("build", f"optimized for `{broken[0]}`", "failed", broken[1].message))
-    return [*checks, check_build_scripts(testbed, restored, written)] if written else checks
+    if broken := OtherBuilds(testbed, sources).broken_by(changed):
+        checks.append(Check("build", f"{name} for `{broken[0]}`", "failed", broken[1].message))
+    return [*checks, check_build_scripts(testbed, restored, changed, written)] if written else checks

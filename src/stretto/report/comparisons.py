@@ -1,0 +1,60 @@
+"""The words of a comparison's report, and its Markdown for a pull request."""
+
+from itertools import groupby
+
+from markupsafe import Markup
+
+from stretto.base import controls
+from stretto.base.units import counted, listed
+from stretto.model.beyond import Beyond, ChangedLines
+from stretto.model.comparison import CompareReport
+from stretto.report import artifacts
+from stretto.report.pages import environment
+
+# GitHub takes 65,536 characters in a comment.
+_MOST_ROWS, _MOST_TESTS, _LONGEST_TEST = 40, 5, 4000
+
+
+def headline(report: CompareReport) -> str:
+    return f"{(report.verdict or '').capitalize()}: {(report.reason or '').splitlines()[0].rstrip('.')}."
+
+
+def tried(beyond: Beyond) -> str:
+    count = sum(each.status != "not_tried" for each in beyond.functions)
+    return f"{count} of {counted(len(beyond.functions), 'changed function')} could be tried side by side."
+
+
+def function_rows(beyond: Beyond) -> list[dict[str, str]]:
+    ordered = sorted(beyond.functions, key=lambda each: (each.status != "differs", each.status == "same"))
+    return [
+        {
+            "Where": f"{each.file}:{each.line}",
+            "Function": each.function,
+            "Result": each.status.replace("_", " "),
+            "Detail": each.detail,
+        }
+        for each in ordered
+    ]
+
+
+def reach(lines: ChangedLines) -> str:
+    run = len(lines.by_workloads) + len(lines.by_inputs)
+    text = f"{lines.file}: {run} of {counted(run + len(lines.not_run), 'changed line')} ran"
+    text += f", {len(lines.by_inputs)} of them only side by side." if lines.by_inputs else "."
+    return text + (f" Not run: {listed(_ranges(lines.not_run))}." if lines.not_run else "")
+
+
+def markdown(report: CompareReport) -> str:
+    in_markdown = environment().overlay(
+        cache_size=0,
+        finalize=lambda value: value if isinstance(value, Markup) else Markup(artifacts.escaped(str(value))),
+    )
+    tests = [each for each in report.beyond.differences if len(each.test) <= _LONGEST_TEST][:_MOST_TESTS]
+    helpers = {"fenced": artifacts.fenced, "headline": headline, "tried": tried, "reach": reach}
+    page = in_markdown.get_template("comparison.md", globals=helpers)
+    return controls.defused(page.render(found=report, rows=function_rows(report.beyond), tests=tests, most=_MOST_ROWS))
+
+
+def _ranges(lines: list[int]) -> list[str]:
+    runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), lambda each: each[1] - each[0]))
+    return [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
