@@ -124,6 +124,17 @@ def write(folder, contents):
     return folder
 
 
+def git(folder, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
+    return subprocess.run(["git", *identity, *words], cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def committed(folder):
+    for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--allow-empty", "-m", "Change"]):
+        git(folder, *words)
+    return folder
+
+
 def snapshot(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

@@ -20,7 +20,9 @@ from support import (
     ROOT,
     STRETTO,
     as_python,
+    committed,
     crate,
+    git,
     printing,
     processes_marked,
     published,
@@ -52,17 +54,6 @@ PASSWORD = "s3cr@t-word"
 
 def by_name(report):
     return {each["name"]: each for each in report["projects"]}
-
-
-def git(folder, *words):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
-    return subprocess.run(["git", *identity, *words], cwd=folder, capture_output=True, text=True, check=True).stdout
-
-
-def committed(folder):
-    for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--allow-empty", "-m", "Change"]):
-        git(folder, *words)
-    return folder
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"stretto {__version__}")
     parser.add_argument("-v", "--verbose", action="store_true", help=argparse.SUPPRESS)
-    parser.set_defaults(json=False)
+    parser.set_defaults(json=False, in_commits=False)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, *groups: Callable[[argparse.ArgumentParser], None]) -> Callable[..., object]:
@@ -52,9 +52,9 @@ def build_parser() -> argparse.ArgumentParser:
         return added.add_argument
 
     summary = "Run Phase 3: scan, benchmark, route, rewrite, tune, set the Cargo profile."
-    command("optimize", summary, _add_project, _add_optimize, _add_place)
+    command("optimize", summary, _add_project, _add_optimize, _add_branch, _add_place)
     summary = "Run Phases 2, 3 and 4, from the first whose inputs have changed."
-    command("run", summary, _add_project, _add_pipeline, _add_place)
+    command("run", summary, _add_project, _add_pipeline, _add_branch, _add_place)
     command("batch", "Do what `run` does on many folders and git URLs.", _add_fleet, _add_place)
     command("serve", "Do what `run` or `batch` does on a schedule, until Ctrl-C.", _add_fleet, _add_schedule)
     command("status", "Show the phases of a project. Changes nothing.", _add_project, _add_json)
@@ -132,6 +132,11 @@ def _add_pipeline(parser: argparse.ArgumentParser) -> None:
     )
     add("--force", action="store_true", help="run every phase, even if nothing has changed")
     _add_optimize(parser)
+
+
+def _add_branch(parser: argparse.ArgumentParser) -> None:
+    explanation = "put the result on this new git branch, a commit for each rule, and leave your files as they are"
+    parser.add_argument("--branch", metavar="NAME", help=explanation)
 
 
 def _add_fleet(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """`stretto batch`."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from rich.console import Console
 
@@ -22,7 +23,7 @@ _SHOWN_LINES = 8
 def run(arguments: Namespace) -> None:
     credentials.hide(arguments.projects)
     places, fleet = public_forms(arguments.projects), flags.stored(arguments.fleet)
-    options, own = flags.options(RunOptions, arguments), flags.options(BatchOptions, arguments)
+    options, own = fleet_options(arguments)
     # Bad input is refused here, before any service has taken seconds to start.
     checked = Batch(places, fleet, options, own)
 
@@ -36,6 +37,11 @@ def run(arguments: Namespace) -> None:
 
     batching.watcher.set(lambda line: say(terminal.console(stderr=True), line))
     terminal.present(arguments, work, _show, BatchReport)
+
+
+def fleet_options(arguments: Namespace) -> tuple[RunOptions, BatchOptions]:
+    """Here `--branch` is for Stretto's own clones, and so the batch's."""
+    return replace(flags.options(RunOptions, arguments), branch=None), flags.options(BatchOptions, arguments)
 
 
 def _show(console: Console, report: BatchReport, arguments: Namespace) -> None:

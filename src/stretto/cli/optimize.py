@@ -8,9 +8,11 @@ from rich.console import Console
 from stretto.cli import flags, gains, plans, tables, terminal
 from stretto.cli.terminal import say
 from stretto.flows import order
+from stretto.model.branches import PULL_REQUEST_FILE
 from stretto.model.reports import Report
 from stretto.model.settings import Options
 from stretto.phases.optimize.job import open_job
+from stretto.phases.pipeline.branching import NewBranch
 from stretto.report import verdicts, wording
 from stretto.services.providing import services
 from stretto.tasks.direct import Executor
@@ -25,6 +27,8 @@ def run(arguments: Namespace) -> None:
         if arguments.direct:
             return order.optimize(arguments.project, options, Executor())
         job = open_job(arguments.project, options)  # bad input is refused before any service has taken seconds to start
+        if options.branch is not None and not options.dry_run:
+            NewBranch(job.project, options.branch, transpiles=False)
         with services([job.project.folder], arguments.scheduler, job.cluster_size) as runner:
             from stretto.flows.phases import optimize
 
@@ -63,13 +67,22 @@ def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
         say(console, change if profile.diff else f"{profile.manifest} already has the {profile.name} profile.")
 
 
+def show_branch(console: Console, report: Report) -> None:
+    if (branch := report.branch) is not None:
+        terminal.show_table(console, verdicts.commit_rows(branch), ())
+        say(console, f"The result is on the branch {branch.name}. Your files and your index are as they were.", "bold")
+        say(console, f"The pull request's text is {report.project}/.stretto/{PULL_REQUEST_FILE}")
+
+
 def _show(console: Console, report: Report, arguments: Namespace) -> None:
     show_findings(console, report, arguments.verbose)
     if report.lock_wait is not None:
         say(console, wording.lock_wait(report.lock_wait), "dim")
-    if not report.dry_run:
+    is_in_place = not report.dry_run and arguments.branch is None
+    show_branch(console, report)
+    if is_in_place:
         say(console, f"The report and the hand-off for Phase 4 are in {report.project}/.stretto")
-    if verdicts.overall_speedup(report) is not None and not report.dry_run:
+    if verdicts.overall_speedup(report) is not None and is_in_place:
         console.print("`stretto validate` checks the result, and `stretto revert` undoes it.", style="dim")
     if not arguments.direct and not os.environ.get("PREFECT_API_URL"):
         console.print("`stretto ui` shows this run in the Prefect UI.", style="dim")

@@ -55,7 +55,8 @@ def _show(console: Console, report: RunReport, arguments: Namespace) -> None:
         validate.show_over_python(console, report.validation)
     if report.is_unchanged:
         console.print("Nothing has changed since the last run. --force runs every phase again.", style="dim")
-    if not report.dry_run:
+    optimize.show_branch(console, report)
+    if not report.dry_run and arguments.branch is None:
         say(console, f"The report is {report.project}/.stretto/{RUN_PAGE}")
     terminal.show_warnings(report.warnings, arguments.verbose)
     if report.error is None and (report.dry_run or (arguments.verbose and not report.is_unchanged)):

@@ -7,11 +7,11 @@ from pathlib import Path
 from stretto.base import urls
 from stretto.base.errors import UsageError
 from stretto.cli import flags, terminal
+from stretto.cli.batch import fleet_options
 from stretto.cli.terminal import say
-from stretto.fleet.batching import Batch, BatchOptions
+from stretto.fleet.batching import Batch
 from stretto.fleet.fleet_file import Schedule, read_fleet
 from stretto.fleet.repositories import public_forms
-from stretto.model.settings import RunOptions
 from stretto.phases.pipeline.running import Pipeline
 from stretto.services import folder_settings
 from stretto.services.providing import lasting_server
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> None:
         raise UsageError(
             "Prefect would store that URL with its credentials. Put it in a fleet file, or use a git credential helper."
         )
-    options, own = flags.options(RunOptions, arguments), flags.options(BatchOptions, arguments)
+    options, own = fleet_options(arguments)
     work = Batch(places, fleet, options, own)
     for folder in (place for place in places if not urls.is_url(place)):
         Pipeline(Path(folder), options)

@@ -15,12 +15,12 @@ from stretto.base.errors import UsageError, located
 from stretto.base.files import hashed, is_writable, make_private_folder, printable, remove_temporaries, write_atomically
 from stretto.base.folders import data_folder
 from stretto.base.units import counted
-from stretto.fleet import clones
 from stretto.fleet.repositories import Limits, Repository, repositories_of
 from stretto.fleet.repository_job import RepositoryJob
 from stretto.model.fleet import ProjectResult
 from stretto.model.reports import BATCH_PAGE, BatchReport, to_json
 from stretto.model.settings import RunOptions
+from stretto.phases.pipeline.commits import require_branch_name
 from stretto.project import locks, mirror
 from stretto.report import pages, verdicts
 
@@ -49,7 +49,7 @@ class Batch:
     def __init__(self, places: Sequence[str], fleet: str | None, options: RunOptions, own: BatchOptions) -> None:
         options.require_consistent()
         if own.branch is not None:
-            clones.require_branch_name(own.branch)
+            require_branch_name(own.branch)
         limits = {each.name: value for each in fields(Limits) if (value := getattr(own, each.name)) is not None}
         self.repositories = repositories_of(places, Path(fleet) if fleet else None, options, limits)
         self.name = name_of([each.name for each in self.repositories], fleet)

@@ -3,14 +3,15 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
 
 from stretto.base import processes, urls
-from stretto.base.errors import StrettoError, UsageError
-from stretto.base.files import hashed
+from stretto.base.errors import StrettoError
+from stretto.base.files import content_of, hashed
 from stretto.base.folders import data_folder
 from stretto.base.processes import Command
 from stretto.fleet.repositories import Repository
+from stretto.model.branches import Series
+from stretto.phases.pipeline.commits import write_commits
 
 _GET_GIT = "Install it, and put it on PATH."
 _SHOWN_LINES = 6
@@ -20,17 +21,11 @@ _SETTINGS = {
     "core.autocrlf": "false",
     "gc.autoDetach": "false",
     "maintenance.auto": "false",
-    "commit.gpgSign": "false",
 }
 # Git would put a URL's credentials among the arguments of `git-remote-http`. The shell's `printf` starts no process.
 _HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$STRETTO_GIT_USER" "$STRETTO_GIT_PASSWORD"; }; f"""
 # Stretto may be started from a hook, where these would point every command at the user's own repository.
 _NOT_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-
-
-def require_branch_name(name: str) -> None:
-    if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name) or ".." in name or name.endswith((".", ".lock")):
-        raise UsageError(f"--branch: git would refuse the name {name!r}. Write one such as stretto/optimized.")
 
 
 class Clone:
@@ -71,15 +66,12 @@ class Clone:
         listed = self._in_submodules("""printf '%s\\0' "$displaypath" """).split(b"\0")[:-1]
         return self._patch_of(""), b"".join(self._patch_of(f"{os.fsdecode(each)}/") for each in listed)
 
-    def make_branch(self, name: str, message: str) -> None:
-        """Of what `patches` has gathered."""
-        variables = {
-            f"GIT_{role}_{part}": os.environ.get(f"GIT_{role}_{part}", default)
-            for role in ("AUTHOR", "COMMITTER")
-            for part, default in (("NAME", "Stretto"), ("EMAIL", "stretto@localhost"))
-        }
-        commit = self._git("commit-tree", self._word("write-tree"), "-p", "HEAD", "-m", message, variables=variables)
-        self._git("update-ref", f"refs/heads/{name}", commit.decode().strip())
+    def make_branch(self, name: str, series: Series) -> None:
+        """Of what `patches` has gathered. What Phase 3 did not change of that is Phase 2's."""
+        listed = self._git("diff-index", "--cached", "--name-only", "-z", "HEAD").split(b"\0")[:-1]
+        gathered = {path: content_of(path) for path in (self.folder / os.fsdecode(each) for each in listed)}
+        head, _ = write_commits(self.folder, self._word("rev-parse", "HEAD"), self.project_folder, series, gathered)
+        self._git("update-ref", f"refs/heads/{name}", head)
 
     def _is_whole(self) -> bool:
         """A run that was killed may have left half a clone, or git's locks."""
@@ -114,8 +106,8 @@ class Clone:
     def _word(self, *arguments: str) -> str:
         return self._git(*arguments).decode().strip()
 
-    def _git(self, *arguments: str, variables: Mapping[str, str] | None = None, inner: str = "") -> bytes:
-        environment, limit = self._environment() | dict(variables or {}), self._repository.limits.timeout_seconds
+    def _git(self, *arguments: str, inner: str = "") -> bytes:
+        environment, limit = self._environment(), self._repository.limits.timeout_seconds
         command = Command(["git", *arguments], self.folder / inner, environment, limit, how_to_get=_GET_GIT)
         if not (done := processes.run(command)).has_succeeded:
             said = urls.redacted(done.said).splitlines()[:_SHOWN_LINES]

@@ -19,11 +19,12 @@ from stretto.model.fleet import ProjectResult
 from stretto.model.reports import RunReport
 from stretto.model.settings import Settings
 from stretto.phases.pipeline import dry_run
+from stretto.phases.pipeline.branching import series_in
 from stretto.phases.pipeline.running import Pipeline
 from stretto.project import archive, journal, locking, locks, undo
 from stretto.project.archive import Archive
 from stretto.project.watch import Watch
-from stretto.report import pages, verdicts
+from stretto.report import pages
 
 
 class RepositoryJob:
@@ -31,6 +32,8 @@ class RepositoryJob:
     _watch: Watch
 
     def __init__(self, repository: Repository, out: Path, branch: str | None) -> None:
+        if branch and repository.is_git:
+            repository = replace(repository, options=replace(repository.options, in_commits=True))
         self.repository, self._out, self._branch = repository, out, branch
         self.result = ProjectResult(path=repository.path, name=repository.name)
         self.report: RunReport | None = None
@@ -127,5 +130,5 @@ class RepositoryJob:
             warning = "There is no branch, since a submodule changed. The patch has everything."
             self.result.warnings = [*self.result.warnings, warning]
         else:
-            self._clone.make_branch(self._branch, f"Optimize with Stretto\n\n{verdicts.run_headline(report)}")
+            self._clone.make_branch(self._branch, series_in(self._clone.project_folder))
             self.result.clone, self.result.branch = printable(self._clone.folder), self._branch

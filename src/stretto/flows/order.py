@@ -6,7 +6,7 @@ function from frozen values to a frozen value, and `stage(...)` adds what it fou
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stretto.commands import diagnose as sampling
@@ -16,9 +16,20 @@ from stretto.model.diagnosis import DiagnoseOptions, DiagnoseReport
 from stretto.model.pipeline import Transpiled
 from stretto.model.reports import Report, RunReport, ValidationReport
 from stretto.model.settings import Options, RunOptions, ValidationOptions
-from stretto.phases.optimize import diagnosing, output, own_timing, profiling, rewriting, routing, scanning, tuning
+from stretto.phases.optimize import (
+    diagnosing,
+    output,
+    own_timing,
+    profiling,
+    rewriting,
+    routing,
+    scanning,
+    series,
+    tuning,
+)
 from stretto.phases.optimize import job as optimizing
 from stretto.phases.pipeline import dry_run
+from stretto.phases.pipeline.branching import NewBranch
 from stretto.phases.pipeline.running import Pipeline
 from stretto.phases.transpile import stages as transpiling
 from stretto.phases.transpile.transpiler import transpiler_of
@@ -48,6 +59,11 @@ def transpile(folder: Path, options: RunOptions, executor: Executor) -> Transpil
 
 def optimize(folder: Path, options: Options, executor: Executor) -> Report:
     """Phase 3."""
+    if options.branch is not None and not options.dry_run:
+        branch = NewBranch(open_project(folder), options.branch, transpiles=False)
+        return branch.made_by(
+            RunOptions(**vars(options)), lambda copy, own: optimize(copy, own.for_optimizing, executor)
+        )
     job = optimizing.open_job(folder, options)
     with recording(job.project, optimizing.blank_report(job), executor) as stage:
         snapshot = stage(scanning.read_project, job)
@@ -77,6 +93,8 @@ def optimize(folder: Path, options: Options, executor: Executor) -> Report:
                 stage(diagnosing.diagnose_rest, job, snapshot, rewritten)
             found = stage.report.warned(executor.warnings)
             applied = stage(output.apply_changes, job, testbed, snapshot, scanned, rewritten, traded, tuned, found)
+            if options.in_commits:
+                stage(series.split_into_commits, job, profiled, rewritten, traded, applied)
             stage(output.emit_artifacts, job, applied)
             executor.publish(applied.report, applied.handoff)
     return applied.report
@@ -132,8 +150,14 @@ def run_phases(pipeline: Pipeline, phases: Phases) -> RunReport:
 def run(folder: Path, options: RunOptions, phases: Phases) -> RunReport:
     """`stretto run`."""
     pipeline = Pipeline(folder, options)
+
+    def on_copy(copy: Path, own: RunOptions) -> RunReport:
+        return run_phases(Pipeline(copy, replace(own, dry_run=True, branch=None)), phases)
+
     if options.dry_run:
-        return dry_run.on_copy(pipeline.project, options, lambda copy: run_phases(copy, phases))
+        return dry_run.on_copy(pipeline.project, options, on_copy)
+    if pipeline.branch is not None:
+        return pipeline.branch.made_by(options, on_copy)
     return run_phases(pipeline, phases)
 
 

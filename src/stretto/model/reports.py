@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from stretto._version import __version__
 from stretto.base.stored import dump_record
 from stretto.base.timing_lock import LockWait
+from stretto.model.branches import Branch
 from stretto.model.changes import Undo
 from stretto.model.checkpoints import Checkpoints
 from stretto.model.comparison import CompareReport
@@ -74,6 +75,7 @@ class Report(Outcome):
     trade_offs: list[TradeOff] = field(default_factory=list)
     tune: Tune | None = None
     patch: str = ""
+    branch: Branch | None = None
     gpu_paths: list[GpuPath] = field(default_factory=list)
     benchmarks: Benchmarks = field(default_factory=Benchmarks)
     thresholds: list[Threshold] = field(default_factory=list)

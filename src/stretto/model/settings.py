@@ -32,6 +32,9 @@ class Options:
     target_cpu: str | None = None
     trueno: TruenoUse | None = None
     allow: tuple[TradeOffName, ...] | None = None
+    branch: str | None = None
+    in_commits: bool = False
+    """Whether Phase 3 also leaves its changes as a series. It is set for the copy that a branch is made from."""
 
     @property
     def runs_code(self) -> bool:

@@ -3,6 +3,7 @@
 import statistics
 
 from stretto.base.units import counted, duration
+from stretto.model.branches import Branch
 from stretto.model.fleet import ProjectResult
 from stretto.model.pipeline import PhaseResult
 from stretto.model.reports import BatchReport, Report, RunReport
@@ -51,6 +52,24 @@ def run_headline(report: Report) -> str:
     if speedup.verdict == "inconclusive":
         return "Validation passed. The speed is the same, within the noise."
     return f"Validation passed. The program is {wording.ratio(speedup.ratio)} times as fast as it was."
+
+
+def pull_request_title(report: Report) -> str:
+    speedup = overall_speedup(report)
+    if speedup is None or speedup.verdict != "faster":
+        return "Optimize with Stretto"
+    return f"Make the program {wording.ratio(speedup.ratio)} times as fast"
+
+
+def commit_rows(branch: Branch) -> list[dict[str, str]]:
+    def gain(speedup: Speedup | None) -> str:
+        if speedup is None:
+            return "not timed"
+        return f"{wording.ratio(speedup.ratio)}x" + ", within the noise" * (speedup.verdict == "inconclusive")
+
+    return [
+        {"Commit": each.subject, "Rule": ", ".join(each.rules), "Gain": gain(each.speedup)} for each in branch.commits
+    ]
 
 
 def against_last(against: AgainstLast) -> str:

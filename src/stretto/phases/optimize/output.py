@@ -30,6 +30,7 @@ class Applied:
     """The final one."""
     handoff: Handoff | None
     """None in a dry run."""
+    edits: list[Change]
 
     def added_to(self, _: Report) -> Report:
         return self.report
@@ -73,7 +74,7 @@ def apply_changes(
         )
         searched = _searched(job, rewritten, plan, manifest) if rewritten else searched
     if job.options.dry_run:
-        return Applied(report, None)
+        return Applied(report, None, edits)
     if testbed is not None and (of_cargo or traded.manifests or (rewritten and rewritten.changes)):
         _require_same_sources(testbed)
     built_by = [
@@ -84,7 +85,7 @@ def apply_changes(
     handoff = replace(_handoff(job, scanned, report, contents_after(edits), built_by), searched=searched)
     handoff = replace(handoff, tolerance=tolerance_after(snapshot, report.rewrite))
     _write(job, edits, handoff)
-    return Applied(report, handoff)
+    return Applied(report, handoff, edits)
 
 
 def emit_artifacts(job: Job, applied: Applied) -> None:

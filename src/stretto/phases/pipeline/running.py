@@ -16,6 +16,7 @@ from stretto.model.pipeline import Phase, PhaseResult, Transpiled
 from stretto.model.reports import RUN_PAGE, Report, RunReport, ValidationReport, to_json
 from stretto.model.settings import Options, RunOptions, ValidationOptions
 from stretto.phases.pipeline import rollback
+from stretto.phases.pipeline.branching import NewBranch
 from stretto.phases.pipeline.freshness import PHASES, Inputs
 from stretto.phases.transpile.transpiler import transpiler_of
 from stretto.project import checkpoints, journal, locking
@@ -39,7 +40,9 @@ class Pipeline:
         self._options, self._is_dry = replace(options, dry_run=False), options.dry_run
         self._waits = WaitMeter()
         self._origin = origin or printable(project.folder)
-        transpiler_of(project, options.transpiler)
+        transpiles = transpiler_of(project, options.transpiler) is not None
+        has_branch = options.branch is not None and not options.dry_run
+        self.branch = NewBranch(project, options.branch or "", transpiles=transpiles) if has_branch else None
         workloads.from_flags(options.workloads, options.binary, [])
         options.require_consistent()
         self.report = RunReport(

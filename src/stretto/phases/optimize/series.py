@@ -1,0 +1,70 @@
+"""Splits Phase 3's changes into commits, for `--branch`. Each is a version that was built along the way."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from stretto.base import progress
+from stretto.base.files import Contents, content_of
+from stretto.base.stored import dump_record
+from stretto.model.branches import SERIES_FILE, Commit, Series
+from stretto.model.changes import contents_after
+from stretto.model.reports import Report
+from stretto.model.workloads import Speedup
+from stretto.phases.optimize.job import Job
+from stretto.phases.optimize.output import Applied
+from stretto.phases.optimize.profiling import Profiled
+from stretto.report import commit_messages
+from stretto.search.rewritten import Rewritten
+from stretto.search.rule_by_rule import rule_by_rule
+from stretto.trade_offs.stage import Traded
+from stretto.trials import timing
+from stretto.trials.baseline import Baseline, DivergedError
+from stretto.trials.testbed import Build
+
+_FEWEST_ROUNDS, _TIMING_SECONDS = 5, 2.0
+
+
+def split_into_commits(
+    job: Job, profiled: Profiled | None, rewritten: Rewritten | None, traded: Traded, applied: Applied
+) -> None:
+    report, final = applied.report, contents_after(applied.edits)
+    with progress.stage("Making a commit for each rule"):
+        states = list(_rewriting(profiled, rewritten, report)) if profiled and rewritten else []
+    if any(each.status == "kept" for each in traded.records):
+        traded_in = {**traded.contents, **contents_after(list(traded.changes.values()))}
+        states.append((commit_messages.for_trade_offs(report), traded_in))
+    states.append((commit_messages.for_tuning(report), final))
+
+    originals = {each.path.resolve(): each.before for each in applied.edits}
+    originals = {path.resolve(): content_of(path) for _, contents in states for path in contents} | originals
+    before = {job.project.relative(path): content for path, content in originals.items()}
+    series, last = Series(before=before), before
+    for commit, contents in states:
+        files = before | {job.project.relative(path.resolve()): content for path, content in contents.items()}
+        if files != last:
+            series.steps.append((commit, last := files))
+    job.project.write_artifact(SERIES_FILE, dump_record(series))
+
+
+def _rewriting(profiled: Profiled, rewritten: Rewritten, report: Report) -> Iterator[tuple[Commit, Contents]]:
+    original, kept = rewritten.original, rewritten.kept
+    if original is None or kept is None or profiled.survey is None:
+        return
+    yield commit_messages.for_profile(report), original.version.contents
+    last = original.baseline.build
+    for step in rule_by_rule(original, profiled.survey.sources, kept):
+        is_whole = last is original.baseline.build and step.trial is kept.trial
+        gain = rewritten.record.speedup if is_whole else _gain(kept.baseline, last, step.trial.build)
+        yield commit_messages.for_rules(step.rules, report, gain), step.trial.version.contents
+        last = step.trial.build
+    yield (
+        commit_messages.for_offloads(report),
+        {**kept.trial.version.contents, **contents_after(rewritten.lock_changes)},
+    )
+
+
+def _gain(baseline: Baseline, before: Build, after: Build) -> Speedup | None:
+    with suppress(DivergedError):
+        if baseline.timed:
+            return timing.measure(baseline, before, after, _FEWEST_ROUNDS, _TIMING_SECONDS)[0]
+    return None
