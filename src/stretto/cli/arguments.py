@@ -185,6 +185,14 @@ def _add_optimize(parser: argparse.ArgumentParser) -> None:
         help="whether --rewrite keeps every bit (default), or may reorder sums within a tolerance",
     )
     add("--tolerance", type=values.share, metavar="X", help="for --float relaxed (default: 1e-9, or 1e-4 with f32)")
+    add("--propose", type=values.proposer, metavar="COMMAND", help="let --rewrite judge this command's patches too")
+    add(
+        "--propose-timeout",
+        dest="propose_seconds",
+        type=values.seconds,
+        metavar="TIME",
+        help="for one answer (default: 2m)",
+    )
     add("--tune", action="store_true", help="build and run the code, and keep the fastest build settings")
     add("--target-cpu", metavar="NAME", help="let --tune build for this processor alone, such as native")
     add(

@@ -26,6 +26,8 @@ def show_rewrite(console: Console, rewrite: Rewrite, is_dry_run: bool, is_verbos
     styles = ["green" if row["Result"].startswith("kept") else "dim" for row in shown]
     show_table(console, [{name: cell.format_map(row) for name, cell in columns.items()} for row in shown], (), styles)
     show_rest(console, len(rows) - len(shown))
+    styles = ["green" if each.status == "kept" else "dim" for each in rewrite.proposals]
+    show_table(console, wording.proposal_rows(rewrite.proposals), ("Speed-up",), styles)
     for added in rewrite.dependencies:
         say(console, wording.dependency(added, is_dry_run))
     if rewrite.verified and rewrite.speedup is not None:

@@ -2,9 +2,12 @@
 
 import argparse
 import re
+import shlex
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
+from stretto.model.proposals import ProposerCommand
 from stretto.model.trade_offs import GIVES_UP
 
 
@@ -44,6 +47,13 @@ def shape(text: str) -> list[int]:
     if not re.fullmatch(r"[(\[]? *(?:[0-9]{1,18}(?: *[x,] *[0-9]{1,18})*,?)? *[)\]]?", text.lower()):
         raise argparse.ArgumentTypeError(f"{text!r} is not a shape, such as 64x32, or '' for a scalar")
     return [int(size) for size in re.findall("[0-9]+", text)]
+
+
+def proposer(text: str) -> ProposerCommand:
+    with suppress(ValueError):
+        if words := shlex.split(text):
+            return ProposerCommand(tuple(words), str(Path.cwd()))
+    raise argparse.ArgumentTypeError("that is no command. Quote its words as you would in a shell")
 
 
 def trade_offs(text: str) -> list[str]:

@@ -20,6 +20,7 @@ from stretto.model.gpu_paths import GpuPath
 from stretto.model.outcome import Outcome
 from stretto.model.pipeline import AlsoRead, Phase, PhaseResult, PhaseState, Transpiled
 from stretto.model.profiles import PlannedName, ProfileKeys
+from stretto.model.proposals import Request
 from stretto.model.rewrite import Rewrite
 from stretto.model.routing import Benchmarks, Curve, RoutedTarget, Threshold
 from stretto.model.settings import Settings
@@ -219,6 +220,7 @@ FORMATS: dict[str, type[Any]] = {
     "contract": ContractReport,
     "doctor": DoctorReport,
     "diagnose": DiagnoseReport,
+    "proposer": Request,
     "compare": CompareReport,
 }
 Record = (

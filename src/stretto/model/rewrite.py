@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from stretto.model.proposals import Proposal
 from stretto.model.tolerance import Tolerance
 from stretto.model.workloads import Speedup, Unfitness, WorkloadResult
 
@@ -57,6 +58,7 @@ class Rewrite:
     workloads: list[WorkloadResult] = field(default_factory=list)
     hot_spots: list[HotSpot] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
+    proposals: list[Proposal] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     dependencies: list[AddedDependency] = field(default_factory=list)
     seconds: float = 0.0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from stretto.base.errors import UsageError
 from stretto.model.config import Config, FloatMode, Optimization, TruenoUse
 from stretto.model.profiles import ProfileName
+from stretto.model.proposals import ProposerCommand
 from stretto.model.selector import Backend
 from stretto.model.trade_offs import TradeOffName
 
@@ -32,6 +33,9 @@ class Options:
     target_cpu: str | None = None
     trueno: TruenoUse | None = None
     allow: tuple[TradeOffName, ...] | None = None
+    propose: ProposerCommand | None = None
+    """No config can give it, since a config may come with a repository."""
+    propose_seconds: float | None = None
     branch: str | None = None
     in_commits: bool = False
     """Whether Phase 3 also leaves its changes as a series. It is set for the copy that a branch is made from."""
@@ -43,6 +47,8 @@ class Options:
     def require_consistent(self) -> None:
         if self.target_cpu is not None and not self.tune:
             raise UsageError("--target-cpu needs --tune, which keeps it only if the program is faster with it.")
+        if self.propose is not None and not self.rewrite:
+            raise UsageError("--propose needs --rewrite, which judges its patches.")
 
     def allowed(self, config: Config) -> Collection[TradeOffName]:
         return config.stretto.allow if self.allow is None else self.allow

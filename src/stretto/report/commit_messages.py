@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from stretto.base import controls
 from stretto.model.branches import Commit
+from stretto.model.proposals import RULE, Proposal
 from stretto.model.reports import Report
 from stretto.model.workloads import Speedup
 from stretto.report import wording
@@ -30,6 +31,11 @@ def for_rules(names: Sequence[str], report: Report, gain: Speedup | None) -> Com
         gain,
         names,
     )
+
+
+def for_proposal(proposal: Proposal) -> Commit:
+    subject = controls.defused(textwrap.shorten(f"Apply the proposal: {proposal.name}", _WIDTH))
+    return _commit(subject, [f"It is {proposal.reason}.", _gain(proposal.speedup)], proposal.speedup, [RULE])
 
 
 def for_profile(report: Report) -> Commit:

@@ -7,6 +7,7 @@ from stretto.base.timing_lock import LockWait
 from stretto.base.units import counted, duration
 from stretto.model.pipeline import Rephrasing
 from stretto.model.profiles import described
+from stretto.model.proposals import Proposal
 from stretto.model.rewrite import AddedDependency, Edit, HotSpot, Rewrite
 from stretto.model.routing import NOT_REWRITTEN, RoutedTarget, Threshold, in_words
 from stretto.model.selector import Backend
@@ -186,6 +187,17 @@ def edit_rows(edits: Sequence[Edit]) -> list[dict[str, str]]:
             "Why": reason,
         }
         for (file, function, rule, status, reason), lines in alike.items()
+    ]
+
+
+def proposal_rows(proposals: Sequence[Proposal]) -> list[dict[str, str]]:
+    return [
+        {
+            "Proposal": each.name,
+            "Speed-up": f"{ratio(each.speedup.ratio)}x" if each.speedup else "",
+            "Result": f"{each.status}: {' '.join(each.reason.splitlines()[:2])}",
+        }
+        for each in proposals
     ]
 
 

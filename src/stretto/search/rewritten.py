@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from stretto.base.files import Contents
 from stretto.cargo.dependencies import Dependency, with_dependencies
 from stretto.kernels.regions.placement import Placement
 from stretto.model.changes import Change
 from stretto.model.gpu_paths import GpuPath
+from stretto.model.proposals import Proposal
 from stretto.model.reports import Report
 from stretto.model.rewrite import Rewrite
 from stretto.search.confirmation import Kept
@@ -37,6 +39,10 @@ class Rewritten:
     """By manifest."""
     lock_changes: list[Change] = field(default_factory=list)
     regions: list[PlacedRegion] = field(default_factory=list)
+    proposed: list[tuple[Proposal, Contents]] = field(default_factory=list)
+    """The patches that were kept, each with the version that it gave."""
+    by_rules: Kept | None = None
+    """What had been kept before those."""
     keeps_own_profile: bool = False
     exhausted: Sources | None = None
     """The sources, if another search of the result would find nothing new."""

@@ -10,6 +10,7 @@ from stretto.model.settings import Options
 _BENCHMARK_SHARE = 0.2
 # Rewrites gain far more than settings do.
 _SHARE_BEFORE_TUNING, _SHARE_BEFORE_TRADE_OFFS = 0.6, 0.75
+_SHARE_BEFORE_PROPOSALS = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Budget:
 
     @property
     def rewriting_deadline(self) -> float | None:
+        share = _SHARE_BEFORE_PROPOSALS if self.options.propose else 1
+        return self.started + share * self._before_tuning if self._before_tuning else None
+
+    @property
+    def proposing_deadline(self) -> float | None:
         return self.started + self._before_tuning if self._before_tuning else None
 
     @property

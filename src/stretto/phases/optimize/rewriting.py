@@ -17,6 +17,7 @@ from stretto.offload.jobs import ProgramJob, Sender
 from stretto.offload.stage import Offloading
 from stretto.phases.optimize.job import Job
 from stretto.phases.optimize.profiling import Profiled, settings_of
+from stretto.phases.optimize.proposals.stage import with_proposals
 from stretto.phases.optimize.scanning import Snapshot
 from stretto.routing.stage import Routing
 from stretto.search.rewritten import Rewritten
@@ -44,6 +45,8 @@ def rewrite(job: Job, snapshot: Snapshot, profiled: Profiled, routing: Routing) 
         found = search_edits(original, surveyed, settings, record, end)
         found = replace(found, warnings=warnings + found.warnings)
     found = Offloading(surveyed, routing, job.settings, settings).added_to(found)
+    if job.options.propose is not None:
+        found = with_proposals(job, snapshot, surveyed.sources, found)
     return replace(found, record=replace(found.record, seconds=found.record.seconds + clock.now() - started))
 
 

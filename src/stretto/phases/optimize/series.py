@@ -14,11 +14,14 @@ from stretto.phases.optimize.job import Job
 from stretto.phases.optimize.output import Applied
 from stretto.phases.optimize.profiling import Profiled
 from stretto.report import commit_messages
+from stretto.search.confirmation import Kept
 from stretto.search.rewritten import Rewritten
 from stretto.search.rule_by_rule import rule_by_rule
+from stretto.search.sources import Sources
 from stretto.trade_offs.stage import Traded
 from stretto.trials import timing
 from stretto.trials.baseline import Baseline, DivergedError
+from stretto.trials.original import Original
 from stretto.trials.testbed import Build
 
 _FEWEST_ROUNDS, _TIMING_SECONDS = 5, 2.0
@@ -47,20 +50,26 @@ def split_into_commits(
 
 
 def _rewriting(profiled: Profiled, rewritten: Rewritten, report: Report) -> Iterator[tuple[Commit, Contents]]:
-    original, kept = rewritten.original, rewritten.kept
-    if original is None or kept is None or profiled.survey is None:
+    original, locks = rewritten.original, contents_after(rewritten.lock_changes)
+    if original is None or rewritten.kept is None or profiled.survey is None:
         return
     yield commit_messages.for_profile(report), original.version.contents
+    if kept := rewritten.by_rules if rewritten.proposed else rewritten.kept:
+        yield from _rules(original, profiled.survey.sources, kept, rewritten, report)
+        yield commit_messages.for_offloads(report), {**kept.trial.version.contents, **locks}
+    for proposal, contents in rewritten.proposed:
+        yield commit_messages.for_proposal(proposal), {**contents, **locks}
+
+
+def _rules(
+    original: Original, sources: Sources, kept: Kept, rewritten: Rewritten, report: Report
+) -> Iterator[tuple[Commit, Contents]]:
     last = original.baseline.build
-    for step in rule_by_rule(original, profiled.survey.sources, kept):
-        is_whole = last is original.baseline.build and step.trial is kept.trial
+    for step in rule_by_rule(original, sources, kept):
+        is_whole = last is original.baseline.build and rewritten.kept and step.trial is rewritten.kept.trial
         gain = rewritten.record.speedup if is_whole else _gain(kept.baseline, last, step.trial.build)
         yield commit_messages.for_rules(step.rules, report, gain), step.trial.version.contents
         last = step.trial.build
-    yield (
-        commit_messages.for_offloads(report),
-        {**kept.trial.version.contents, **contents_after(rewritten.lock_changes)},
-    )
 
 
 def _gain(baseline: Baseline, before: Build, after: Build) -> Speedup | None:
