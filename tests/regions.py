@@ -32,6 +32,10 @@ def outermost_loops(rewriter, is_host):
                 yield function, number, loop
 
 
+def rewriter_of(source, *, checks_overflow=False):
+    return FileRewriter.alone(declarations_of(source.encode(), "main.rs", checks_overflow=checks_overflow), "main.rs")
+
+
 def shapes_seen(rewriter, is_host, folder):
     """By the names of the hosts, each with its loop's number."""
     probes = [
@@ -49,16 +53,13 @@ def shapes_seen(rewriter, is_host, folder):
     return sighting.shapes_in(lines.read_text().splitlines())
 
 
-def with_regions(source, is_host, costs=ALWAYS_PAYS, *, checks_overflow=False, probed_in=None):
+def with_regions(source, is_host, costs=ALWAYS_PAYS, *, checks_overflow=False, shapes_of=lambda _: None):
     """Each outermost loop of a host is tried, and marked with its name. Gives the text and the refusals."""
-    rewriter = FileRewriter.alone(
-        declarations_of(source.encode(), "main.rs", checks_overflow=checks_overflow), "main.rs"
-    )
-    placed, refusals, shapes = set(), {}, shapes_seen(rewriter, is_host, probed_in) if probed_in else {}
+    rewriter, placed, refusals = rewriter_of(source, checks_overflow=checks_overflow), set(), {}
     for function, number, loop in outermost_loops(rewriter, is_host):
         item = function.item
         try:
-            own = region_of(function, loop, shapes.get(f"{item.name} {number}", UNSEEN))
+            own = region_of(function, loop, shapes_of(f"{item.name} {number}") or UNSEEN)
         except DeclinedError as reason:
             refusals[item.name] = str(reason)
         else:

@@ -8,8 +8,9 @@ from unittest import mock
 from offloads import built, stand_in_driver
 from regions import ON_THE_GPU, with_regions
 
-from differential import campaign, execution, programs
-from stretto.kernels.regions import folds, nests, schedules
+from differential import campaign, execution, programs, sweeps
+from stretto.kernels.regions import folds, nests, schedules, teams
+from stretto.kernels.regions.shapes import UNSEEN, Shapes
 
 THEMES = ("sweeps", "nests", "sweeps", "products", "sweeps", "rows", "sweeps", "lists", "sweeps", "chains")
 # So that small inputs reach the forms that are for large ones.
@@ -17,6 +18,7 @@ _THRESHOLDS = {
     folds: {"_CHUNK": 2},
     nests: {"_MOST_FOLDED_BY_THE_HOST": 3, "_FEWEST_PARTS_OF_A_LAUNCH": 4, "_ENOUGH_THREADS": 5},
     schedules: {"_WITH_TILES": ((30, 3, 2), (0, 1, 3)), "_WITHOUT_TILES": ((6, 1, 1), (0, 1, 2))},
+    teams: {"_ADDERS": 4, "_FETCHERS": 4, "_TILE": (2, 2), "_STRETCHES": (2,), "_FEWEST_TRIPS": 4, "_TRIPS_AT_ONCE": 2},
 }
 
 
@@ -43,7 +45,10 @@ def run_seeds(seeds: range, folder: Path, count: int = 120, themes=THEMES) -> tu
 def _pair(seed: int, theme: str) -> execution.Pair | None:
     prelude = campaign.PRELUDE.decode()
     original = programs.program(seed, theme)
-    text = with_regions(prelude + original, lambda name: name == "subject")[0].removeprefix(prelude)
+    shapes = Shapes(sweeps.RAGGED, frozenset(sweeps.RAGGED)) if theme == "sweeps" else UNSEEN
+    text = with_regions(prelude + original, lambda name: name == "subject", shapes_of=lambda _: shapes)[0].removeprefix(
+        prelude
+    )
     # Each input is a run of its own, and every fourth program takes the threads.
     text = text.replace("!prices.has_failed.load(Ordering::Relaxed)", "true").replace('new("subject"', f'new("{seed}"')
     text = text.replace(

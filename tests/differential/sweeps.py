@@ -4,21 +4,30 @@ import random
 from dataclasses import dataclass, replace
 
 _LISTS = {"a": "rc", "b": "rc", "s": "rr", "u": "r", "v": "r", "w": "c", "z": "c"}
+_LISTS |= {"past[step]": "rc", "past[step + 1]": "rc", "deep[0]": "r", "deep[1]": "c", "deep[2]": "r"}
+RAGGED = {"deep": frozenset([3])}
 _OPENING = """let (r, c) = (n.unsigned_abs() as usize % 5 + 3, m.unsigned_abs() as usize % 7 + 3);
 let number = |k: usize, seed: usize| ((k * k * 7 + seed * 5 + r) % 13) as f64 / 7.0 - 0.9;
 let row = |length: usize, seed: usize| (0..length).map(|k| number(k, seed)).collect::<Vec<f64>>();
 let grid = |width: usize, seed: usize| (0..r).map(|k| row(width, seed + k * 3)).collect::<Vec<_>>();
 let (mut a, mut b, mut s) = (grid(c, 1), grid(c, 2), grid(r, 3));
 let (mut u, mut v, mut w, mut z, mut flat) = (row(r, 4), row(r, 5), row(c, 6), row(c, 7), row(r * c, 8));
+let (mut past, mut deep) = (vec![grid(c, 9); 5], vec![row(r, 10), row(c, 11), row(r, 12)]);
 let order: Vec<usize> = (0..r + c).map(|k| k * k % 3).collect();
 let (mut sum, mut most, mut last, mut hits) = (0.5_f64, -0.5_f64, 0.0_f64, 0_i64);"""
 _CLOSING = """floats.extend([a.concat(), b.concat(), s.concat(), u, v, w, z, flat, vec![sum, most, last]].concat());
+floats.extend(past.concat().concat().into_iter().chain(deep.concat()));
 count = hits as i32;"""
 _BETWEEN_NESTS = (
     "std::mem::swap(&mut a, &mut b);",
     "b = a.clone();",
     "v = u.clone();",
     "u[1] += w[2];",
+    "deep.reverse();",
+    "std::mem::swap(&mut u, &mut deep[2]);",
+    "let old = deep.pop().unwrap(); deep.insert(2, v.clone()); v = old;",
+    "let mut new = vec![u.clone()]; new.push(deep[1].clone()); new.push(deep.remove(0)); deep = new;",
+    "for row in deep.iter_mut().rev() { for x in row.iter_mut() { *x = *x * 0.5 + last; } last += row[1]; }",
     "if step % 2 == 1 { floats.push(loss); }",
     "if step % 2 == 1 { floats.push(loss); }",
     "last = loss;",
@@ -88,7 +97,9 @@ class _Place:
     def statement(self) -> tuple[str, "_Place"]:
         name, can_nest = self.fresh("t"), 2 * (len(self.positions) < 3)
         kinds = ("store", "let", "total", "if", "skip", "loop", "sum", "list")
-        match self.dice.choices(kinds, (7, 2, 2, 1.5, 0.4, 2 * can_nest, can_nest / 2, can_nest / 2))[0]:
+        match self.dice.choices(
+            kinds, (7, 2, 2, 1.5, 0.4, 2 * can_nest, can_nest / 2, can_nest / 2 + 2 * bool(self.own_lists))
+        )[0]:
             case "store":
                 target = self.element([*self.written, *(own for own, _ in self.own_lists)])
                 return f"{target} {self.dice.choice(('=', '+=', '+=', '-='))} {self.number()};", self
@@ -112,6 +123,9 @@ class _Place:
                 return f"let mut {name} = 0.0_f64;\n{self.loop((name,))}", replace(
                     self, numbers=(*self.numbers, name, name)
                 )
+        if self.own_lists and self.chance(0.6):
+            original, extent = self.dice.choice(self.own_lists)
+            return f"let mut {name} = {original}.clone();", replace(self, own_lists=(*self.own_lists, (name, extent)))
         extent = self.dice.choice("rc")
         item = replace(self, positions=(*self.positions, (f"k{name}", extent))).number()
         made = f"let mut {name}: Vec<f64> = (0..{extent}).map(|k{name}| {item}).collect();"

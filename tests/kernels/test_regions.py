@@ -1,5 +1,6 @@
 """Loops that stay on the GPU. A stand-in for the driver interprets their PTX."""
 
+import os
 import re
 import subprocess
 import sys
@@ -7,18 +8,19 @@ from importlib.metadata import distribution
 
 import pytest
 from offloads import built, marks_on, needs_gpu, observed, stand_in_driver
-from regions import ON_THE_GPU, with_regions
+from regions import ON_THE_GPU, rewriter_of, shapes_seen, with_regions
 from support import FAST_PACKAGE, FIXTURES, ROOT
 
 from stretto.kernels.offload import LinearCosts
 from stretto.rewrite.kernel_removal import without_kernels
 
 LOOPS = (FIXTURES / "regions/loops.rs").read_text()
+LAYERS = (FIXTURES / "regions/layers.rs").read_text()
 HEAT = (ROOT / "benchmarks/whole/heat.rs").read_text()
 
 
-def named(prefix):
-    return set(re.findall(rf"fn ({prefix}_\w+)", LOOPS))
+def named(prefix, source=LOOPS):
+    return set(re.findall(rf"fn ({prefix}_\w+)", source))
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +137,19 @@ def test_data_crosses_once_and_a_small_run_never_loads_the_driver(folder, driver
     assert marks_on("gpu", observed(program, tmp_path, "30", "90", **driver, FAILING="cuMemcpyHtoD_v2:4")[1]) == {
         "main"
     }
+
+
+@pytest.mark.slow
+def test_layers_of_different_sizes_stay_on_the_card_and_other_networks_are_left_to_the_loop(folder, driver, tmp_path):
+    is_host = named("(?:runs|stays)", LAYERS).__contains__
+    text, refusals = with_regions(LAYERS, is_host, shapes_of=shapes_seen(rewriter_of(LAYERS), is_host, tmp_path).get)
+    assert set(refusals) == named("stays", LAYERS)
+    assert "items differ in size" in refusals["stays_for_a_layer_picked_by_the_trip"]
+    original, program = tmp_path / "probed", built(folder, text, ON_THE_GPU)
+    for arguments, on_gpu in (((), named("runs", LAYERS)), (("fewer",), set()), (("more", "layers"), set())):
+        output, lines = observed(program, tmp_path, *arguments, **driver)
+        expected = observed(original, tmp_path, *arguments, STRETTO_SHAPES=os.devnull)[0]
+        assert (output, marks_on("gpu", lines)) == (expected, on_gpu)
 
 
 @pytest.mark.slow

@@ -1,10 +1,9 @@
 """Operators and methods of numbers. What can panic becomes a check, and what is not listed is declined."""
 
-from stretto.kernels.regions import expressions, ir
+from stretto.kernels.regions import expressions
 from stretto.kernels.regions.builder import Builder
 from stretto.kernels.regions.expressions import Expr, apply, constant
 from stretto.kernels.regions.inputs import Inputs
-from stretto.kernels.regions.ir import Statement
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 
@@ -54,8 +53,10 @@ class Arithmetic:
     def call(self, name: str, value: Expr, arguments: list[Expr]) -> Expr:
         match name, arguments:
             case "powi" | "pow", [power] if (exponent := power.integer) and abs(exponent) <= _HIGHEST_POWER:
-                if exponent in (2, 3) or not (value.is_float and self._may_be_known(value)):
+                if not value.is_float or exponent == 2:
                     return self._power(value, exponent)
+                call = apply(name, value, power)
+                return self._as_folded(call, self._power(value, exponent)) if call.variables else call
             case "clamp", [low, high]:
                 self._builder.check(apply("<=", low, high))
                 raised = apply("select", apply("<", value, low), low, value)
@@ -113,15 +114,16 @@ class Arithmetic:
             return None
         if name == "powf":
             self._require_plain_power(value, arguments[0])
-        return apply(name, value, *arguments)
+        call = apply(name, value, *arguments)
+        return self._as_folded(call, call) if name in OF_THE_HOST and call.variables else call
 
-    def require_unknown_arguments(self, statements: list[Statement]) -> None:
-        """The compiler may know them in the program's own loop and not here, and then round the result otherwise."""
-        for each in expressions.reached(value for own in ir.walk(statements) for value in ir.read_by(own)):
-            if each.op in OF_THE_HOST and each.variables and self._may_be_known(each):
-                raise DeclinedError(
-                    f"it calls `{each.op}` with what may be a constant, which the compiler may round in its own way"
-                )
+    def _as_folded(self, call: Expr, result: Expr) -> Expr:
+        """The compiler may know the operands in the program's own loop. It then calls the library's `f64` function."""
+        if self._may_be_known(call):
+            operands = (expressions.cast(each, "f64") for each in call.operands)
+            folded = expressions.cast(apply("powf" if call.op == "powi" else call.op, *operands), call.type)
+            self._builder.check(apply("==", *map(expressions.as_bits, (result, folded))))
+        return result
 
     def _require_plain_power(self, base: Expr, power: Expr) -> None:
         """The compiler has other ways for some bases and powers. Only for a literal is it sure to know of one."""

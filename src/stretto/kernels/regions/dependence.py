@@ -9,6 +9,7 @@ from stretto.kernels.regions import expressions, ir
 from stretto.kernels.regions.expressions import ONE, Expr, apply, constant
 from stretto.kernels.regions.ir import Axis, Distinct, Statement
 from stretto.kernels.regions.linear import Linear, linear
+from stretto.kernels.regions.polynomials import Distances, low_bits
 
 
 class Independence(NamedTuple):
@@ -75,12 +76,22 @@ def _by_buffer(axes: Sequence[Axis], body: list[Statement]) -> dict[Expr, list[I
     bounds = (each.condition.operands for each in body if isinstance(each, ir.Check) and each.condition.op == "<")
     loaded = {each.variable for each in body if isinstance(each, ir.Load) and each.variable.type == "usize"}
     inner |= {own: end for own, end in bounds if own in loaded and end.variables.isdisjoint(moving)}
-    accesses, found = ir.accesses_in(body), {}
+    accesses, found, changing = ir.accesses_in(body), {}, moving | ir.assigned_in(body)
     for buffer in dict.fromkeys(each.buffer for each in accesses if isinstance(each, ir.Store)):
-        paths = [each.path for each in accesses if each.buffer is buffer]
+        own = [each for each in accesses if each.buffer is buffer]
+        written = [each.path for each in own if isinstance(each, ir.Store)]
+        paths = [each.path for each in own if not all(_are_apart(each.path, other, changing) for other in written)]
         forms = ([linear(each.at, moving) for each in subscripts] for subscripts in zip(*paths, strict=True))
         found[buffer] = [each for dimension in forms for each in _told_apart(dimension, axes, inner)]
     return found
+
+
+def _are_apart(one: tuple[ir.Subscript, ...], other: tuple[ir.Subscript, ...], moving: set[Expr]) -> bool:
+    """Whether they stay in different rows, as the states of steps `t` and `t + 1` do."""
+    fixed = (
+        (a.at, b.at) for a, b in zip(one, other, strict=True) if moving.isdisjoint(a.at.variables | b.at.variables)
+    )
+    return any(Distances().between(low_bits(a), low_bits(b)).integer for a, b in fixed)
 
 
 def _told_apart(forms: list[Linear | None], axes: Sequence[Axis], inner: dict[Expr, Expr]) -> Iterator[Independence]:

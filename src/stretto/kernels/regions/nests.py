@@ -9,7 +9,7 @@ from stretto.kernels.regions.linear import linear
 _MOST_FOLDED_BY_THE_HOST = 8192
 _FEWEST_PARTS_OF_A_LAUNCH = 1024
 _MOST_LEVELS = 2
-_MOST_COPIES = 3
+_MOST_COPIES = 6
 # With fewer threads than that, each of which has nests to run, most of the card would be idle.
 _ENOUGH_THREADS = 8192
 

@@ -74,7 +74,6 @@ def _planned(function: Function, reading: Reading) -> tuple[list[ir.Statement], 
     transfers = [Transfer(function, each, builder.get, stored, names) for each in reading.inputs.all.values()]
     results = [each for transfer in transfers for each in transfer.results]
     statements = liveness.pruned(ir.with_fewer_jumps(builder.statements), results)
-    reading.arithmetic.require_unknown_arguments(statements)
     return liveness.pruned(nests.planned(statements), results), transfers, names
 
 

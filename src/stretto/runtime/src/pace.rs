@@ -146,6 +146,7 @@ impl Pace {
             > least * start_still_due(&prices.costs)
         {
             best = Side::Gpu;
+            self.start_driver(prices);
         }
         // Threads begin with fresh memory, and the program's own loop may not even have been timed.
         let is_hasty = best == Side::OwnLoop && trips_before == 0;

@@ -109,15 +109,17 @@ impl Prices {
 
     /// With the data's way there, unless it is `current`. Without the driver's start-up.
     pub fn seconds(&self, side: Side, current: Side, work: &Workload) -> f64 {
-        let cores = allowed_threads() as f64;
-        let planned = self.costs.step_here / core_count().min(self.most_threads) as f64;
-        let own = work.steps * self.step_seen(Side::OwnLoop).unwrap_or(planned);
+        let alone = work.steps * self.costs.step_here;
+        let own = (self.step_seen(Side::OwnLoop)).map_or_else(
+            || alone / busy_threads(alone, work, self.most_threads),
+            |step| work.steps * step,
+        );
         let moving = if side == current { 0.0 } else { work.bytes };
         let has_gpu = !self.lacks_gpu.load(Ordering::Relaxed) && is_gpu_forced() != Some(false);
         match side {
             Side::OwnLoop => own,
-            Side::Threads if self.most_threads == 1 && cores > 1.0 => {
-                let busy = (own / work.launches.max(1.0) / SHARE_SECONDS).clamp(1.0, cores);
+            Side::Threads if self.most_threads == 1 => {
+                let busy = busy_threads(own, work, MANY_THREADS);
                 let seen = self.step_seen(side).map(|step| work.steps * step);
                 seen.unwrap_or(own * USUAL_WASTE / busy) + moving * GATHERED_BYTE_SECONDS
             }
@@ -142,6 +144,15 @@ impl Prices {
         } else {
             (current, here)
         }
+    }
+}
+
+/// Counting the cores takes a tenth of a short program's time, so that waits until there is work for two.
+fn busy_threads(seconds_alone: f64, work: &Workload, most: usize) -> f64 {
+    let shares = seconds_alone / work.launches.max(1.0) / SHARE_SECONDS;
+    match shares >= 2.0 && most > 1 && seconds_alone > SWITCH_SECONDS {
+        true => shares.min(allowed_threads().min(most) as f64),
+        false => 1.0,
     }
 }
 
