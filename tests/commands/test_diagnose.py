@@ -73,6 +73,15 @@ def test_the_page_has_a_flame_graph_and_shows_the_hot_line_as_text(tmp_path):
     assert not (project / ".stretto").exists()
 
 
+def test_a_program_survives_samples_that_are_taken_while_it_unwinds(tmp_path):
+    source = """fn main() {
+    std::panic::set_hook(Box::new(|_| {}));
+    println!("{}", (0..400_000).filter(|_| std::panic::catch_unwind(|| panic!()).is_err()).count());
+}
+"""
+    assert diagnosis_of(crate(tmp_path, source, FAST_PACKAGE)).samples > 0
+
+
 def test_without_perf_the_builtin_sampler_is_used_unless_perf_was_asked_for(tmp_path, monkeypatch):
     refusing = write(tmp_path / "bin", {"perf": "#!/bin/sh\necho 'No permission to enable cpu-clock' >&2\nexit 255\n"})
     (refusing / "perf").chmod(0o755)

@@ -37,6 +37,9 @@ extern "C" {
         sample: *mut Sample,
     ) -> i32;
     fn _Unwind_GetIPInfo(frame: *mut u8, is_interrupted: *mut i32) -> usize;
+    fn _Unwind_GetRegionStart(frame: *mut u8) -> *const ();
+    fn _Unwind_RaiseException();
+    fn _Unwind_Resume();
 }
 
 #[repr(C)]
@@ -107,6 +110,11 @@ unsafe extern "C" fn add_frame(frame: *mut u8, sample: *mut Sample) -> i32 {
     if is_interrupted != 0 || depth > 0 {
         (*sample).addresses[depth] = MaybeUninit::new(address - (is_interrupted == 0) as u64);
         (*sample).depth += 1;
+    }
+    // A panic has these two overwrite their own saved registers, so what seems to lie beyond them may be anything.
+    let function = _Unwind_GetRegionStart(frame);
+    if function == _Unwind_RaiseException as *const () || function == _Unwind_Resume as *const () {
+        return STOP;
     }
     GO_ON
 }

@@ -76,6 +76,7 @@ class _Rounds:
                     cancellation.check()
                 answer = self._answer(request, deadline - clock.now() if deadline else math.inf)
             if not (new := list({each.patch: each for each in answer if each.patch not in seen}.values())):
+                self.warnings += ["The proposer offered no patch."] * (number == 1)
                 return
             with progress.stage(f"Judging its patches, round {number}"), cancellation.when(is_late):
                 for patch in new[:_MOST_PATCHES]:
