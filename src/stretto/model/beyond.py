@@ -32,8 +32,6 @@ class ChangedFunction:
     """On how many both versions were compared, in it or in its callers."""
     recorded: int = 0
     """How many of those came from the workloads."""
-    is_reached: bool = False
-    """Whether any of what changed in it ran."""
 
 
 @dataclass(frozen=True)

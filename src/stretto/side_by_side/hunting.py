@@ -22,7 +22,7 @@ _LEEWAY = 10
 # Runs in fresh processes. A tie that a `HashMap` breaks one way nine times in ten gets past the last once in 40,000.
 _GLANCE, _SURE, _SURE_IF_IT_VARIES = 3, 24, 100
 _SUSPECTS_OF_A_ROUND, _CANDIDATES, _SHRINKING_SECONDS = 6, 250, 15
-_MODEST, _SMALL_WORDS = 10_000, 4000
+_MODEST, _WRAPS_WHEN_SQUARED, _SMALL_WORDS = 10_000, 2**31, 4000
 Admits = Callable[[Call, Outcome, Outcome], bool]
 
 
@@ -71,9 +71,12 @@ class Hunt:
         }
         return found
 
+    def made_up(self, count: int) -> list[Call]:
+        return list(self._drawn(Random(self.seed), count))
+
     def share_that_differs(self, calls: list[Call]) -> float:
-        pairs = zip(calls, self.old.answers(calls, _FOR_RECORDED), self.new.answers(calls, _FOR_RECORDED), strict=True)
-        return sum(not self.likeness.agree(*each) for each in pairs) / max(1, len(calls))
+        suspects, answered = self._suspects(calls, counts=False)
+        return len(suspects) / max(1, len(answered))
 
     def on_made_up(self, rounds: int, size: int, seconds: float) -> Counterexample | None:
         random, end = Random(self.seed), clock.now() + seconds
@@ -154,6 +157,8 @@ class Hunt:
 
     def _differ(self, call: Call, old: Outcome, new: Outcome) -> bool:
         """Running out of time or memory counts only on small numbers, with which the old version was soon done."""
+        if old.status == "panicked" and _has_wrapped_size(call):
+            return False
         if new.is_answer:
             return not self.likeness.agree(call, old, new) and self.admits(call, old, new)
         is_suspect = new.status == "crashed" or (new.status == "exhausted" and self._may_hang)
@@ -192,6 +197,12 @@ class Hunt:
                 if self._confirmed(call, fewer := earlier[:start] + earlier[start + size :], 1):
                     earlier = fewer
         return self._confirmed(call, earlier, self._runs_to_be_sure)
+
+
+def _has_wrapped_size(call: Call) -> bool:
+    """A constructor that is given such a number may overflow, and make a struct that is broken from the start."""
+    made = [each for each in call.fields if isinstance(each, Call)]
+    return any(type(each) is int and abs(each) >= _WRAPS_WHEN_SQUARED for each in values.leaves_of(made))
 
 
 def _is_modest(leaf: object) -> bool:

@@ -23,7 +23,7 @@ from stretto.side_by_side.signatures import parameters_of
 from stretto.side_by_side.stock import Literals, Stock
 from stretto.side_by_side.values import Call, Value
 
-_FEWEST_SEEN = 20
+_FEWEST_SEEN, _RARE = 20, 0.01
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Inquiry:
         if obstacle := self._plan.obstacle_of(key):
             return obstacle
         if key not in self._pairs:
-            return "is in no workload's program, or could not be called from added code"
+            return "is in no workload's program"
         return self._pairs[key].obstacle_of(self._plan.numbers[key])
 
     def _trial(self, function: Item) -> Trial | None:
@@ -172,7 +172,11 @@ class Inquiry:
         known, hunt = self._preconditions(function, logs), self._hunt(function)
         hunt.admits = lambda call, old, _: old.status == "returned" and known.is_familiar(call)
         found = hunt.on_given(self._pairs[function.key].recorded(hunt.number))
-        if found := found or hunt.on_made_up(effort.rounds, effort.calls, effort.seconds):
+        # Had it been common among such arguments, the callers would have met it, unless they rule it out.
+        if not found and (rare := hunt.on_made_up(effort.rounds, effort.calls, effort.seconds)):
+            familiar = list(filter(known.is_familiar, hunt.made_up(effort.rounds * effort.calls)))
+            found = rare if len(familiar) * _RARE > 1 and hunt.share_that_differs(familiar) < _RARE else None
+        if found:
             trial.found, trial.counts = hunt.shrunk(found), True
         return trial.counts
 

@@ -67,13 +67,7 @@ class OwnTypes:
         structs = self._program.named(name, "struct")
         if not self.is_sealed(name) or any("PartialEq" in each for item in structs for each in item.attributes):
             return frozenset()
-        others = [
-            each for item in structs for each in item.file.items if each.key.kind == "fn" and each.key.owner != name
-        ]
-        fields = (each for item in structs for each in _private_fields(item))
-        return frozenset(
-            each for each in fields if not any(re.search(rf"(?<!self)\.{each}\b(?!\()", other.code) for other in others)
-        )
+        return frozenset(each for item in structs for each in _private_fields(item) if not _is_read_outside(item, each))
 
 
 def variants_of(item: Item) -> list[tuple[str, list[tuple[str, Node]]]]:
@@ -121,3 +115,11 @@ def _gives(function: Item, name: str) -> bool:
 
 def _changes(function: Item, name: str) -> bool:
     return function.key.owner == name and parameters_of(function)[:1] == [("self", "&mut Self")]
+
+
+def _is_read_outside(struct: Item, field_name: str) -> bool:
+    """By a function of its module that is no method of it. Any tuple has a field `0`."""
+    module, reading = struct.key.module, re.compile(rf"(?<!self)\.{field_name}\b(?!\()")
+    functions = (each for each in struct.file.items if each.key.kind == "fn" and each.key.owner != struct.name)
+    near = (each for each in functions if each.key.module[: len(module)] == module)
+    return any(reading.search(each.code) for each in near if struct.name in each.words or not field_name.isdigit())

@@ -29,6 +29,10 @@ class Plan:
     words: set[str] = field(default_factory=set)
     """Those of their signatures."""
 
+    @property
+    def changed(self) -> list[Item]:
+        return [self.new.items[key] for key in self.changes.functions]
+
     def obstacle_of(self, key: Key) -> str | None:
         return self.obstacles.get(key) or (None if key in self.numbers else _NOT_PLANNED)
 
@@ -69,7 +73,7 @@ class Plan:
 
 def plan_for(old: Program, new: Program) -> Plan:
     plan = Plan(old, new, changes_between(old, new), OwnTypes(new))
-    plan.add(reached := [new.items[key] for key in plan.changes.functions], _MOST_CHANGED)
+    plan.add(reached := plan.changed, _MOST_CHANGED)
     for item in reached:  # the nearest callers come first
         if len(reached) < _MOST_CHANGED + 4 * _MOST_CALLERS:
             reached += [each for each in new.callers(item) if each not in reached]

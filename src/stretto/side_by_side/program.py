@@ -69,7 +69,8 @@ class Program:
         if key.owner:
             return all(each.is_pub for each in self.named(key.owner, "struct", "enum"))
         modules = {_module_name(key.path), key.path.parent.name, *key.module}
-        return modules.isdisjoint(self._private_modules) or not self._re_exported.isdisjoint({key.name, *modules})
+        own = {key.name, *(f"{name}::*" for name in modules), *(name for name in modules if not self.named(name, "fn"))}
+        return modules.isdisjoint(self._private_modules) or not self._re_exported.isdisjoint(own)
 
     def effect_of(self, function: Item) -> str | None:
         """What it does outside the process, as the end of a sentence."""
@@ -85,8 +86,9 @@ class Program:
 
     @cached_property
     def _re_exported(self) -> set[str]:
-        """For a glob, the module's name."""
-        return {path[-1] for file in self.files.values() for _, path, is_pub in file.imports if is_pub and path}
+        """Each by the last part of its path, such as `shapes::*`."""
+        imports = (each for file in self.files.values() for each in file.imports)
+        return {path[-1] + "::*" * (name == "*") for name, path, is_pub in imports if is_pub and path}
 
     def _callers(self, function: Item) -> list[Item]:
         naming = [item for item in self.naming(function.name) if item is not function and _may_call(item, function)]
@@ -157,9 +159,12 @@ def _module_name(path: Path) -> str:
 
 def _may_call(caller: Item, function: Item) -> bool:
     name, owner = re.escape(function.name), function.key.owner
+    if caller.file.is_library and not function.file.is_library and not function.key.trait:
+        return False
     if not owner:
         return re.search(rf"(?<![\w.])(?<!fn ){name}\b(?!\s*:[^:])|\.\.{name}\b", caller.code) is not None
-    ways = [rf"(?:\b{re.escape(owner)}|>|\b[A-Z])::{name}\b", *[rf"\bSelf::{name}\b"] * (caller.key.owner == owner)]
+    holders = [rf"{re.escape(owner)}(?:::<[^;(]*>)?", "[A-Z]", *["Self"] * (caller.key.owner == owner)]
+    ways = [rf"\b(?:{'|'.join(holders)})::{name}\b", rf"<[^;(]*\b{re.escape(owner)}\b[^;(]*>::{name}\b"]
     if re.search(r"\bself\b", function.code.partition(")")[0]):
         ways.append(rf"\.\s*{name}\s*(?:\(|::)")
     return re.search("|".join(ways), caller.code) is not None

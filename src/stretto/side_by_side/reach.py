@@ -21,14 +21,14 @@ class Reach:
     """The marks that each passed."""
     called: Collection[Key]
 
-    def has_reached(self, key: Key) -> bool:
+    def _has_reached(self, key: Key) -> bool:
         item, marks = self.plan.new.items[key], self.by_workloads | self.by_inputs
         offsets = self.plan.changes.offsets.get(key) or [item.node.start_byte]
         return any(self._has_run(item, offset, marks, self.called) for offset in offsets)
 
     def unreached(self) -> list[str]:
         changes = self.plan.changes
-        functions = [self.plan.new.items[key].title for key in changes.offsets if not self.has_reached(key)]
+        functions = [self.plan.new.items[key].title for key in changes.offsets if not self._has_reached(key)]
         others = [name for name, users in changes.users.items() if not any(self._was_entered(key) for key in users)]
         return [*functions, *others, *(item.title for item in changes.unseen)]
 

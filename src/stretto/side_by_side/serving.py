@@ -52,6 +52,8 @@ class Server:
 
     def describe(self) -> list[bytes] | None:
         """A line for each function that it can call. None if it could not keep such calls from the outside."""
+        if b"STRETTO_TRY" not in self.executable.path.read_bytes():  # it has none of the harness, and would just run
+            return []
         is_confined, *lines = self._run("describe", b"", 30).stdout.partition(_MARKER)[2].splitlines() or [b"true"]
         return lines if is_confined == b"true" else None
 

@@ -11,6 +11,7 @@ from stretto.rust.syntax import parts, text
 from stretto.side_by_side.items import Item, outermost_name
 from stretto.side_by_side.program import Program
 
+UNCALLABLE = "has types or bounds with which no call of it compiled"
 _LIST, _TEXT = "stretto_probe::Vec", "stretto_probe::String"
 _FOR_BOUND = {
     r"\b(?:AsRef|Borrow|Into)<(?:str|String|Cow<.*)>|\b(?:ToString|Pattern)\b(?!.*\+)": ["&'static str", _TEXT],
@@ -69,12 +70,12 @@ def signature_of(function: Item, program: Program, attempt: int) -> Signature:
     trait = function.key.trait and choices.concrete(_field(function.impl, "trait"))
     if outermost_name(trait) == "Display":
         return Signature("stretto_probe::shown", names[:1], (f"&{own}",), "String", "", "")
-    holder = f"<{own} as {trait}>::" if trait else f"{own}::" if own.isidentifier() else f"<{own}>::" if own else ""
+    holder = f"<{own} as {trait}>::" if trait else f"{own.replace('<', '::<', 1)}::" if own else ""
     generics = ", ".join(choices.concrete(name) for name, _ in generics_of(node))
     path = f"{holder}{function.name}{f'::<{generics}>' if generics else ''}"
     given = tuple(choices.concrete(choices.without_impls(each)) for each in types)
     if attempt >= choices.count:
-        raise UncallableError("could not be called from added code")
+        raise UncallableError(UNCALLABLE)
     result = choices.concrete(_field(node, "return_type"))
     if (wrapper := _FALLIBLE.match(result)) is None:
         return Signature(path, names, given, result, result, "")

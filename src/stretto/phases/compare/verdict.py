@@ -63,10 +63,11 @@ def _by_speed(report: CompareReport) -> tuple[Verdict, str]:
 
 
 def _doubts(report: CompareReport) -> list[str]:
-    speedup = report.speedup
+    speedup, functions = report.speedup, report.beyond.functions
+    found = [f"{each.file}:{each.line}: {each.detail}." for each in functions if each.status == "same_for_callers"]
     if speedup and speedup.verdict == "inconclusive" and max(speedup.high, 1 / speedup.low) > WORTHWHILE_GAIN:
-        return ["The timings are too noisy to rule out a change of 10%. Run it on a quieter machine."]
-    return []
+        found.append("The timings are too noisy to rule out a change of 10%. Run it on a quieter machine.")
+    return found
 
 
 def _percent_longer(speedup: Speedup) -> float:

@@ -129,11 +129,12 @@ fn serve() {
         }));
         let (has_run_out, marks) = trace::end();
         let (status, text) = match ending {
+            _ if !HAS_BEGUN.load(Relaxed) => ("unbuilt", String::new()),
             _ if has_run_out => ("exhausted", String::new()),
             Ok(Some(out)) if out.is_full() => ("too_large", String::new()),
             Ok(Some(out)) => ("returned", format!("{{\"\":\"\"{}}}", out.text)),
-            Err(payload) if HAS_BEGUN.load(Relaxed) => ("panicked", message_of(payload)),
-            _ => ("unbuilt", String::new()),
+            Err(payload) => ("panicked", message_of(payload)),
+            Ok(None) => ("unbuilt", String::new()),
         };
         let _ = write!(io::stderr(), "{}", MARKER);
         let _ = writeln!(io::stdout(), "{}{} {} {}", MARKER, status, marks, text);

@@ -1,0 +1,201 @@
+"""`stretto compare`, with real git and Cargo. A speed that counts is that of a sleep, which no noise can hide."""
+
+import codecs
+import json
+import shutil
+import subprocess
+from itertools import cycle
+
+import jsonschema
+import pytest
+from markdown_it import MarkdownIt
+from support import PACKAGE, ROOT, STRETTO, crate, published, report_of, snapshot, stretto, write
+
+from stretto.base import diffs
+from stretto.model.beyond import Beyond, Difference
+from stretto.model.comparison import CompareReport
+from stretto.phases.compare.commits import at_commit
+from stretto.phases.compare.patches import PatchError, patched
+from stretto.project.layout import open_project
+from stretto.report import comparisons
+from stretto.trials import timing
+from stretto.trials.runner import Run
+
+MAIN = "src/main.rs"
+MANIFEST = PACKAGE + "[profile.release]\nopt-level = 0\n"
+PROGRAM = """fn below(items: &[i32], limit: i32) -> usize {
+    items.iter().filter(|&&each| each < limit).count()
+}
+
+fn unused(path: &std::path::Path) -> bool {
+    path.is_absolute()
+}
+
+fn main() {
+    std::thread::sleep(std::time::Duration::from_millis(0));
+    println!("{}", below(&[1, 3, 5], 4));
+}
+"""
+
+
+def git(folder, *words):
+    return subprocess.run(
+        ["git", "-c", "user.name=T", "-c", "user.email=t@example.org", *words],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    ).stdout
+
+
+def committed(folder):
+    for words in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "First")):
+        git(folder, *words)
+    return folder
+
+
+def patch_for(folder, old, new, source=PROGRAM):
+    crate(folder / "project", source, MANIFEST)
+    (path := folder / "change.patch").write_text(diffs.patch(MAIN, source.encode(), source.replace(old, new).encode()))
+    return folder / "project", "--patch", path
+
+
+def test_a_fault_that_the_workload_hides_differs_in_a_flow_and_nothing_is_edited(tmp_path):
+    project = committed(crate(tmp_path / "project", PROGRAM, MANIFEST))
+    write(project, {MAIN: PROGRAM.replace("< limit", "<= limit"), "Cargo.toml": MANIFEST.replace("0.1.0", "0.2.0")})
+    before = snapshot(project)
+    report = report_of("compare", project, "--base", "HEAD", "--markdown", tmp_path / "pr.md", status=1)
+    jsonschema.validate(report, published("compare"))
+    assert (report["verdict"], report["status"], report["speedup"]) == ("differs", "failed", None)
+    assert [each["status"] for each in report["checks"] if each["kind"] == "behaviour"] == ["passed"]
+    assert "below(&[0], 0)" in report["beyond"]["differences"][0]["test"]
+    assert report["beyond"]["differences"][0]["test"] in (tmp_path / "pr.md").read_text()
+    assert snapshot(project) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "words"),
+    [
+        ("path.is_absolute()", "!path.is_relative()", "incomplete", "nothing ran what changed in `unused`"),
+        ("5], 4", "5], 6", "differs", r"stdout has '3\n' in line 1"),
+        ("< limit", "< limits", "incomplete", "cannot find value `limits`"),
+    ],
+)
+def test_a_change_that_is_wrong_or_unchecked_fails(tmp_path, old, new, verdict, words):
+    report = report_of("compare", *patch_for(tmp_path, old, new), "--direct", status=1)
+    assert (report["verdict"], words in report["reason"]) == (verdict, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "after", "flags", "verdict", "status"),
+    [
+        (150, 25, (), "faster", 0),
+        (25, 150, ("--fail-if-slower=10",), "slower", 1),
+        (25, 150, ("--fail-if-slower=900%",), "slower", 0),
+    ],
+)
+def test_the_speed_decides_and_the_gate_has_its_limit(tmp_path, before, after, flags, verdict, status):
+    change = patch_for(tmp_path, f"({before})", f"({after})", PROGRAM.replace("(0)", f"({before})"))
+    report = report_of("compare", *change, "--direct", *flags, status=status)
+    assert report["verdict"] == verdict
+    assert report["speedup"]["low"] <= report["speedup"]["ratio"] <= report["speedup"]["high"]
+
+
+def test_wrong_input_is_named_and_changes_nothing(tmp_path):
+    project, _, patch = patch_for(tmp_path, "< limit", "<= limit")
+    assert "git finds no repository" in stretto("compare", project, "--base=HEAD", status=2).stderr
+    before = snapshot(write(committed(project), {MAIN: "fn main() {}\n"}))
+    for flags, words in {
+        ("--patch", patch): "change.patch: it does not apply (patch failed: src/main.rs:1",
+        ("--patch", project / "Cargo.toml"): "is not a patch that git can read",
+        ("--patch", tmp_path / "none"): "cannot be read",
+        ("--base", "nowhere"): "the repository has no commit `nowhere`",
+        ("--base=HEAD", "--fail-if-slower=-1"): "is not a percentage",
+        ("--base=HEAD", "--markdown", tmp_path / "no/pr.md"): "no file can be written there",
+    }.items():
+        assert words in stretto("compare", project, *flags, status=2).stderr
+    assert snapshot(project) == before
+
+
+def test_a_patch_may_come_from_a_pipe(tmp_path):
+    project = crate(tmp_path, PROGRAM)
+    unchanged = "--- a/src/main.rs\n+++ b/src/main.rs\n@@ -12 +12 @@\n-}\n+}\n"
+    done = subprocess.run(
+        [*STRETTO, "compare", project, "--patch=/dev/stdin", "--direct", "--json"],
+        input=unchanged.encode(),
+        capture_output=True,
+    )
+    assert (json.loads(done.stdout)["verdict"], done.returncode) == ("same", 0)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: codecs.BOM_UTF8 + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.rstrip("\n").encode(),
+        lambda text: text.replace(" a/", " ").replace(" b/", " ").encode(),
+    ],
+)
+def test_a_patch_is_read_however_it_was_saved(tmp_path, saved):
+    after = PROGRAM.replace("< limit", "<= limit").encode()
+    patch = saved(diffs.patch(MAIN, PROGRAM.encode(), after))
+    assert patched([tmp_path / "elsewhere", crate(tmp_path, PROGRAM)], patch) == {tmp_path / MAIN: after}
+
+
+def test_a_patch_may_rename_and_may_not_leave_the_project(tmp_path):
+    project = committed(crate(tmp_path / "project", PROGRAM))
+    git(project, "mv", MAIN, "src/lib.rs")
+    patch = git(project, "diff", "HEAD")
+    git(project, "reset", "--hard")
+    assert patched([project], patch) == {project / MAIN: None, project / "src/lib.rs": PROGRAM.encode()}
+    with pytest.raises(PatchError, match="not a file of the project"):
+        patched([project], diffs.patch("../outside.rs", None, b"\n").encode())
+
+
+def test_the_base_lacks_new_sources_and_shares_new_inputs(tmp_path):
+    project = crate(tmp_path / "inner", PROGRAM)
+    committed(write(tmp_path, {"inner/src/gone.rs": "// gone\n", "other.rs": ""}))
+    (project / "src/gone.rs").unlink()
+    write(tmp_path, {"inner/src/new.rs": "", "inner/input.txt": "1", "other.rs": "// not the project's\n"})
+    assert at_commit(open_project(project), "HEAD")[1] == {
+        project / "src/gone.rs": b"// gone\n",
+        project / "src/new.rs": None,
+    }
+
+
+def test_users_text_stays_text_in_the_markdown():
+    text = "<img src=x> [a](b) @someone | ```"
+    found = Beyond(differences=[Difference(text, 1, text, text, text, text, f"```\n{text}")])
+    report = CompareReport(verdict="differs", reason=text, change=text, beyond=found, warnings=[text])
+    page = MarkdownIt("commonmark").render(comparisons.markdown(report))
+    assert ("<img" in page, "<a " in page, page.count("<pre>")) == (False, False, 1)
+
+
+class Replayed:
+    timed = ("workload",)
+
+    def __init__(self, **runs):
+        self.runs = {build: cycle(each) for build, each in runs.items()}
+
+    def checked_runs(self, build, _):
+        seconds, cpu_seconds = next(self.runs[build])
+        return [Run(None, seconds, None, cpu_seconds=cpu_seconds)]
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [
+        ([(1.2, 1.1), (2.4, 1.1), (1.1, 1.1), (1.9, 1.1)], "slower"),
+        ([(1.1, 1.0), (2.4, 1.0), (1.0, 1.0), (1.8, 1.0)], "inconclusive"),
+        ([(4.1, 1.0), (5.4, 1.0), (4.0, 1.0), (4.8, 1.0)], "slower"),
+    ],
+)
+def test_processor_time_decides_on_a_busy_machine_unless_the_clock_shows_waiting(after, verdict):
+    busy = Replayed(before=[(1.0, 1.0), (2.6, 1.0), (1.4, 1.0), (1.1, 1.0), (2.0, 1.0)], after=after)
+    assert timing.decide(busy, "before", "after")[0].verdict == verdict
+
+
+@pytest.mark.skipif(shutil.which("actionlint") is None, reason="actionlint is not installed")
+def test_the_workflow_passes_actionlint():
+    subprocess.run(["actionlint", ROOT / "examples/github-actions/compare.yml"], check=True)
