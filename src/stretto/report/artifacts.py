@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
@@ -15,6 +16,9 @@ from stretto.model.reports import Handoff, Report, to_json
 from stretto.report import contractions, wording
 from stretto.report.charts import charts_of
 from stretto.report.pages import MAX_ROWS, environment, rendered
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 def key(project: str | None, name: str) -> str:
@@ -58,13 +62,17 @@ def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
     return found
 
 
-@cache
-def _macros() -> object:
-    in_markdown = environment().overlay(
+def markdown_environment() -> "Environment":
+    """Its templates escape every value."""
+    return environment().overlay(
         cache_size=0, finalize=lambda value: value if isinstance(value, Markup) else Markup(escaped(str(value)))
     )
+
+
+@cache
+def _macros() -> object:
     helpers = {"fenced": fenced, "target_rows": target_rows, "split_lines": split_lines, "plans": contractions}
-    return in_markdown.get_template("artifacts.md", globals=helpers).module
+    return markdown_environment().get_template("artifacts.md", globals=helpers).module
 
 
 def target_rows(report: Report) -> list[dict[str, str]]:

@@ -2,14 +2,11 @@
 
 from itertools import groupby
 
-from markupsafe import Markup
-
 from stretto.base import controls
 from stretto.base.units import counted, listed
 from stretto.model.beyond import Beyond, ChangedLines
 from stretto.model.comparison import CompareReport
 from stretto.report import artifacts
-from stretto.report.pages import environment
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_ROWS, _MOST_TESTS, _LONGEST_TEST = 40, 5, 4000
@@ -45,13 +42,9 @@ def reach(lines: ChangedLines) -> str:
 
 
 def markdown(report: CompareReport) -> str:
-    in_markdown = environment().overlay(
-        cache_size=0,
-        finalize=lambda value: value if isinstance(value, Markup) else Markup(artifacts.escaped(str(value))),
-    )
     tests = [each for each in report.beyond.differences if len(each.test) <= _LONGEST_TEST][:_MOST_TESTS]
     helpers = {"fenced": artifacts.fenced, "headline": headline, "tried": tried, "reach": reach}
-    page = in_markdown.get_template("comparison.md", globals=helpers)
+    page = artifacts.markdown_environment().get_template("comparison.md", globals=helpers)
     return controls.defused(page.render(found=report, rows=function_rows(report.beyond), tests=tests, most=_MOST_ROWS))
 
 

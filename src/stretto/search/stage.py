@@ -9,7 +9,7 @@ from stretto.model.workloads import Speedup
 from stretto.rewrite.choice import Site
 from stretto.search import explanation
 from stretto.search.bisection import Search
-from stretto.search.confirmation import confirm
+from stretto.search.confirmation import confirm, drop_differing
 from stretto.search.judge import Judge, Passed
 from stretto.search.rewritten import Rewritten
 from stretto.search.settings import SearchSettings
@@ -23,12 +23,13 @@ from stretto.trials.original import Original
 _USUAL_SECONDS, _USUAL_RUNS, _USUAL_BUILDS = 85, 65, 20
 # Benchmarks come between the first build and the search, and may have taken all of that.
 _LEAST_SHARE = 0.5
+_SIDE_BY_SIDE_SECONDS = 2
 _OUT_OF_BUDGET = "the budget ran out before {}. Raise --budget"
 
 
 def end_of_search(baseline: Baseline, build_seconds: float, started: float, deadline: float | None) -> float:
     if deadline:  # the last check and timing need their share: nothing is kept without them
-        return deadline - 3.3 * timing.FEWEST_ROUNDS * baseline.seconds - 2 * build_seconds
+        return deadline - 3.3 * timing.FEWEST_ROUNDS * baseline.seconds - 3 * build_seconds - _SIDE_BY_SIDE_SECONDS
     usual = max(_USUAL_SECONDS, _USUAL_RUNS * baseline.seconds, _USUAL_BUILDS * build_seconds)
     return max(started + usual, clock.now() + _LEAST_SHARE * usual)
 
@@ -51,6 +52,7 @@ def search_edits(
             is_complete = not offer.unread
         with progress.stage("Timing the result"), cancellation.until(settings.deadline):
             search.settle()
+            drop_differing(original, sources, search, settings)
             if made := sources.sites(search.best)[0]:
                 record, kept = confirm(original, sources, search.best, settings, record)
             elif is_complete:

@@ -129,7 +129,7 @@ class _Choices:
     def concrete(self, written: str) -> str:
         for _ in range(4):  # one choice may name another generic
             written = re.sub(r"(?<![\w:'])(?:Self::)?\w+", lambda word: self._types.get(word[0], word[0]), written)
-        return re.sub(r"'(?!_\b)\w+", "'static", written)
+        return re.sub(r"'(?!static\b)\w+", "'_", written).replace("&'_ ", "&")
 
     def without_impls(self, written: str) -> str:
         found = re.fullmatch(r"(&(?:'\w+ )?(?:mut )?|)\(?(?:impl (.*?)|dyn ((?:\w+::)*Write))\)?", written)

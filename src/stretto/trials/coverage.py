@@ -67,10 +67,9 @@ class Marks:
 def wrapper_for(library: Path) -> Path:
     """Hands the library that the marks call to the workspace's own crates, so that no manifest or flag changes."""
     flags = ["--extern", f"stretto_probe={library}", "-L", f"dependency={library.parent}", "--cap-lints=allow"]
-    (script := library.with_name("rustc-with-probes")).write_bytes(
-        os.fsencode(f'#!/bin/sh\nexec "$@" {shlex.join(flags)}\n')
-    )
-    script.chmod(0o700)
+    if not (script := library.with_name("rustc-with-probes")).exists():
+        script.write_bytes(os.fsencode(f'#!/bin/sh\nexec "$@" {shlex.join(flags)}\n'))
+        script.chmod(0o700)
     return script
 
 

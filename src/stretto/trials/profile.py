@@ -1,8 +1,6 @@
 """Runs the workloads on builds with probes: once to see which code runs, and once to see where the time goes."""
 
 import math
-import os
-import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +12,7 @@ from stretto.base.timing_lock import alone_on_host
 from stretto.cargo.build import BuildError
 from stretto.kernels.guard import seals
 from stretto.rust.exact.items import FileDeclarations
-from stretto.trials.coverage import Marks
+from stretto.trials.coverage import Marks, wrapper_for
 from stretto.trials.observed import Coverage, FunctionKey, KernelKey, KernelUse, Profile
 from stretto.trials.original import Original
 from stretto.trials.probes import KernelProbe, Probes
@@ -129,16 +127,10 @@ def rows_in(folder: Path) -> list[list[list[int]]]:
 
 
 def _wrapper(testbed: Testbed) -> Path:
-    """Hands the probe library to the workspace's own crates, so that no manifest or flag of the user's changes."""
-    folder = testbed.scratch / "probe"
-    script, library = folder / "rustc-with-probes", folder / "libstretto_probe.rlib"
-    if not script.exists():
-        folder.mkdir(exist_ok=True)
+    if not (library := testbed.scratch / "probe/libstretto_probe.rlib").exists():
+        library.parent.mkdir(exist_ok=True)
         testbed.cargo.compile_library(PROBE_SOURCE, library)
-        flags = shlex.join(["--extern", f"stretto_probe={library}", "-L", f"dependency={folder}", "--cap-lints=allow"])
-        script.write_bytes(os.fsencode(f'#!/bin/sh\nexec "$@" {flags}\n'))
-        script.chmod(0o700)
-    return script
+    return wrapper_for(library)
 
 
 def _use_of(probe: KernelProbe, processes: list[dict[int, _Figures]]) -> KernelUse:
