@@ -13,7 +13,9 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the seed to start from")
     parser.add_argument("--show-uncompiled", action="store_true", help="also print the rewrites that rustc refuses")
     parser.add_argument(
-        "--theme", choices=[*programs.EVERY_THEME, "chains", "pointers", "repeats"], help="only functions of this kind"
+        "--theme",
+        choices=[*programs.EVERY_THEME, "chains", "pointers", "strides", "repeats"],
+        help="only functions of this kind",
     )
     parser.add_argument("--relaxed", action="store_true", help="with the rules of `--float relaxed`")
     options = parser.parse_args()

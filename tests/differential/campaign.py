@@ -21,6 +21,7 @@ from stretto.rust.exact.items import FileDeclarations
 PROGRAMS_PER_SEED = 50
 _SMALL = {"LANES": 2, "ROWS": 2, "MOST_HEIGHT": 3, "MOST_SLOTS": 12, "OPERATIONS_PER_THREAD": 20}
 _SMALL |= {
+    "TURN": 2,
     "DEPTH": 2,
     "PANELS_BYTES": 32,
     "OWN_ROW_BYTES": 32,

@@ -18,7 +18,11 @@ def program(dice: random.Random) -> tuple[str, str]:
 
 def of_c(dice: random.Random) -> tuple[str, ...]:
     """A nest over raw pointers, which may overlap."""
-    name = dice.choice(("pointers", "walks", "edges"))
+    return from_template(dice, dice.choice(("pointers", "walks", "edges", "channels")))
+
+
+def from_template(dice: random.Random, name: str) -> tuple[str, ...]:
+    """The helpers, and the statements."""
     template = Path(__file__).with_name(f"{name}.template").read_text(encoding="utf-8")
     return tuple(_chosen(dice, template).split("// ----\n"))
 

@@ -66,6 +66,8 @@ def program(seed: int, theme: str) -> str:
         return _nest_program(*everyday.program(dice), everyday.RESULTS)
     if theme == "pointers":
         return _nest_program(*everyday.of_c(dice), ("count", "floats"))
+    if theme == "strides":
+        return _nest_program(*everyday.from_template(dice, theme), ("floats",))
     if theme == "repeats":
         return _nest_program(*everyday.of_repeats(dice))
     if theme == "sweeps":

@@ -57,6 +57,14 @@ def test_loops_over_pointers_behave_as_the_originals():
 
 
 @pytest.mark.slow
+def test_lanes_that_read_far_apart_behave_as_the_originals():
+    only = ("vectorize_reductions", "vectorize_updates", "narrow_tiles")
+    campaign.run_seed(score := campaign.Score(), 0, themes=["strides"], only=only, count=12)
+    assert not score.mismatches, campaign.described(score.mismatches[0])
+    assert (score.edits["narrow_tiles"] > 2, score.faults, score.uncompiled) == (True, [], [])
+
+
+@pytest.mark.slow
 def test_tables_and_repeated_products_behave_as_the_originals():
     only = (*OF_REPEATS, "vectorize_reductions", "vectorize_updates", "use_threads")
     campaign.run_seed(score := campaign.Score(), 0, themes=["repeats"], only=only, count=20)

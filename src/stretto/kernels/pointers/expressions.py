@@ -8,7 +8,7 @@ from stretto.kernels.pointers import arithmetic, literals, liveness, memory, sha
 from stretto.kernels.pointers.polynomials import ONE, ZERO, Polynomial
 from stretto.kernels.pointers.record import Record, Symbols
 from stretto.kernels.pointers.shapes import Array, PointerTo, Scalar, Shape, Struct
-from stretto.kernels.pointers.values import Address, Data, Pointer, StructPointer, Value, Whole
+from stretto.kernels.pointers.values import Address, Data, Element, Pointer, StructPointer, Value, Variable, Whole
 from stretto.kernels.vector.inputs import NUMBERS
 from stretto.rust import syntax
 from stretto.rust.edits import DeclinedError
@@ -31,7 +31,7 @@ class Expressions(ABC):
         """`function` is a helper, while that is being run."""
         symbols = Symbols()
         self.record = Record(symbols, symbols.names)
-        self.variables: dict[Binding, Value] = {}
+        self.variables: dict[Variable, Value] = {}
         self.used: set[Value] = set()
         """What has been read from a variable."""
         self.condition: str | None = None
@@ -54,6 +54,8 @@ class Expressions(ABC):
                 if self.function is not self.host and not self.host.can_name(constant):
                     raise DeclinedError(f"a helper uses `{constant.name}`, which has another name here")
                 return self._argument(node.text if self.function is self.host else constant.name, self.kind(node))
+            case "index_expression" if (element := self.element(node)) is not None:
+                return self.variable(element)
             case "identifier" | "field_expression" | "index_expression":
                 return self.loaded(self.address(node), node)
             case "unary_expression" if node.name == "*":
@@ -73,9 +75,21 @@ class Expressions(ABC):
                 return self._method(node)
         return self.compound(node)
 
-    def variable(self, binding: Binding) -> Value:
-        self.used.add(found := self.variables[binding])
+    def variable(self, variable: Variable) -> Value:
+        self.used.add(found := self.variables[variable])
         return found
+
+    def is_own_array(self, node: Syntax) -> bool:
+        return (binding := self.function.binding(node)) is not None and Element(binding, 0) in self.variables
+
+    def element(self, node: Syntax) -> Element | None:
+        if node.kind != "index_expression" or not self.is_own_array(node["value"]):
+            return None
+        array, index = self.function.scopes.of[node["value"]], self.value(node["index"])
+        place = index.value.constant if isinstance(index, Whole) else None
+        if place is None or Element(array, place) not in self.variables:
+            raise DeclinedError(f"it is not known which element of `{array.name}` it takes")
+        return Element(array, place)
 
     def given(self, binding: Binding) -> Value | None:
         """What a variable from before the nest holds, if that is a number or a pointer."""

@@ -91,7 +91,7 @@ class Lender:
         yield "// SAFETY: each lies within one allocation, and none that is written shares a byte with another."
         yield from map(_slice_of, self._slices.lent)
         for plane in planes:
-            yield f"let {plane.copy.name} = &{'mut ' * plane.copy.is_written}plane_of({self._place_of(plane)})[..];"
+            yield f"let {plane.copy.name} = &{'mut ' * plane.copy.is_written}plane_of({self._place_of(plane)}).0[..];"
 
     def _place_of(self, plane: Plane) -> str:
         return f"{plane.whole.name}, {plane.whole.ends}[0], {self._extent(plane.at)}, {plane.stride.checked}"

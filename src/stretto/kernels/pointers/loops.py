@@ -10,7 +10,7 @@ from stretto.kernels.pointers import liveness
 from stretto.kernels.pointers.expressions import OPPOSITES, margin_of
 from stretto.kernels.pointers.polynomials import ONE, POSITION, ZERO, Polynomial
 from stretto.kernels.pointers.statements import Site, Statements
-from stretto.kernels.pointers.values import Data, Pointer, Unset, Value, Whole
+from stretto.kernels.pointers.values import MOST_ELEMENTS, Data, Element, Pointer, Unset, Value, Variable, Whole
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import tree
 from stretto.rust.exact.function import Function
@@ -38,15 +38,17 @@ class _Parts(NamedTuple):
 class _Changes:
     """What a trip does to the variables. It is a guess, which the run that follows confirms."""
 
-    steps: dict[Binding, Polynomial]
-    carried: list[Binding]
-    renewed: list[Binding]
+    steps: dict[Variable, Polynomial]
+    carried: list[Variable]
+    renewed: list[Variable]
     """Those that it sets before it reads them, if it reads them at all."""
 
 
 class Nest(Statements):
     def __init__(self, function: Function, nest: Syntax, overruled: frozenset[Site] | None) -> None:
         super().__init__(function, nest, overruled)
+        self._unrolled: tuple[int, ...] = ()
+        """The trip at hand of each loop that is being written out."""
         self.position = self._position_of(nest)
         self.counters: dict[Binding, Whole | Pointer] = {}
         """Those from before the nest, at the start of a trip of its outermost loop."""
@@ -65,6 +67,9 @@ class Nest(Statements):
             raise DeclinedError("an inner loop runs only under a condition")
         if self._depth >= _DEEPEST_LOOP:
             raise DeclinedError("its loops are nested too deeply")
+        if node is not self.nest and self._picks_elements(node):
+            self._unroll(_parts_of(node))
+            return
         self._depth += 1
         parts, position = _parts_of(node), self._position_of(node)
         changes = self._tried(node, parts)
@@ -72,7 +77,8 @@ class Nest(Statements):
         if node is self.nest:
             if changes.carried:
                 raise DeclinedError(f"`{changes.carried[0].name}` carries a value from one output to the next")
-            self.counters = {key: own for key in changes.steps if isinstance(own := first[key], Whole | Pointer)}
+            moving = (key for key in changes.steps if isinstance(key, Binding))
+            self.counters = {key: own for key in moving if isinstance(own := first[key], Whole | Pointer)}
         with self.record.loop(position):
             self.run(parts.before)
             ends, passes = self._passes(parts.tests, position)
@@ -86,7 +92,30 @@ class Nest(Statements):
             self._leave(parts, {test: gap.at(position, trips) for test, gap in ends.items()})
         self._depth -= 1
 
-    def _entered(self, changes: _Changes, position: str) -> dict[Binding, Value]:
+    def _picks_elements(self, loop: Syntax) -> bool:
+        """Whether its counter indexes an array of the nest's own, as that of a loop over channels does."""
+        changed = set(liveness.changed_in(self.function, loop))
+        counters = changed.intersection(
+            each for test, _ in _parts_of(loop).tests for each in self.function.bindings_in(test)
+        )
+        picks = (each for each in loop.walk() if each.kind == "index_expression" and self.is_own_array(each["value"]))
+        return any(counters.intersection(self.function.bindings_in(each["index"])) for each in picks)
+
+    def _unroll(self, parts: _Parts) -> None:
+        outer = self._unrolled
+        for trip in range(MOST_ELEMENTS + 1):
+            self._unrolled = (*outer, trip)
+            self.run(parts.before)
+            outcomes = [(self.test(test, None), operator == test.name) for test, operator in parts.tests]
+            if not all(isinstance(found, bool) for found, _ in outcomes):
+                break
+            if any(found != wanted for found, wanted in outcomes):
+                self._unrolled = outer
+                return
+            self.run(parts.after)
+        raise DeclinedError("it goes through an array of its own, in a loop whose length is not fixed")
+
+    def _entered(self, changes: _Changes, position: str) -> dict[Variable, Value]:
         """Gives the variables what they hold at the start of any trip."""
         for key, step in changes.steps.items():
             self.variables[key] = _moved(self.variable(key), Polynomial.of(position) * step)
@@ -97,7 +126,7 @@ class Nest(Statements):
             self.variables[key] = Unset(f"`{key.name}` carries a value from one trip to the next")
         return dict(self.variables)
 
-    def _left_in(self, key: Binding, first: Value, changes: _Changes, position: str, trips: Polynomial) -> Value:
+    def _left_in(self, key: Variable, first: Value, changes: _Changes, position: str, trips: Polynomial) -> Value:
         last = self.variables[key]
         if key in changes.renewed:  # what the kernel computes within a loop has no name after it
             return first if isinstance(last, Data) else _at(last, position, trips - ONE)
@@ -109,16 +138,14 @@ class Nest(Statements):
         changed = liveness.changed_in(self.function, node)
         tested = [each for test, _ in _parts_of(node).tests for each in self.function.bindings_in(test)]
         wanted = next((each.name for each in (*tested, *changed) if each in changed), "trip")
-        return POSITION + self.record.symbols.name((*self.calls, node), f"{wanted}_trip")
+        return POSITION + self.record.symbols.name((*self.calls, node, *self._unrolled), f"{wanted}_trip")
 
     def _tried(self, node: Syntax, parts: _Parts) -> _Changes:
         """Runs one trip with a new symbol for each variable that the loop assigns."""
         record, variables = self.record, self.variables
-        starts = {
-            key: _unknown(variables[key], f"{POSITION}{self._depth}.{place}")
-            for place, key in enumerate(liveness.changed_in(self.function, node))
-            if key in variables
-        }
+        keys = [*liveness.changed_in(self.function, node), *(key for key in variables if isinstance(key, Element))]
+        symbols = {key: f"{POSITION}{self._depth}.{place}" for place, key in enumerate(keys) if key in variables}
+        starts = {key: _unknown(variables[key], symbol) for key, symbol in symbols.items()}
         self.record, self.variables = record.for_trial(), variables | starts
         self.run(parts.before)
         self.run(parts.after)
@@ -132,8 +159,33 @@ class Nest(Statements):
                 changes.carried.append(key)
             else:
                 changes.renewed.append(key)
-        self.record, self.variables = record, variables
+        ends, self.record, self.variables = self.variables, record, variables
+        for key in [key for key in changes.renewed if starts[key] in self.used and node is not self.nest]:
+            self._follow(key, ends[key], symbols, changes)
         return changes
+
+    def _follow(self, key: Variable, end: Value, symbols: dict[Variable, str], changes: _Changes) -> None:
+        """A pointer that each trip sets from the counters, for the next, moves evenly if it starts where they say."""
+        first = self.variables[key]
+        if not isinstance(first, Pointer) or not isinstance(end, Pointer) or first.to != end.to:
+            return
+        at, step = end.at, ZERO
+        for counter, own in changes.steps.items():
+            if symbols[counter] in at.positions:
+                start = self.variables[counter]
+                assert isinstance(start, Whole | Pointer)
+                step += at.step(symbols[counter]) * own
+                at = at.at(symbols[counter], (start.value if isinstance(start, Whole) else start.at) - own)
+        are_plain = all(each.row is None and not each.root.is_lazy for each in (first, end))
+        if not are_plain or (at - first.at).terms or step.positions:
+            return
+        if first.root != end.root:
+            if not all(each.root.source != "memory" or self.record.is_defined(each.root.name) for each in (first, end)):
+                return
+            self.record.steps.append(f"require(std::ptr::addr_eq({first.root.address}, {end.root.address}))?;")
+        self.variables = self.variables | {key: replace(first, root=end.root)}
+        changes.renewed.remove(key)
+        changes.steps[key] = step
 
     def _passes(self, tests: list[tuple[Syntax, str]], position: str) -> tuple[dict[Syntax, Polynomial], Polynomial]:
         """The gap of each comparison that can end the loop, and how often they hold. The others are assumed to."""

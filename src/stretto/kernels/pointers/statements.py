@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stretto.kernels.pointers import arithmetic, calls, edges, liveness, memory
 from stretto.kernels.pointers.expressions import Expressions
-from stretto.kernels.pointers.values import Data, Pointer, Unset, Value, Whole
+from stretto.kernels.pointers.values import MOST_ELEMENTS, Data, Element, Pointer, Unset, Value, Variable, Whole
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import tree, types
 from stretto.rust.exact.function import Function
@@ -54,8 +54,7 @@ class Statements(Expressions):
             case "while_expression" | "loop_expression":
                 self.loop(node)
             case "let_declaration" if (own := self.function.binding([*node["pattern"].walk()][-1])) and own.is_whole:
-                given = node.get("value")
-                self._set(own, self.value(given) if given else Unset(f"`{own.name}` is read before it is set"))
+                self._declare(own, node.get("value"))
             case "assignment_expression" | "compound_assignment_expr":
                 self._assignment(node["left"], node.name.removesuffix("="), self.value(node["right"]))
             case "break_expression" | "continue_expression" | "return_expression":
@@ -64,12 +63,32 @@ class Statements(Expressions):
                 raise DeclinedError(f"it has `{node.text[:40]}`, which a kernel cannot hold")
         return Unset()
 
-    def _set(self, binding: Binding, value: Value) -> None:
+    def _declare(self, binding: Binding, given: Syntax | None) -> None:
+        if given is None or given.kind != "array_expression":
+            self._set(binding, self.value(given) if given else Unset(f"`{binding.name}` is read before it is set"))
+            return
+        if (length := given.get("length")) is None:
+            items = [*map(self.value, given.children)]
+        else:
+            count = min(int(length.text), MOST_ELEMENTS + 1) if length.text.isdigit() else 0
+            items = [self.value(given.children[0])] * count
+        if not 0 < len(items) <= MOST_ELEMENTS:
+            raise DeclinedError(f"`{binding.name}` is an array of its own, and not a short one")
+        self.variables[binding] = Unset(f"it copies or lends `{binding.name}`")
+        for place, item in enumerate(items):
+            self._set(Element(binding, place), item)
+
+    def _set(self, variable: Variable, value: Value) -> None:
         if isinstance(value, Data):
-            value = self.record.held(binding.name, value.text, value.kind)
-        self.variables[binding] = value
+            value = self.record.held(variable.name, value.text, value.kind)
+        self.variables[variable] = value
 
     def _assignment(self, target: Syntax, operator: str, value: Value) -> None:
+        if self.is_own_array(target):
+            raise DeclinedError("it assigns a whole array")
+        if (element := self.element(target)) is not None:
+            self._set(element, self.joined(self.variable(element), operator, value) if operator else value)
+            return
         if (binding := self.function.binding(target)) is not None:
             self._set(binding, self.joined(self.value(target), operator, value) if operator else value)
             return
@@ -120,8 +139,8 @@ class Statements(Expressions):
     def _call(self, node: Syntax) -> Value:
         helper, method = calls.helper_of(self.function, node), calls.method_for(self.function, node)
         if method is not None:
-            given = self.data(self.value(node.arguments[0]))
-            return Data(f"{given.text}.{method}()", given.kind)
+            given, *others = (self.data(self.value(each)) for each in node.arguments)
+            return Data(f"{given.text}.{method}({', '.join(each.text for each in others)})", given.kind)
         if helper is None or len(self.calls) >= _DEEPEST_CALL or helper.item is self.host.item:
             raise DeclinedError(f"it calls `{node['function'].text}`, which a kernel cannot")
         arguments, caller, before = [*map(self.value, node.arguments)], self.function, set(self.variables)

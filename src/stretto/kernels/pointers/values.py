@@ -1,11 +1,12 @@
 """What a variable of C's holds while its nest is run on symbols."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from stretto.kernels.pointers.polynomials import Polynomial
 from stretto.kernels.pointers.shapes import Shape
 from stretto.rust.exact import types
+from stretto.rust.exact.scopes import Binding
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,21 @@ class Unset:
     reason: str = "it uses the value of a statement"
 
 
+class Element(NamedTuple):
+    """Of a short array that the nest declares, such as a sum for each channel. It is a variable of its own."""
+
+    array: Binding
+    place: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.array.name}_{self.place}"
+
+
+Variable = Binding | Element
 Value = Whole | Data | Pointer | StructPointer | Unset
 Address = Pointer | StructPointer
+MOST_ELEMENTS = 4
 LARGEST = 2**63 - 1
 """The lender computes with `i64`."""
 

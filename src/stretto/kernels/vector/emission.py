@@ -20,7 +20,7 @@ from stretto.kernels.vector import (
 from stretto.kernels.vector.blocks import Blocks, Product
 from stretto.kernels.vector.collapsing import DenseWork
 from stretto.kernels.vector.convolutions import Convolution, Convolving
-from stretto.kernels.vector.kernel import Kernel
+from stretto.kernels.vector.kernel import FEWEST_LANES, Kernel
 from stretto.kernels.vector.packing import Packable
 from stretto.kernels.vector.printing import Printer
 from stretto.kernels.vector.recurrences import Recurrence
@@ -75,8 +75,7 @@ def write(function: Function, kernel: Kernel, statement: Syntax | None = None) -
 
     def with_narrow_ones() -> Iterator[tuple[set[str], Form]]:
         yield from (wide := list(forms()))
-        if kernel.row is not None:
-            narrow = _tiled(function, kernel, lanes=1)
+        if (narrow := _narrow(function, kernel)) is not None:
             yield from ((rules | {NARROW}, _either(kernel, narrow, form, "narrow", "wide")) for rules, form in wide)
 
     def with_small_ones() -> Iterator[tuple[set[str], Form]]:
@@ -86,6 +85,17 @@ def write(function: Function, kernel: Kernel, statement: Syntax | None = None) -
             yield from ((rules | {SMALL}, _first_of("small", small, form)) for rules, form in large)
 
     return in_every_form(function, kernel, with_small_ones)
+
+
+def _narrow(function: Function, kernel: Kernel) -> Form | None:
+    """For calls with fewer columns than the kernel has lanes."""
+    if kernel.transposed is not None:
+        return _tiled(function, kernel.transposed, in_place_of=kernel)
+    if kernel.row is not None and not kernel.is_row_by_row:
+        return _tiled(function, kernel, lanes=1, in_place_of=kernel)
+    is_spaced = any(kernel.is_turned(load) or kernel.stride_of(load) for load in kernel.loads)
+    is_wide = (is_spaced or kernel.is_fixed_point) and kernel.lanes > FEWEST_LANES
+    return _tiled(function, kernel, lanes=FEWEST_LANES, in_place_of=kernel) if is_wide else None
 
 
 def _first_of(name: str, first: Form, other: Form) -> Form:
@@ -130,24 +140,35 @@ def in_every_form(function: Function, lifted: Lifted, forms: Callable[[], Iterab
     return Written(exact[0][1].call, definitions, pinned_literals(lifted))
 
 
-def _tiled(function: Function, kernel: Kernel, convolution: Convolution | None = None, lanes: int = 0) -> Form:
-    """`lanes` are fewer than the kernel's own, for when those cannot be filled."""
+def _tiled(
+    function: Function,
+    kernel: Kernel,
+    convolution: Convolution | None = None,
+    *,
+    lanes: int = 0,
+    in_place_of: Kernel | None = None,
+) -> Form:
+    """It may be for the calls that cannot fill the lanes of a kernel: the same with fewer, or its transposition."""
+    usual = in_place_of or kernel
     signature = Signature(function, kernel)
     tiles = Tiles(kernel, signature.names, signature.parameters | signature.shared)
     job, plan = tiles.job(), _plan(kernel, tiles.printer())
-    plan += [f"require(columns < {kernel.lanes})?;"] if lanes else []
+    plan += [f"require({'columns' if usual is kernel else 'rows'} < {usual.lanes})?;"] if in_place_of else []
     if convolution is not None:
         writer = Convolving(convolution, signature.names, signature.parameters | signature.shared)
         call, declared = writer.call(), offload.declaration(convolution.element_type, is_fused=convolution.is_fused)
         plan += [declared, *writer.setup.lines, f"let ready = {call};"]
         copied = f"copy_to_slots(ready, columns, [top, {tiles.first_lane}], slots)"
         job.insert(0, f"if let Some(ready) = &ready {{ return {copied}; }}")
-    ending = _write_back(kernel, tiles.printer, signature.parameters) if kernel.targets else []
+    ending = [] if usual is kernel else ["Some(table.down_columns())"]
+    if kernel.targets:
+        ending = _write_back(usual, tiles.printer, signature.parameters, is_transposed=usual is not kernel)
     output = printing.tuple_of(each.kind.name for each in kernel.outputs)
     heading = f"#[inline(always)] move |top: usize, {tiles.first_lane}: usize, slots: &mut [Slot<{output}, LANES>]|"
     closure = [f"{heading} {{", *job, "Some(())", "}"]
     work = ["let table = complete(plan,", *closure, ")?;", *ending] if ending else ["ahead(plan,", *closure, ")"]
-    return signature.of_nest([f"const LANES: usize = {lanes or kernel.lanes};", *tiles.setup, *plan, *work], output)
+    sizes = [f"const LANES: usize = {lanes or kernel.lanes};", *["const ROWS: usize = 1;"] * kernel.is_row_by_row]
+    return signature.of_nest([*sizes, *tiles.setup, *plan, *tiles.copies, *work], output)
 
 
 def _blocked(function: Function, product: Product, offload_line: str | None = None) -> Form:
@@ -285,13 +306,22 @@ def _plan(kernel: Kernel, printer: Printer) -> list[str]:
     ]
 
 
-def _write_back(kernel: Kernel, printer: _PrinterAt, parameters: dict[Term, str]) -> list[str]:
+def _write_back(kernel: Kernel, printer: _PrinterAt, parameters: dict[Term, str], *, is_transposed: bool) -> list[str]:
     """Each of these elements has been read, so none is missing."""
     positions = {kernel.lane: "lane"} | ({kernel.row: "row"} if kernel.row else {})
-    lines = []
+    lines = ["let (rows, columns) = (columns, rows);"] * is_transposed
     for sequence, index in map(in_place.address, kernel.targets):
         if kernel.row is not None and kernel.row not in sequence.depends:
             ends = [printer(positions | {kernel.lane: end}).text(index) for end in ("0_usize", "columns - 1")]
             lines.append(f"require(is_spread(rows, columns, |row| ({', '.join(ends)})))?;")
-    assigned = printing.tuple_of(printing.place(target, printer(positions), parameters) for target in kernel.targets)
-    return [*lines, f"table.visit_values(|row, lane, found| {assigned} = found);", "Some(())"]
+    if is_transposed or not all(map(kernel.is_window, kernel.targets)):
+        assigned = printing.tuple_of(printing.place(each, printer(positions), parameters) for each in kernel.targets)
+        visit = f"table.visit_values(|{'lane, row' if is_transposed else 'row, lane'}, found| {assigned} = found);"
+        return [*lines, visit, "Some(())"]
+    lines.append("table.visit_blocks(#[inline(always)] |row, lane, found| {")
+    for place, target in enumerate(kernel.targets):
+        sequence, index = target.operands
+        own = f"{printing.place(sequence, printer(positions), parameters)}[{printer(positions).receiver(index)}..]"
+        found = f"&found.map(|own| own.{place})" if kernel.targets[1:] else "found"
+        lines.append(f"{own}[..LANES].copy_from_slice({found});")
+    return [*lines, "});", "Some(())"]

@@ -26,7 +26,10 @@ def operate(trace: Trace, operator: str, left: Term, right: Term) -> Term:
         require_wrapping(trace)
     is_constant = right.op == "literal" and right.text.isdigit()
     if operator in ("<<", ">>") and not is_constant:
-        raise DeclinedError("it shifts by an amount that may be too large")
+        if right.depends or left.kind.is_open or right.kind.name.endswith("128"):
+            raise DeclinedError("it shifts by an amount that may be too large")
+        amount = terms.cast(right, Kind("u64"))
+        trace.require(terms.binary("<", amount, Term("limit", amount.kind, text=f"u64::from({left.kind.name}::BITS)")))
     if left.kind.is_integer and operator in _CHECKED and not (is_constant and int(right.text)):
         return trace.check(Term("checked", left.kind.join(right.kind), (left, right), _CHECKED[operator]))
     return terms.binary(operator, left, right)

@@ -16,6 +16,7 @@ _STRENGTH = {
 }
 # A kernel computes what a branch or an empty loop would have skipped, and that must not panic in a debug build.
 _WRAPPING = {"+": "wrapping_add", "-": "wrapping_sub", "*": "wrapping_mul"}
+_TRUNCATED = ("i8", "u8", "i16", "u16", "i32")
 _MAX_CHARACTERS = 4000
 _RESERVED = (
     "as async await box break const continue crate do dyn else enum extern false final fn for gen if impl in let loop "
@@ -26,6 +27,7 @@ _RESERVED = (
     "starts outputs has_fma gathered added_up rows_within rows_among convolved ready copy_to_slots "
     "with_helpers wait_briefly fetch_early sizes operands order throughout steps_in in_rows narrow wide "
     "small small_product transpose_into packed tiled pack_place packed_product "
+    "reach_of for_rows window_at strided quotients truncated_f32 truncated_f64 turn place own "
     "new_row stretches_of value_before in_order by_scan scoring passed samples in_batches comes_later is_outside"
 )
 
@@ -93,7 +95,7 @@ class Printer:
             case "literal":
                 return _literal(term), _PREFIX if term.text.startswith("-") else _TIGHTEST
             case "limit":
-                return f"{term.kind.name}::MAX", _TIGHTEST
+                return term.text or f"{term.kind.name}::MAX", _TIGHTEST
             case "position":
                 assert term.loop is not None
                 return self._positions[term.loop], _STRENGTH["+"] if " " in self._positions[term.loop] else _TIGHTEST
@@ -101,6 +103,8 @@ class Printer:
                 return self._printed(operands[0])
             case "cast" if operands[0].kind.name == term.kind.name:
                 return self._printed(operands[0])
+            case "cast" if term.depends and operands[0].kind.is_float and term.kind.name in _TRUNCATED:
+                return self._truncated(operands[0], term.kind.name)
             case "cast":
                 return f"{self._operand(operands[0], _CAST)} as {term.kind.name}", _CAST
             case "length":
@@ -120,6 +124,13 @@ class Printer:
                 return self._binary(term)
         name = _WRAPPING.get(term.text, term.text)
         return f"{self.receiver(operands[0])}.{name}({', '.join(map(self.text, operands[1:]))})", _TIGHTEST
+
+    def _truncated(self, value: Term, kind: str) -> tuple[str, int]:
+        """Rust's own cast is done lane by lane."""
+        own = "f64" if kind == "i32" else value.kind.name
+        text = self.text(value) if own == value.kind.name else f"f64::from({self.text(value)})"
+        call = f"truncated_{own}({text}, {kind}::MIN, {kind}::MAX)"
+        return (call, _TIGHTEST) if kind == "i32" else (f"{call} as {kind}", _CAST)
 
     def _binary(self, term: Term) -> tuple[str, int]:
         strength = _STRENGTH[term.text]

@@ -225,8 +225,13 @@ def steps_by_one(index: Term, loop: Loop) -> bool:
     moving = [operand for operand in index.operands if loop in operand.depends]
     if index.kind.name not in WIDE or len(moving) != 1:
         return False
-    is_sum = index.op == "binary" and (index.text == "+" or (index.text == "-" and moving[0] is index.operands[0]))
-    return (is_sum or index.op == "cast") and steps_by_one(moving[0], loop)
+    return passes_on(index, moving[0]) and steps_by_one(moving[0], loop)
+
+
+def passes_on(index: Term, operand: Term) -> bool:
+    """Whether it moves just as this operand does, unless it wraps."""
+    is_sum = index.op == "binary" and (index.text == "+" or (index.text == "-" and operand is index.operands[0]))
+    return is_sum or index.op == "cast"
 
 
 def is_run(item: Term, loop: Loop) -> bool:

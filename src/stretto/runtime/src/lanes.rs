@@ -41,6 +41,11 @@ pub fn window<T: Copy, const L: usize>(values: &[T], first: usize, last: usize) 
 }
 
 #[inline(always)]
+pub fn window_at<T: Copy, const L: usize>(values: &[T], first: usize) -> Option<[T; L]> {
+    values.get(first..)?.first_chunk().copied()
+}
+
+#[inline(always)]
 pub fn pack<T>(panel: &mut Vec<T>, lanes: T) -> Option<()> {
     require(panel.len() < MOST_PACKED)?;
     if panel.capacity() == 0 {
@@ -73,6 +78,40 @@ pub fn grown<T: Copy + Default>(list: &mut Vec<T>, more: usize) -> &mut [T] {
     let start = list.len();
     list.resize(start + more, T::default());
     &mut list[start..][..more]
+}
+
+/// What a cast gives for an integer type with these limits, and with 16 bits at most.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn truncated_f32<T: Into<i32>>(value: f32, least: T, most: T) -> i32 {
+    let number = if value.is_nan() { 0.0 } else { value };
+    let [least, most] = [least, most].map(|limit| limit.into().clamp(-65536, 65536) as f32);
+    // SAFETY: it is a number, and an `i32` holds it.
+    unsafe { number.clamp(least, most).to_int_unchecked() }
+}
+
+/// What a cast gives for an integer type with these limits.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn truncated_f64<T: Into<i32>>(value: f64, least: T, most: T) -> i32 {
+    let number = if value.is_nan() { 0.0 } else { value };
+    let within = number.clamp(least.into().into(), most.into().into());
+    // SAFETY: it is a number, and an `i32` holds it.
+    unsafe { within.to_int_unchecked() }
+}
+
+/// Of integers of up to 32 bits, which no vector divides. An `f64` is exact enough never to round to the next one.
+#[inline(always)]
+pub fn quotients<const L: usize>(operands: impl Fn(usize) -> (f64, f64)) -> Option<[i32; L]> {
+    // A whole number that is added to this becomes its lowest bits.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    let (mut found, mut may_panic) = ([0; L], false);
+    for (lane, own) in found.iter_mut().enumerate() {
+        let (dividend, divisor) = operands(lane);
+        may_panic |= (divisor == 0.0) | (divisor == -1.0);
+        *own = ((dividend / divisor).trunc() + SHIFT).to_bits() as i32;
+    }
+    (!may_panic).then_some(found)
 }
 
 /// In pairs, which takes the fewest steps and loses the least to rounding.

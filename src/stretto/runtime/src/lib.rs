@@ -23,6 +23,8 @@ mod plan;
 pub use plan::*;
 mod lanes;
 pub use lanes::*;
+mod strides;
+pub use strides::*;
 mod outputs;
 pub use outputs::*;
 mod tiles;

@@ -64,9 +64,11 @@ pub fn distance<T, U>(start: *const T, end: *const U) -> Option<i64> {
 }
 
 /// Every `stride`th item from one end to the other. The slice begins at `start`.
-pub fn plane_of<T: Copy>(whole: &[T], start: i64, ends: [i64; 2], stride: i64) -> Vec<T> {
+pub fn plane_of<T: Number>(whole: &[T], start: i64, ends: [i64; 2], stride: i64) -> Spare<T> {
     let part = &whole[(ends[0] - start) as usize..=(ends[1] - start) as usize];
-    part.chunks(stride as usize).map(|own| own[0]).collect()
+    let mut plane = Spare::of_length(part.len().div_ceil(stride as usize), T::default());
+    every_nth(part, stride as usize, &mut plane.0);
+    plane
 }
 
 pub fn put_plane_back<T: Copy>(
@@ -76,8 +78,12 @@ pub fn put_plane_back<T: Copy>(
     ends: [i64; 2],
     stride: i64,
 ) {
-    let part = whole[(ends[0] - start) as usize..].chunks_mut(stride as usize);
-    part.zip(plane).for_each(|(own, &item)| own[0] = item);
+    let part = &mut whole[(ends[0] - start) as usize..=(ends[1] - start) as usize];
+    let last = plane.len() - 1;
+    for (own, &item) in part.chunks_exact_mut(stride as usize).zip(plane) {
+        own[0] = item;
+    }
+    part[last * stride as usize] = plane[last];
 }
 
 /// Memory that has been noted.
