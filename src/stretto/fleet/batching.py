@@ -22,7 +22,7 @@ from stretto.model.reports import BATCH_PAGE, BatchReport, to_json
 from stretto.model.settings import RunOptions
 from stretto.phases.pipeline.commits import require_branch_name
 from stretto.project import locks, mirror
-from stretto.report import pages, verdicts
+from stretto.report import pages, summaries, verdicts
 
 _MOST_JOBS = 8
 watcher: contextvars.ContextVar[Callable[[str], object]] = contextvars.ContextVar("watcher")
@@ -115,7 +115,7 @@ class Batch:
                 raise
             if not is_unchanged:
                 work(job, None)
-        return job.result
+        return replace(job.result, summary=summaries.of_project(job.result, job.report))
 
     def _emit(self, seconds: float) -> None:
         projects, total = sorted(self._results, key=_rank), len(self.repositories)

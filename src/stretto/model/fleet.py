@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from stretto.model.pipeline import Phase
+from stretto.model.summary import Summary
 from stretto.model.validation import AgainstLast
 from stretto.model.workloads import Speedup
 
@@ -13,6 +14,7 @@ class ProjectResult:
     path: str
     name: str
     status: Literal["ok", "failed"] = "ok"
+    summary: Summary | None = None
     unchanged: bool = False
     failed_phase: Phase | None = None
     error: str | None = None

@@ -68,6 +68,8 @@ class Report(Outcome):
     project: str | None = None
     rust_folder: str | None = None
     dry_run: bool = False
+    flags: list[str] = field(default_factory=list)
+    enough_budget_seconds: int | None = None
     settings: Settings | None = None
     machine: Machine = Machine()
     profile: AppliedProfile | None = None

@@ -43,6 +43,15 @@ class Speedup:
     rounds: int
 
     @property
+    def gain(self) -> float:
+        """What is within the noise counts as 1."""
+        return 1.0 if self.verdict == "inconclusive" else self.ratio
+
+    @property
+    def saved_seconds(self) -> float:
+        return 0.0 if self.verdict == "inconclusive" else self.before_seconds - self.after_seconds
+
+    @property
     def may_hide_gain(self) -> bool:
         """Whether it shows no gain, and does not rule out one worth having either."""
         return self.verdict == "inconclusive" and self.high >= (CLEAR_GAIN if self.ratio < 1 else WORTHWHILE_GAIN)

@@ -86,6 +86,14 @@ def ratio(figure: float) -> str:
     return f"{figure:,.{_digits(figure)}f}"
 
 
+def gain(found: Speedup) -> str:
+    return "no change" if found.verdict == "inconclusive" else f"{ratio(found.ratio)}x"
+
+
+def times(found: Speedup) -> str:
+    return f"{duration(found.before_seconds)} before, {duration(found.after_seconds)} after"
+
+
 def _digits(figure: float) -> int:
     return 2 if figure < 10 else 1
 
@@ -101,12 +109,11 @@ def over_python(found: OverPython) -> str:
 
 
 def speedup(found: Speedup) -> str:
-    times = f"{duration(found.before_seconds)} before, {duration(found.after_seconds)} after"
     digits = _digits(found.ratio)
     middle, low, high = (f"{figure:,.{digits}f}" for figure in (found.ratio, found.low, found.high))
     doubt = ", which is within the noise" if found.verdict == "inconclusive" else ""
     doubt = ", which is too noisy to tell" if found.may_hide_gain else doubt
-    return f"Speed-up {middle}x (95% interval {low} to {high}){doubt}: {times}, {found.rounds} rounds."
+    return f"Speed-up {middle}x (95% interval {low} to {high}){doubt}: {times(found)}, {found.rounds} rounds."
 
 
 def rewrite_headline(rewrite: Rewrite, is_dry_run: bool) -> str:
