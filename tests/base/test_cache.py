@@ -14,13 +14,16 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_the_results_that_were_used_longest_ago_make_room(folder):
-    for age, key in enumerate("ba", start=1):
+    a, b, c = (letter * 64 for letter in "abc")
+    folder.mkdir()
+    (folder / "the user's").write_bytes(bytes(2**20))
+    for age, key in enumerate((b, a), start=1):
         cache.store(key, bytes(400_000))
         os.utime(folder / key, (1000 - age, 1000 - age))
-    assert cache.recall("a") == bytes(400_000)
-    cache.store("c", bytes(400_000))
+    assert cache.recall(a) == bytes(400_000)
+    cache.store(c, bytes(400_000))
     cache.store("too large", bytes(2**20))
-    assert sorted(path.name for path in folder.iterdir()) == ["a", "c"]
+    assert sorted(path.name for path in folder.iterdir()) == [a, c, "the user's"]
 
 
 def test_a_damaged_or_misplaced_result_is_not_used(folder):

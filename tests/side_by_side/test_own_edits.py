@@ -29,7 +29,9 @@ def test_an_edit_that_is_wrong_beyond_the_workload_is_dropped_and_the_others_sta
     monkeypatch.setattr(borrow_values, "rewrite", rewrite)
     crate(tmp_path, COLUMNS.replace("fn main() {", f"fn main() {{ {CALL}") + WEIGHING, FAST_PACKAGE)
     (tmp_path / "batuta.toml").write_text('[stretto.rewrite]\nskip_rules = ["slice_rows", "hoist_invariants"]\n')
-    report = order.optimize(tmp_path, Options(benchmark=False, rewrite=True, profile="fast", enable_simd=False), Executor())
+    report = order.optimize(
+        tmp_path, Options(benchmark=False, rewrite=True, profile="fast", enable_simd=False), Executor()
+    )
     (dropped,) = (each for each in report.rewrite.edits if (each.function, each.rule) == ("weight", "borrow_values"))
     assert (dropped.status, "`weight(&[" in dropped.reason) == ("declined", True)
     assert (report.rewrite.outcome, WEIGHING in (tmp_path / "src/main.rs").read_text()) == ("rewritten", True)

@@ -5,6 +5,7 @@ Prefect's own cache has no size limit, and `--direct` and the processes of a bat
 
 import os
 import pickle
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -15,6 +16,7 @@ from stretto.base.files import digest, hashed, write_atomically
 from stretto.base.folders import cache_folder
 
 _LIMIT_VARIABLE, _DEFAULT_MIB = "STRETTO_CACHE_MIB", 1024
+KEY = "[0-9a-f]{64}"
 
 
 def key_of(*facts: object) -> str:
@@ -46,7 +48,8 @@ def store(key: str | None, result: object) -> None:
     with suppress(OSError, StrettoError):
         folder = cache_folder("results")
         write_atomically(folder / key, _checksum(key, content) + b"\n" + content, is_private=True)
-        for path, status in sorted(((each, each.stat()) for each in folder.iterdir()), key=lambda e: -e[1].st_mtime):
+        own = [(each, each.stat()) for each in folder.iterdir() if re.fullmatch(KEY, each.name)]
+        for path, status in sorted(own, key=lambda each: -each[1].st_mtime):
             if (room := room - status.st_size) < 0:
                 path.unlink(missing_ok=True)
 

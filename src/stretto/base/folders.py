@@ -1,6 +1,7 @@
 """Stretto's own folders. `STRETTO_HOME` moves them all. They hold users' sources, so only the owner may look in."""
 
 import os
+import re
 import shutil
 import stat
 import uuid
@@ -14,14 +15,24 @@ from filelock import FileLock
 from stretto.base.errors import StrettoError, explained
 from stretto.base.files import make_private_folder
 
+SCRATCH_NAME = "[0-9a-f]{12}"
+
+
+def data_home() -> Path:
+    """For what cannot be made again, such as the history of runs."""
+    return _placed(platformdirs.user_data_path("stretto"))
+
+
+def cache_home() -> Path:
+    return _placed(platformdirs.user_cache_path("stretto"))
+
 
 def data_folder(name: str) -> Path:
-    """For what cannot be made again, such as the history of runs."""
-    return _made(platformdirs.user_data_path("stretto"), name)
+    return _made(data_home() / name)
 
 
 def cache_folder(name: str) -> Path:
-    return _made(platformdirs.user_cache_path("stretto"), name)
+    return _made(cache_home() / name)
 
 
 @contextmanager
@@ -42,19 +53,26 @@ def scratch_folder() -> Iterator[Path]:
 def _remove_abandoned(parent: Path) -> None:
     """A run that was killed leaves its folder, but not its lock. A folder is made only once that is held."""
     for lock in parent.glob("*.lock"):
-        if (scratch := lock.with_suffix("")).is_dir():
+        if re.fullmatch(SCRATCH_NAME, lock.stem) and (scratch := lock.with_suffix("")).is_dir():
             with suppress(OSError), FileLock(lock, timeout=0):  # a timeout is an OSError
                 _remove(scratch)
 
 
-def _remove(scratch: Path) -> None:
-    shutil.rmtree(scratch, ignore_errors=True)
-    if scratch.exists():  # a build or a workload has made a folder read-only
-        for folder, inner, _ in os.walk(scratch):
+def remove_tree(top: Path) -> None:
+    """As much as can be removed. No link is followed."""
+    with suppress(OSError):
+        top.unlink()
+    shutil.rmtree(top, ignore_errors=True)
+    if top.exists():  # a build or a workload has made a folder read-only
+        for folder, inner, _ in os.walk(top):
             for path in (path for name in inner if not (path := Path(folder, name)).is_symlink()):
                 with suppress(OSError):
                     path.chmod(stat.S_IRWXU)
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(top, ignore_errors=True)
+
+
+def _remove(scratch: Path) -> None:
+    remove_tree(scratch)
     if not scratch.exists():
         scratch.with_suffix(".lock").unlink(missing_ok=True)
 
@@ -65,15 +83,14 @@ def full_disk(place: object) -> StrettoError:
 
 def is_own_folder(folder: Path) -> bool:
     """A CI job often keeps them inside its checkout."""
-    return folder in (_placed(platformdirs.user_data_path("stretto")), _placed(platformdirs.user_cache_path("stretto")))
+    return folder in (data_home(), cache_home())
 
 
 def _placed(default: Path) -> Path:
     return Path(os.environ.get("STRETTO_HOME") or default).resolve()
 
 
-def _made(default: Path, name: str) -> Path:
-    folder = _placed(default) / name
+def _made(folder: Path) -> Path:
     with explained(folder, "cannot be created", "Set STRETTO_HOME to a folder that you can write to."):
         make_private_folder(folder)
     return folder

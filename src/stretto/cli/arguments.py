@@ -95,6 +95,10 @@ def build_parser() -> argparse.ArgumentParser:
     command("contract", summary, _add_contract, _add_place)
     command("doctor", "Say what is installed, what is missing, and how to get it.", _add_json)
 
+    add = command("clean", "Remove old clones, reports and caches from Stretto's own folders.", _add_json)
+    add("--dry-run", action="store_true", help="say what would go, and remove nothing")
+    add("--keep-days", type=values.positive, metavar="N", help="remove all that has not been used for so many days")
+
     add = command("ui", "Serve the Prefect UI over past runs, until Ctrl-C.")
     add("--port", type=values.port, default=4200, help="on 127.0.0.1 (default: 4200; 0 takes any free one)")
     return parser

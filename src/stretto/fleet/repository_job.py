@@ -69,7 +69,7 @@ class RepositoryJob:
         """Fetches it, and holds it until the job ends."""
         folder = Path(self.repository.location)
         if self._clone is not None:
-            self._resources.enter_context(locks.locked(self._clone.folder))
+            self._resources.enter_context(self._clone.held())
             self.result.commit, folder = self._clone.update(), self._clone.project_folder
         self._pipeline = Pipeline(folder, self.repository.options)
         project, is_dry = self._pipeline.project, self.repository.options.dry_run

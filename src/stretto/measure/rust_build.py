@@ -1,6 +1,7 @@
 """Builds the experts' libraries, once for each compiler and source."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -50,7 +51,10 @@ def find_kernels() -> Kernels | None:
         version = _output_of("rustc", "--version")
     except StrettoError:
         return None
-    return Kernels(cache_folder("kernels") / hashed(version, os.uname().machine, source_hash())[:16], version)
+    folder = cache_folder("kernels") / hashed(version, os.uname().machine, source_hash())[:16]
+    with suppress(OSError):
+        os.utime(folder)  # those that nobody uses are removed
+    return Kernels(folder, version)
 
 
 def write_sources(folder: Path, library: str) -> None:

@@ -12,6 +12,7 @@ from stretto.base.timing_lock import LockWait
 from stretto.model.branches import Branch
 from stretto.model.changes import Undo
 from stretto.model.checkpoints import Checkpoints
+from stretto.model.cleaning import CleanReport
 from stretto.model.comparison import CompareReport
 from stretto.model.contraction import Plan
 from stretto.model.diagnosis import DiagnoseReport, Diagnosis
@@ -224,6 +225,7 @@ FORMATS: dict[str, type[Any]] = {
     "diagnose": DiagnoseReport,
     "proposer": Request,
     "compare": CompareReport,
+    "clean": CleanReport,
 }
 Record = (
     ScanReport
@@ -236,6 +238,7 @@ Record = (
     | DoctorReport
     | DiagnoseReport
     | CompareReport
+    | CleanReport
 )
 
 

@@ -11,7 +11,7 @@ from stretto.base.errors import StrettoError
 from stretto.base.files import make_private_folder, printable, put, remove_temporaries
 from stretto.model.changes import Change
 from stretto.model.pipeline import Phase
-from stretto.project import journal, locks, state, undo
+from stretto.project import housekeeping, journal, locks, state, undo
 from stretto.project.layout import Project
 
 _INTERRUPTED = "interrupted"
@@ -21,6 +21,7 @@ _INTERRUPTED = "interrupted"
 def lock_project(project: Project) -> Iterator[None]:
     with locks.locked(project.folder):
         project.require_room_for_artifacts()
+        housekeeping.tidy_if_due()
         if project.artifacts.is_dir():
             with suppress(OSError):  # it may be another user's
                 make_private_folder(project.artifacts)

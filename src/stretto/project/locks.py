@@ -24,8 +24,9 @@ class BusyError(StrettoError):
 
 
 def is_locked(folder: Path) -> bool:
+    """It writes nothing."""
     with ExitStack() as stack:
-        return not _take(stack, folder)
+        return not (_take if _file_for(folder).exists() else _take_folder)(stack, folder)
 
 
 @contextmanager
@@ -45,11 +46,18 @@ def locked(folder: Path) -> Iterator[None]:
 
 def _take(stack: ExitStack, folder: Path) -> bool:
     """A lock on the folder itself holds for every user. Ours holds where there is no folder yet, and on NFS."""
-    name = digest(os.fsencode(folder))[:32]
     try:
-        stack.enter_context(FileLock(cache_folder("locks") / f"{name}.lock", timeout=0))
+        stack.enter_context(FileLock(_file_for(folder), timeout=0))
     except Timeout:
         return False
+    return _take_folder(stack, folder)
+
+
+def _file_for(folder: Path) -> Path:
+    return cache_folder("locks") / f"{digest(os.fsencode(folder))[:32]}.lock"
+
+
+def _take_folder(stack: ExitStack, folder: Path) -> bool:
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         stack.callback(os.close, descriptor)

@@ -17,8 +17,6 @@ from stretto.project import mirror
 from stretto.project.changes import as_stored, read_stored
 from stretto.project.layout import Project
 
-_KEPT_VERSIONS = 50
-
 
 def remember(project: Project, files: Mapping[Path, EditedFile]) -> None:
     if not files or (folder := _folder_of(project)) is None:
@@ -28,8 +26,6 @@ def remember(project: Project, files: Mapping[Path, EditedFile]) -> None:
         content = dump_record(as_stored(project, {path: file}))
         if content_of(record := own / f"{file.sha256[:64] or 'removed'}.json") != content and file.sha256.isalnum():
             write_atomically(record, content, is_private=True)
-            for old in sorted(own.glob("*.json"), key=lambda each: each.stat().st_mtime)[:-_KEPT_VERSIONS]:
-                old.unlink(missing_ok=True)
 
 
 def recalled(project: Project) -> dict[Path, EditedFile]:
