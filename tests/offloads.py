@@ -62,12 +62,13 @@ def stand_in_driver(folder):
 
 
 def observed(program, folder, *arguments, **environment):
-    """Its output, and its telemetry."""
+    """Its output on both streams, and its telemetry."""
     (file := folder / "telemetry.jsonl").unlink(missing_ok=True)
     variables = os.environ | {"STRETTO_TELEMETRY": str(file)} | environment
-    done = subprocess.run([program, *arguments], capture_output=True, text=True, env=variables, timeout=200)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout, [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+    output = subprocess.check_output(
+        [program, *arguments], stderr=subprocess.STDOUT, text=True, env=variables, timeout=200
+    )
+    return output, [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
 
 def marks_on(backend, lines):

@@ -51,8 +51,9 @@ def program(folder, lifted, expected):
 def test_a_loop_that_cannot_be_a_region_is_told_why(lifted):
     assert set(lifted[1]) == named("stays")
     assert "trips are independent" in lifted[1]["stays_a_recurrence"]
-    line = LOOPS[: LOOPS.index("eprint!")].count("\n") + 1
-    assert lifted[1]["stays_for_its_complaints"].endswith(f"(`stays_for_its_complaints`, line {line})")
+    assert "`Point::rest`, which is private" in lifted[1]["stays_for_a_private_field"]
+    line = LOOPS[: LOOPS.index("spin_loop")].count("\n") + 1
+    assert lifted[1]["stays_for_its_pauses"].endswith(f"(`stays_for_its_pauses`, line {line})")
 
 
 @pytest.mark.parametrize("name", ["heat", "gravity", "training", "life", "clusters"])

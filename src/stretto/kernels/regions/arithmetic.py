@@ -70,6 +70,18 @@ class Arithmetic:
                 return apply(_WRAPPING[name], value, other)
             case "saturating_sub", [other] if value.type in types.UNSIGNED:
                 return expressions.saturating_sub(value, other)
+            case "wrapping_add_signed", [other]:
+                return apply("+", value, expressions.cast(other, value.type))
+            case "saturating_add_signed", [other]:
+                total, fits = self.checked("checked_add_signed", value, other)
+                is_down = apply("<", other, expressions.zero(other.type))
+                ends = expressions.zero(value.type), expressions.limit(value.type, is_greatest=True)
+                return apply("select", fits, total, apply("select", is_down, *ends))
+            case "is_multiple_of", [other]:
+                return apply("==", self.operate("%", value, other), expressions.zero(value.type))
+            case "div_ceil", [other] if value.type in types.UNSIGNED:
+                rest = apply("min", self.operate("%", value, other), constant(value.type, 1))
+                return apply("+", apply("/", value, other), rest)
             case "abs", []:
                 return apply("max", value, self.negated(value))
             case "abs_diff", [other] if value.type in types.UNSIGNED:
@@ -80,6 +92,15 @@ class Arithmetic:
                 self._builder.check(apply(">", other, none := expressions.zero(value.type)))
                 rest = apply("%", value, other)
                 return apply("select", apply("<", rest, none), apply("+", rest, other), rest)
+        raise DeclinedError(f"it calls `{name}`, which a region cannot")
+
+    def checked(self, name: str, value: Expr, other: Expr) -> tuple[Expr, Expr]:
+        """The wrapped result, and whether it is the true one."""
+        if value.type in types.UNSIGNED and name == "checked_sub":
+            return apply("-", value, other), apply(">=", value, other)
+        if value.type in types.UNSIGNED and name in ("checked_add", "checked_add_signed"):
+            total, none = apply("+", value, expressions.cast(other, value.type)), expressions.zero(other.type)
+            return total, apply("select", apply("<", other, none), apply("<", total, value), apply(">=", total, value))
         raise DeclinedError(f"it calls `{name}`, which a region cannot")
 
     def _of_float(self, name: str, value: Expr, arguments: list[Expr]) -> Expr | None:

@@ -263,6 +263,12 @@ class Builder:
         def common(cells: list[Cell]) -> Expr:
             each = [one.held.get(cell, cell.first) for one, cell in zip(exits, cells, strict=True)]
             known = [value for value in each if value is not UNSET] or each
+            # The first row of a list says how long all must be, whichever branch adds it.
+            is_new_width = cells[0].made_at < began and self.get(cells[0]) is UNSET
+            if is_new_width and all(value.variables.isdisjoint(inside) for value in known):
+                for other in (value for value in known if value is not known[0]):
+                    self.check(apply("==", known[0], other))
+                return known[0]
             if len(set(known)) == 1 and known[0].variables.isdisjoint(inside):
                 return known[0]
             return join([expressions.NONE if value is UNSET else value for value in each])

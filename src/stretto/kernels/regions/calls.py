@@ -1,13 +1,12 @@
 """Calls inside a region: of the standard library, and of the crate's own functions, which are read in their place."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from stretto.kernels.regions import expressions, ir, layouts, memory, texts
-from stretto.kernels.regions.expressions import NONE, ONE, TRUE, Expr, apply
+from stretto.kernels.regions import expressions, generics, ir, layouts, memory, options, texts
+from stretto.kernels.regions.expressions import NONE, ONE, Expr, apply
 from stretto.kernels.regions.values import (
-    NOTHING,
     UNIT,
     Closure,
     Maybe,
@@ -24,8 +23,7 @@ from stretto.kernels.regions.values import (
 from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import prelude, syntax
 from stretto.rust.edits import DeclinedError
-from stretto.rust.exact import arrays, effects, library, uses
-from stretto.rust.exact.annotations import generic_names
+from stretto.rust.exact import arrays, effects, uses
 from stretto.rust.exact.function import analysed
 from stretto.rust.exact.items import Item
 from stretto.rust.exact.tree import Syntax
@@ -36,12 +34,14 @@ if TYPE_CHECKING:
 
 _MAX_DEPTH = 8
 _LONGEST_MADE_ARRAY = 32
+_NEW_ITERATORS = ("iter", "flatten", "zip", "enumerate", "copied", "cloned", "windows")
 
 
 def call(lowering: "Lowering", node: Syntax) -> Value:
     if node.kind == "macro":
         return _macro(lowering, node)
-    if callees := lowering.function.type_of.callees(node):
+    chosen = generics.implementation(lowering, node)
+    if callees := [chosen] if chosen else lowering.function.type_of.callees(node):
         return _own(lowering, node, callees)
     return _method(lowering, node) if node.kind == "method_call" else _function(lowering, node)
 
@@ -107,9 +107,9 @@ def _function(lowering: "Lowering", node: Syntax) -> Value:
             return text
         case "array::from_fn", [Closure(step)] if (length := _written_length(lowering, node)) is not None:
             return tuple_of(*(step([expressions.constant("usize", each)]) for each in range(length)), is_array=True)
-        case "mem::replace", [Ref(place), new]:
+        case "mem::replace" | "mem::take", [Ref(place), *new]:
             old = held.loaded(place, node)
-            held.store(place, new)
+            held.store(place, new[0] if new else _default(lowering, node))
             return old
         case "Vec::new" | "Vec::with_capacity", _:
             for capacity in map(held.number, arguments):  # one that no memory holds is a panic
@@ -117,11 +117,19 @@ def _function(lowering: "Lowering", node: Syntax) -> Value:
             return _new_list(lowering, node)
         case "mem::swap", [Ref(one), Ref(other)]:
             return _swapped(lowering, one, other, node)
+    if (called := type_of.callee(node)) and called.is_standard and called.path[-2:] == ["Default", "default"]:
+        return _default(lowering, node)
     if type_of.is_constructor(node) and layouts.fields_of(lowering.type_of(node), lowering.function.types):
         return tuple_of(*arguments)
     if not isinstance(callee := referent(lowering.place(node["function"])), Closure):
         raise DeclinedError(f"it calls `{node['function'].text}`, which a region cannot")
     return callee.call(arguments)
+
+
+def _default(lowering: "Lowering", node: Syntax) -> Value:
+    if not lowering.function.types.is_empty_by_default(made := lowering.type_of(node)):
+        raise DeclinedError("it makes a default that is not known to be zero or empty")
+    return lowering.memory.loaded(lowering.blank(made), node)
 
 
 def _written_length(lowering: "Lowering", call: Syntax) -> int | None:
@@ -187,8 +195,8 @@ def _macro(lowering: "Lowering", node: Syntax) -> Value:
             return _new_list(lowering, node)
         case "format":
             return texts.formatted(lowering, node)
-        case "print" | "println":
-            builder.add(ir.Print(texts.formatted(lowering, node).pieces, ends_line=node.name == "println"))
+        case "print" | "println" | "eprint" | "eprintln":
+            builder.add(ir.Print(texts.formatted(lowering, node).pieces, node.name))
         case _ if node.text.startswith("unreachable!") and "unreachable" not in lowering.function.package.macros:
             builder.give_up()
         case _:
@@ -220,7 +228,7 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
     ):
         _require_plain(lowering, node)
     if isinstance(receiver, Maybe):
-        return _of_option(lowering, node, receiver)
+        return options.call(lowering, node, receiver)
     if isinstance(receiver, Stream):
         if isinstance(given, Ref):
             raise DeclinedError("it takes only some of an iterator's items, and keeps the rest")
@@ -229,6 +237,10 @@ def _method(lowering: "Lowering", node: Syntax) -> Value:
         return given if lowering.type_of(node).is_reference else _cloned(lowering, receiver, node)
     if isinstance(receiver, Rows | Record | Shelf):
         return _of_list(lowering, node, given)
+    if name.startswith("checked_") and node.arguments:
+        return Maybe(
+            *lowering.reading.arithmetic.checked(name, held.number(receiver), lowering.number(node.arguments[0]))
+        )
     if name in ("partial_cmp", "cmp"):
         return lowering.reading.streams.compared(name, held.number(receiver), lowering.number(node.arguments[0]))
     if name == "into" and lowering.type_of(node).name in EXACT_NUMBERS:
@@ -249,50 +261,10 @@ def _require_plain(lowering: "Lowering", call: Syntax) -> None:
         raise DeclinedError("it copies a value that is not known to be plain data")
 
 
-def _of_option(lowering: "Lowering", node: Syntax, option: Maybe) -> Value:
-    held, is_there = lowering.memory, lowering.memory.number(option.is_there)
-
-    def either(some: Callable[[], Value], otherwise: Value) -> Value:
-        return lowering.builder.branch(is_there, some, lambda: otherwise)
-
-    # A transpiler's fallback is often for a case that never comes, and nothing that a region can hold.
-    if (
-        is_there is TRUE
-        and node.name in library.UNWRAPS
-        and all(effects.is_quiet(lowering.function, each) for each in node.arguments)
-    ):
-        return option.inner
-    match node.name, list(map(lowering.value, node.arguments)):
-        case "cloned" | "copied", []:
-            return either(lambda: Maybe(held.loaded(memory.dereferenced(option.inner), node, is_cloned=True)), NOTHING)
-        case "map", [Closure(step)]:
-            return either(lambda: Maybe(step([option.inner])), NOTHING)
-        case "map_or", [otherwise, Closure(step)]:
-            return either(lambda: step([option.inner]), otherwise)
-        case "unwrap_or", [otherwise]:
-            return either(lambda: option.inner, otherwise)
-        case "is_some" | "is_none", []:
-            return is_there if node.name == "is_some" else apply("not", is_there)
-        case "unwrap" | "expect", _:
-            return held.unwrapped(option)
-    raise DeclinedError(f"it calls `{node.name}` on an `Option`, which a region cannot")
-
-
-def _got(lowering: "Lowering", node: Syntax, listed: Value) -> Maybe:
-    """Where the code has no use for a `None`, a check is simpler than a branch."""
-    user = node.called_with("cloned", "copied") or node
-    is_expected = user.called_with("unwrap_or", "map_or", "is_some", "is_none") or user.parent.kind in (
-        "let_condition",
-        "match_expression",
-    )
-    if not is_expected or node.arguments[0].kind == "range_expression":
-        return Maybe(Ref(_at(lowering, listed, node.arguments[0])))
-    held, index = lowering.memory, lowering.number(node.arguments[0])
-    return Maybe(Ref(held.item(listed, index, is_checked=False)), apply("<", index, held.length(listed)))
-
-
 def _of_stream(lowering: "Lowering", node: Syntax, stream: Stream) -> Value:
     streams = lowering.reading.streams
+    if node.name in ("any", "all") and not _may_go_to_the_end(lowering, node, stream):
+        raise DeclinedError(f"its `{node.name}` may stop before items that would do more than give a value")
     if node.name != "collect":
         return streams.call(node.name, stream, list(map(lowering.value, node.arguments)), node, lowering.type_of(node))
     made = _new_list(lowering, node, stream.trips)
@@ -300,10 +272,19 @@ def _of_stream(lowering: "Lowering", node: Syntax, stream: Stream) -> Value:
     return made
 
 
+def _may_go_to_the_end(lowering: "Lowering", search: Syntax, stream: Stream) -> bool:
+    test = search.arguments[0]
+    is_quiet = test.kind == "closure_expression" and effects.is_quiet(lowering.function, test["body"])
+    is_temporary = search["receiver"].kind == "range_expression" or search["receiver"].calls(*_NEW_ITERATORS)
+    return is_quiet and is_temporary and not stream.runs_code
+
+
 def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
     held, streams, listed = lowering.memory, lowering.reading.streams, referent(given)
-    if node.name in ("get", "get_mut"):
-        return _got(lowering, node, listed)
+    if node.name in ("get", "get_mut") and node.arguments[0].kind == "range_expression":
+        return Maybe(Ref(_at(lowering, listed, node.arguments[0])))
+    if node.name == "push" and isinstance(listed, Rows) and isinstance(listed.item, Rows):
+        return _push_row(lowering, listed, node.arguments[0])
     match node.name, list(map(lowering.value, node.arguments)):
         case "len", []:
             return held.length(listed)
@@ -316,10 +297,12 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
             return streams.iterated(given, node)
         case "windows" | "chunks" | "chunks_mut" | "chunks_exact" | "chunks_exact_mut", [size]:
             return streams.in_pieces(listed, held.number(size), overlaps=node.name == "windows")
+        case "get" | "get_mut", [index]:
+            return options.looked_up(lowering, node, listed, held.number(index))
         case "first" | "first_mut", []:
-            return Maybe(Ref(held.item(listed, NONE)))
+            return options.looked_up(lowering, node, listed, NONE)
         case "last" | "last_mut", []:
-            return Maybe(Ref(held.item(listed, apply("-", held.length(listed), ONE))))
+            return options.looked_up(lowering, node, listed, apply("-", held.length(listed), ONE))
         case "pop", [] if isinstance(listed, Shelf):
             return Maybe(held.shelves.remove(listed, apply("-", held.length(listed), ONE)))
         case "remove", [place] if isinstance(listed, Shelf):
@@ -356,6 +339,17 @@ def _of_list(lowering: "Lowering", node: Syntax, given: Value) -> Value:
     return UNIT
 
 
+def _push_row(lowering: "Lowering", listed: Rows, row: Syntax) -> Value:
+    """Each branch pushes its own, since a thread cannot choose between two lists."""
+    if row.kind == "if_expression":
+        sides = row["consequence"], row["alternative"].children[0]
+        return lowering.builder.branch(
+            lowering.test(row["condition"]), *(partial(_push_row, lowering, listed, each) for each in sides)
+        )
+    lowering.memory.push(listed, lowering.value(row))
+    return UNIT
+
+
 def _owned(lowering: "Lowering", item: Value, site: Syntax) -> Value:
     return lowering.memory.loaded(referent(item), site, is_cloned=True) if isinstance(item, Ref) else item
 
@@ -377,15 +371,12 @@ def _own(lowering: "Lowering", node: Syntax, callees: list[Item]) -> Value:
             syntax.parts(syntax.field(callee.node, "parameters"))[0],
         )
         arguments.append(Ref(receiver) if syntax.text(own).startswith("&") else held.loaded(receiver, node))
-    return _in_place(lowering, callee, [*arguments, *map(lowering.value, node.arguments)])
+    return _in_place(lowering, callee, [*arguments, *map(lowering.value, node.arguments)], node)
 
 
-def _in_place(lowering: "Lowering", callee: Item, arguments: list[Value]) -> Value:
+def _in_place(lowering: "Lowering", callee: Item, arguments: list[Value], call: Syntax | None = None) -> Value:
     reading = lowering.reading
-    is_generic = not all(
-        re.search(rf"\b{each}\s*:\s*Fn", callee.source.decode()) for each in generic_names(callee.node)
-    )
-    if callee.node.has_error or not callee.is_as_written or is_generic or "async" in callee.modifiers:
+    if callee.node.has_error or not callee.is_as_written or "async" in callee.modifiers:
         raise DeclinedError(f"it calls `{callee.name}`, which a region cannot hold")
     function, at = analysed(lowering.function.package, callee), reading.at
     if obstacle := function.obstacle_to_copying or ("its calls go too deep" if lowering.depth >= _MAX_DEPTH else None):
@@ -394,6 +385,7 @@ def _in_place(lowering: "Lowering", callee: Item, arguments: list[Value]) -> Val
         raise DeclinedError(f"it calls `{callee.name}`, whose types are not known in every build")
     reading.callees.add(callee)
     inner = type(lowering)(reading, function, lowering.depth + 1)
+    inner.generics = generics.bound_by(lowering, call, function) if call and function.types.generics else {}
     parameters = [part for part in function.root["parameters"].children if part.kind.endswith("parameter")]
     for parameter, argument in zip(parameters, arguments, strict=True):
         inner.bind(parameter.get("pattern") or parameter.children[-1], argument)

@@ -109,9 +109,10 @@ class Host:
             case ir.Distinct(strides):
                 pairs = ", ".join(f"({self.argument(stride)}, {self.argument(count)})" for stride, count in strides)
                 line = f"distinct([{pairs}])?;"
-            case ir.Print(pieces, ends_line):
+            case ir.Print(pieces, macro):
                 made = "".join(each if isinstance(each, str) else self.argument(each) for each in pieces)
-                line = f"printed.push_str(&{made});" + "\nprinted.push('\\n');" * ends_line
+                is_error, ending = str(macro.startswith("e")).lower(), "\\n" * macro.endswith("ln")
+                line = f'printed.push(({is_error}, {made} + "{ending}"));'
             case ir.Jump(label):
                 line = f"break '{self.text(label)};"
             case ir.Launch(is_on_host=True):

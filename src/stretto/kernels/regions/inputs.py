@@ -1,9 +1,10 @@
 """What a region takes from the function around it."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
+from functools import partial
 
-from stretto.kernels.regions import layouts
+from stretto.kernels.regions import layouts, naming
 from stretto.kernels.regions.expressions import Expr, constant, variable
 from stretto.kernels.regions.layouts import EACH, Path
 from stretto.kernels.regions.shapes import Shapes
@@ -21,6 +22,8 @@ class Input:
     type: Type
     most: int | None
     """The greatest value or length that it may have, if the region relies on one."""
+    hidden_field: Callable[[Path], str | None]
+    """One on the way to this part of it that the region may not name."""
     cells: dict[Path, Cell] = field(default_factory=dict)
     """Its number or its buffers."""
     lengths: dict[Path, Cell] = field(default_factory=dict)
@@ -65,7 +68,8 @@ class Inputs:
             depth = next((n for n, step in enumerate(path) if layouts.is_into_list(step)), len(path))
             place, inner = place_of(path[:depth]), path[depth:]
             held = layouts.type_at(found, self.function.types, path[:depth])
-            own = self.all.setdefault(place, Input(place, held, self.shapes.most(place)))
+            hidden_field = partial(naming.hidden_field, self.function, found, path[:depth])
+            own = self.all.setdefault(place, Input(place, held, self.shapes.most(place), hidden_field))
             label = "_".join(step for step in (place, *inner, "length" * is_length) if step not in (EACH, ""))
             fixed = None if inner else self.shapes.steady_count(place)
             cell = Cell(variable(kind, label) if fixed is None else constant(kind, fixed), label, made_at=0)

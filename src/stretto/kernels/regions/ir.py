@@ -80,7 +80,7 @@ class Distinct:
 class Print:
     pieces: tuple[str | Expr, ...]
     """Of the Rust that makes the text."""
-    ends_line: bool
+    macro: str
 
 
 @dataclass(eq=False)

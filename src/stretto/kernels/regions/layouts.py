@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from stretto.kernels.regions.values import VARIANT, Cell, Opaque, Record, Rows, Shelf, Value
+from stretto.kernels.regions.values import VARIANT, Cell, Maybe, Opaque, Record, Rows, Shelf, Value
 from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import syntax
 from stretto.rust.exact import types
@@ -11,7 +11,7 @@ from stretto.rust.exact.types import Type
 
 EACH = "[]"
 Path = tuple[str, ...]
-"""The names of fields, with `EACH` for the items of a list, and such as `[2]` for a slot of a shelf."""
+"""The names of fields, with `EACH` for the items of a list, and such as `[2]` for a slot of a shelf or an `Option`."""
 _DEEPEST = 6
 
 
@@ -32,6 +32,8 @@ def layout_of(
         return number(found.name, path)
     if variants_of(found, known):
         return Record({VARIANT: number("u8", (*path, VARIANT))})
+    if found.name == "Option" and EACH not in path and len(path) <= _DEEPEST:
+        return Maybe(part_of(found.argument(), "[0]"), length(path))
     fields = fields_of(found, known)
     if len(path) > _DEEPEST or (fields is None and found.name not in types.SEQUENCES):
         return Opaque("it uses a value that is not made of numbers, lists, tuples, structs and plain enums")

@@ -61,6 +61,7 @@ class Lowering:
         self.reading, self.function, self.depth = reading, function, depth
         self.memory, self.builder = reading.memory, reading.builder
         self.variables: dict[Binding, Value] = {}
+        self.generics: dict[str, Type] = {}
         self._trips: dict[Syntax, Trip] = {}
         self._returns: dict[Syntax, Label] = {}
 
@@ -71,7 +72,7 @@ class Lowering:
         return self.memory.loaded(self.place(node), node)
 
     def type_of(self, node: Syntax) -> Type:
-        return self.function.type_of.exactly(node)
+        return self.function.type_of.exactly(node).substituted(self.generics)
 
     def place(self, node: Syntax) -> Value:
         if self.function.type_of.runs_deref(node):
@@ -115,9 +116,7 @@ class Lowering:
             case "range_expression" if len(node.children) == 2:
                 return self.reading.streams.of_range(*map(self.number, node.children), is_inclusive=node.name == "..=")
             case "try_expression" if isinstance(tried := self.value(node["value"]), Maybe):
-                self.builder.branch(
-                    self.memory.number(tried.is_there), lambda: UNIT, lambda: self._return(node, NOTHING)
-                )
+                self.builder.branch(self.memory.presence(tried), lambda: UNIT, lambda: self._return(node, NOTHING))
                 return tried.inner
             case "closure_expression" if node.get("body"):
                 return self._closure(node)
@@ -136,6 +135,9 @@ class Lowering:
         match node.kind:
             case "let_declaration" if not node.get("alternative"):
                 self.bind(node["pattern"], self._first_value(node))
+            case "let_declaration":
+                fits = patterns.matched(self, node["pattern"], self.value(node["value"]))
+                self.builder.branch(fits, lambda: UNIT, lambda: self.value(node["alternative"]))
             case "assignment_expression":
                 value = self.value(node["right"])
                 self.memory.store(self._target(node["left"]), value)
@@ -149,7 +151,7 @@ class Lowering:
             case "if_expression":
                 otherwise = node.get("alternative")
                 return self.builder.branch(
-                    self._test(node["condition"]),
+                    self.test(node["condition"]),
                     lambda: self.value(node["consequence"]),
                     lambda: self.value(otherwise.children[0]) if otherwise else UNIT,
                 )
@@ -199,14 +201,14 @@ class Lowering:
         def length(path: layouts.Path) -> Cell:
             return Cell(UNSET if layouts.EACH in path else expressions.NONE)
 
-        return layouts.layout_of(found, self.function.types, number, length)
+        return layouts.layout_of(_with_copies(found), self.function.types, number, length)
 
     def is_reference(self, node: Syntax) -> bool:
         if (found := self.type_of(node)) == types.UNKNOWN:
             raise DeclinedError(f"the type of `{node.text}` is not known")
         return found.is_reference
 
-    def _test(self, condition: Syntax) -> Expr:
+    def test(self, condition: Syntax) -> Expr:
         if condition.kind == "let_condition":
             return patterns.matched(self, condition["pattern"], self.value(condition["value"]))
         return self.number(condition)
@@ -241,7 +243,7 @@ class Lowering:
     def _guarded(self, block: Syntax, condition: Syntax, taken: list[Syntax], rest: list[Syntax]) -> Value:
         """`if .. { continue; }` makes the rest of the block an `else`, which is simpler than a jump."""
         return self.builder.branch(
-            self._test(condition), lambda: self._statements(block, taken), lambda: self._statements(block, rest)
+            self.test(condition), lambda: self._statements(block, taken), lambda: self._statements(block, rest)
         )
 
     def _loop(self, loop: Syntax) -> None:
@@ -340,9 +342,19 @@ class Lowering:
 
         def call(arguments: list[Value]) -> Value:
             inner = Lowering(self.reading, self.function, self.depth)
-            inner.variables = dict(captured)
+            inner.variables, inner.generics = dict(captured), self.generics
             for parameter, argument in zip(node["parameters"].children, arguments, strict=True):
                 inner.bind(parameter["pattern"] if parameter.kind == "parameter" else parameter, argument)
             return inner.body_of(node)
 
         return Closure(call)
+
+
+def _with_copies(found: Type, *, is_in_list: bool = False) -> Type:
+    """A list of shared references holds copies of what they point to, which cannot change while it lives."""
+    if found.name == "&" and is_in_list:
+        return _with_copies(found.argument(), is_in_list=True)
+    if found.name not in ("Vec", "tuple"):
+        return found
+    is_in_list |= found.name == "Vec"
+    return Type(found.name, tuple(_with_copies(each, is_in_list=is_in_list) for each in found.arguments))

@@ -70,14 +70,18 @@ class Memory:
                 assert isinstance(twin, Rows)
                 copy = replace(twin, copy=value.copy or Copy(site))
                 return self.kept(copy) if site in self._real_copies else copy
-            case Maybe(inner, is_there):
-                return Maybe(self.loaded(inner, site, is_cloned=is_cloned), self.number(is_there))
+            case Maybe(inner):
+                return Maybe(self.loaded(inner, site, is_cloned=is_cloned), self.presence(value))
             case Opaque(reason):
                 raise DeclinedError(reason)
         return value
 
+    def presence(self, value: Maybe) -> Expr:
+        found = self.number(value.is_there)
+        return found if found.type == "bool" else apply("!=", found, NONE)
+
     def unwrapped(self, value: Maybe) -> Value:
-        self.builder.check(self.number(value.is_there))
+        self.builder.check(self.presence(value))
         return value.inner
 
     def kept(self, value: Value) -> Value:
@@ -87,8 +91,8 @@ class Memory:
                 return Cell(self.number(value))
             case Record(fields):
                 return replace(value, fields={name: self.kept(part) for name, part in fields.items()})
-            case Maybe(inner, is_there):
-                return Maybe(self.kept(inner), Cell(self.number(is_there)))
+            case Maybe(inner):
+                return Maybe(self.kept(inner), Cell(self.presence(value)))
             case Rows(is_whole=True) | Shelf():
                 return values.with_cells(value, self._twin)
             case Rows():
@@ -148,6 +152,10 @@ class Memory:
             case Record(fields), Record(given) if fields.keys() == given.keys():
                 for name, part in fields.items():
                     self.store(part, given[name])
+            case Maybe(inner, Cell() as cell), Maybe():
+                if (is_there := self.presence(value)) is not expressions.FALSE:
+                    self.store(inner, value.inner)
+                self.builder.held[cell] = expressions.cast(is_there, cell.first.type)
             case (Shelf(), _) | (_, Shelf()):
                 self.shelves.store(place, value)
             case Rows(is_whole=True), Rows():
@@ -205,7 +213,7 @@ class Memory:
                 raise StaleCopyError(listed.copy.site)
             raise DeclinedError("it changes the length of a row")
         values.with_cells(listed, lambda cell: cell)  # it declines items with a part that would be left out
-        self._take_lengths(listed.item, value)
+        self._take_lengths(listed.item, value := _pointees(value))
         place = self.length(listed)
         self.builder.held[listed.length] = apply("+", place, ONE)
         self._reserve(listed)
@@ -271,6 +279,12 @@ def member(value: Value, name: str) -> Value:
 
 def dereferenced(value: Value) -> Value:
     return value.target if isinstance(value, Ref) else value
+
+
+def _pointees(value: Value) -> Value:
+    if isinstance(found := referent(value), Record):
+        return replace(found, fields={name: _pointees(part) for name, part in found.fields.items()})
+    return found
 
 
 def _is_at(index: Expr, place: int) -> Expr:

@@ -3,9 +3,9 @@
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from stretto.kernels.regions import expressions, memory, outside
+from stretto.kernels.regions import expressions, memory, options, outside
 from stretto.kernels.regions.expressions import TRUE, Expr, apply
-from stretto.kernels.regions.values import VARIANT, Cell, Maybe, Ref, Value, referent
+from stretto.kernels.regions.values import NOTHING, VARIANT, Cell, Maybe, Ref, Value, referent
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact import types
 from stretto.rust.exact.tree import Syntax
@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 def matched(lowering: "Lowering", pattern: Syntax, value: Value) -> Expr:
     """Binds its variables, and gives whether the value fits."""
     held, binding = lowering.memory, lowering.function.binding(pattern)
-    is_tested = binding is not None and binding.owner.kind in ("match_arm", "let_condition")
+    is_tested = binding and (binding.owner.kind in ("match_arm", "let_condition") or binding.owner.get("alternative"))
     if binding and not (pattern.name[0].isupper() and (is_tested or lowering.function.package.declares(pattern.name))):
         if lowering.type_of(pattern) == types.UNKNOWN and is_tested:
             raise DeclinedError(f"`{pattern.name}` may be a constant")
         # A coercion, or the pattern, may have taken references away.
         if isinstance(value, Ref) and not lowering.is_reference(pattern):
             value = held.loaded(referent(value), pattern)
+        if value == NOTHING and binding.is_assignable:
+            value = lowering.blank(lowering.type_of(pattern))
         lowering.variables[binding] = found = held.kept(value) if binding.is_assignable else value
         if isinstance(found, Cell):
             found.name = binding.name
@@ -68,10 +70,16 @@ def chosen(lowering: "Lowering", value: Value, arms: list[Syntax]) -> Value:
 
 def _of_option(lowering: "Lowering", pattern: Syntax, option: Maybe, *, is_lent: bool) -> Expr:
     """Only a plain name may stand for what it holds, since a test would read what may not be there."""
-    is_there, inner = lowering.memory.number(option.is_there), pattern.children[-1] if pattern.children else pattern
+    is_there, inner = lowering.memory.presence(option), pattern.children[-1] if pattern.children else pattern
     if outside.is_standard_variant(lowering, pattern, "None"):
         return apply("not", is_there)
     is_some = inner is not pattern and outside.is_standard_variant(lowering, pattern["type"], "Some")
+    if is_some and inner.kind == "reference_pattern" and isinstance(option.inner, Ref) and not is_lent:
+        copied = options.read(lowering, pattern, option)
+        assert isinstance(copied, Maybe)
+        return (
+            is_there if copied == NOTHING else apply("&", is_there, matched(lowering, inner.children[-1], copied.inner))
+        )
     if not is_some or (
         isinstance(option.inner, Ref) and not (inner.kind == "identifier" and lowering.is_reference(inner))
     ):

@@ -22,6 +22,7 @@ from stretto.rust.exact.tree import Syntax
 _MOST_LAUNCHES = 200
 # It keeps the form of the user's arithmetic, and prints with the user's own templates.
 _ALLOWED = "unused_mut, unused_variables, unused_assignments, unused_comparisons, unsafe_code, clippy::all"
+_PRINTING = 'for (is_error, text) in printed { if is_error { eprint!("{}", text) } else { print!("{}", text) } }'
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def region_of(function: Function, loop: Syntax, shapes: Shapes = UNSEEN) -> Regi
     statements = _for_each_launch(statements, tuning.scheduled)
     needed = liveness.needed_by(statements, [*results, *work])
     transfers = [each for each in transfers if each.is_used(needed)]
+    for each in transfers:
+        each.require_visible(needed)
     needed |= {cell.first for each in transfers for cell in each.given.lengths.values()}
     generics: list[str] = []
     pairs = [each.parameter(generics) for each in transfers]
@@ -140,12 +143,12 @@ def _body(
         lines.extend(list(each.gathering(host, needed)))
     lines.append("let gpu = ROUTE.entered(pace)?;")
     prints = ir.has(statements, ir.Print)
-    lines += ["let mut printed = String::new();"] * prints
+    lines += ["let mut printed = Vec::new();"] * prints
     host.print(statements)
     fetches = [each.fetching(host) for each in transfers]
     lines += [line for first, _ in fetches for line in first]
     lines += ["gpu.finish()?;", *(line for _, then in fetches for line in then)]
-    lines += ['print!("{}", printed);'] * prints
+    lines += [_PRINTING] * prints
     return [
         f"static ROUTE: regions::Route = regions::Route::new({PRICES});",
         *(

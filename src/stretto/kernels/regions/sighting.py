@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from stretto.kernels.regions.inputs import Input, Inputs
-from stretto.kernels.regions.layouts import EACH, Path
+from stretto.kernels.regions.layouts import Path, is_into_list
 from stretto.kernels.regions.shapes import MOST_SLOTS, UNSEEN, Shapes
 from stretto.rust import edits
 from stretto.rust.edits import DeclinedError, Replacement
@@ -64,18 +64,19 @@ def _inputs_of(function: Function, loop: Syntax) -> list[Input]:
         if binding not in consumed and (binding.owner.kind != "let_declaration" or binding.owner.get("value")):
             with suppress(DeclinedError):
                 inputs.take(binding.node.text, function.type_of.exactly(binding.node))
-    return [each for each in inputs.all.values() if each.lengths or each.type.name in types.INTEGERS]
+    counted = (each for each in inputs.all.values() if each.lengths or each.type.name in types.INTEGERS)
+    return [each for each in counted if not any(map(each.hidden_field, [(), *each.lengths]))]
 
 
 def _count_of(given: Input) -> str:
-    return f"({given.place}).len()" if given.lengths else given.place
+    return f"({given.place}).iter().len()" if given.lengths else given.place
 
 
 def _raggedness_of(given: Input) -> str:
-    sizes = (f"{_all_at(given.place, path)}.map(|x| x.len())" for path in given.lengths if path)
+    sizes = (f"{_all_at(given.place, path)}.map(|x| x.iter().len())" for path in given.lengths if path)
     return " || ".join(f"{each}.min() != {each}.max()" for each in sizes)
 
 
 def _all_at(place: str, path: Path) -> str:
-    steps = (".flat_map(|x| x.iter())" if step == EACH else f".map(|x| &x.{step})" for step in path[1:])
+    steps = (".flat_map(|x| x.iter())" if is_into_list(step) else f".map(|x| &x.{step})" for step in path[1:])
     return f"({place}).iter(){''.join(steps)}"

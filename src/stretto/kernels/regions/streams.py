@@ -90,7 +90,9 @@ class Streams:
         item, number = stream.item, self._memory.number
         if (inner := stream.flattens) and name in _ITEM_BY_ITEM:
             return replace(
-                stream, flattens=lambda each: self.iterated(self.call(name, inner(each), arguments, site, result), site)
+                stream,
+                flattens=lambda each: self.iterated(self.call(name, inner(each), arguments, site, result), site),
+                runs_code=stream.runs_code or bool(arguments),
             )
         match name, arguments:
             case "into_iter", []:
@@ -106,6 +108,11 @@ class Streams:
                 return UNIT
             case "fold", [first, Closure(step)]:
                 return self._reduced(stream, first, lambda total, each: step([total, each]))
+            case "any" | "all", [Closure(test)]:
+                start, sign = (expressions.FALSE, "|") if name == "any" else (expressions.TRUE, "&")
+                return self._reduced(
+                    stream, start, lambda so_far, each: apply(sign, number(so_far), number(test([each])))
+                )
             case "count", [] if stream.is_filtered:
                 return self._reduced(stream, NONE, lambda total, _: apply("+", self._memory.number(total), ONE))
             case "count", [] if not stream.runs_code:
@@ -119,10 +126,13 @@ class Streams:
             case "flatten", []:
                 return replace(stream, flattens=lambda each: self.iterated(each, site), is_filtered=True)
             case "flat_map", [Closure(step)]:
-                return replace(stream, flattens=lambda each: self.iterated(step([each]), site), is_filtered=True)
+                return replace(
+                    stream, flattens=lambda each: self.iterated(step([each]), site), runs_code=True, is_filtered=True
+                )
             case "chain", [given]:
                 both, two = (stream, self.iterated(given, site)), expressions.constant("usize", 2)
-                return Stream(two, lambda at: at, is_filtered=True, flattens=lambda at: both[at is ONE])
+                runs_code = any(each.runs_code for each in both)
+                return Stream(two, lambda at: at, runs_code, is_filtered=True, flattens=lambda at: both[at is ONE])
             case "min" | "max", [] if result.argument().referent.name in types.INTEGERS and not stream.is_filtered:
                 self._builder.check(apply(">", stream.trips, NONE))
                 start = totals.neutral(name, result.argument().referent.name)

@@ -1,8 +1,8 @@
 """The Rust that takes a region's inputs out of the program's own lists, and puts its results back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from stretto.kernels.regions import layouts
+from stretto.kernels.regions import layouts, naming
 from stretto.kernels.regions.builder import UNSET
 from stretto.kernels.regions.expressions import NONE, Expr
 from stretto.kernels.regions.host import Host, stored_as
@@ -14,6 +14,10 @@ from stretto.kernels.vector.printing import Names
 from stretto.rust.edits import DeclinedError
 from stretto.rust.exact.function import Function
 from stretto.rust.exact.types import Type
+
+_EMPTY = {"Vec": "Vec::new()", "Option": "None"}
+_RESIZING = "{{}}.resize_with({0}, || {1});"
+_FILLING = "if {0} == 0 {{ {{}}.take(); }} else {{ {{}}.get_or_insert_with(|| {1}); }}"
 
 
 class Transfer:
@@ -44,6 +48,12 @@ class Transfer:
     def is_used(self, needed: set[Expr]) -> bool:
         return bool(self.results) or self.given.most is not None or not needed.isdisjoint(self.given.variables)
 
+    def require_visible(self, needed: set[Expr]) -> None:
+        given = self.given
+        used = [path for path, cell in given.cells.items() if cell.first in needed or path in self._results]
+        for field in filter(None, map(given.hidden_field, [(), *used, *given.lengths])):
+            raise DeclinedError(f"it uses `{field}`, which is private to another module")
+
     def parameter(self, generics: list[str]) -> tuple[str, str]:
         """With the argument for it."""
         function, given, lent = self._function, self.given, "&mut " if self.results else "&"
@@ -51,8 +61,8 @@ class Transfer:
             lent = lent if self.results else ""
             place = given.place[1:-1] if given.is_discriminant else given.place
             return f"{self.name}: {lent}{given.type.name}", f"{lent}{place}"
-        if () in self._resized and self._new_item(()):
-            return f"{self.name}: &mut {_written(given.type, function, generics)}", f"&mut {given.place}"
+        if given.type.name == "Option" or (() in self._resized and self._new_item(())):
+            return f"{self.name}: {lent}{_written(given.type, function, generics)}", f"{lent}{given.place}"
         item = _written(given.type.argument(), function, generics)
         # A reference to a list will do as it is, and Clippy would mind a slice of it.
         is_lent = lent == "&" and given.place.startswith("*") and given.type.name != "array"
@@ -62,7 +72,7 @@ class Transfer:
     def measuring(self, host: Host, needed: set[Expr]) -> Iterator[str]:
         """All that an estimate needs, which costs next to nothing."""
         given, count = self.given, self.given.count
-        whole = f"{self.name}.len()" if given.lengths else f"{'*' * bool(self.results)}{self.name}"
+        whole = f"{self.name}{self._length_at(())}" if given.lengths else f"{'*' * bool(self.results)}{self.name}"
         if given.most is not None:
             yield f"require({whole} {'<=' if count.integer is None else '=='} {given.most})?;"
         if count.integer is None and count in needed:
@@ -71,7 +81,10 @@ class Transfer:
             else:
                 yield f"let {host.declare(count)} = {whole};"
         numbers = [(path, cell.first, "") for path, cell in given.cells.items() if not cell.first.is_buffer]
-        for path, own, ending in [*numbers, *((path, cell.first, ".len()") for path, cell in given.lengths.items())]:
+        for path, own, ending in [
+            *numbers,
+            *((path, cell.first, self._length_at(path)) for path, cell in given.lengths.items()),
+        ]:
             if path and own in needed:
                 read = self.name + "".join(map(_to_first, path)) + ending
                 read = f"{'*' * read.endswith('?')}{read}{' as u8' * (VARIANT in path)}"
@@ -104,7 +117,8 @@ class Transfer:
         for path in sorted(self._resized):
             length = self._lengths[path]
             if item := self._new_item(path):
-                then.append(self._for_each(path, "iter_mut", f"{{}}.resize_with({host.argument(length)}, || {item});"))
+                resizing = _FILLING if self._type_at(path).name == "Option" else _RESIZING
+                then.append(self._for_each(path, "iter_mut", resizing.format(host.argument(length), item)))
             else:
                 first.append(f"require({host.text(length)} == {host.text(self.given.lengths[path].first)})?;")
         for path, result in self._results.items():
@@ -125,13 +139,19 @@ class Transfer:
 
     def _new_item(self, path: Path) -> str | None:
         """With which the list at this path can be made longer."""
-        listed = layouts.type_at(self.given.type, self._function.types, path)
-        return _blank(listed.argument(), self._function) if listed.name == "Vec" else None
+        listed = self._type_at(path)
+        return _blank(listed.argument(), self._function) if listed.name in _EMPTY else None
+
+    def _type_at(self, path: Path) -> Type:
+        return layouts.type_at(self.given.type, self._function.types, path)
+
+    def _length_at(self, path: Path) -> str:
+        return ".iter().len()" if self._type_at(path).name == "Option" else ".len()"
 
     def _from_new(self, path: Path, buffer: Expr) -> str:
         if path[-1] != VARIANT:
             return f"*new{' != 0' * (buffer.type == '[bool]')}"
-        found = layouts.type_at(self.given.type, known := self._function.types, path[:-1])
+        found, known = self._type_at(path[:-1]), self._function.types
         name, (*variants, (last, _)) = _written(found, self._function, []), layouts.variants_of(found, known).items()
         arms = "".join(f"{number} => {name}::{variant}, " for variant, number in variants)
         return f"match *new {{ {arms}_ => {name}::{last} }}"
@@ -144,12 +164,12 @@ class Transfer:
                 only = "" if step == EACH else f".skip({step[1:-1]}).take(1)"
                 heads.append(f"for row in {place}.{method}(){only} {{")
             place = "row" if layouts.is_into_list(step) else f"{place}.{step}"
-        return "\n".join([*heads, statement.replace("{}", place, 1), *["}"] * len(heads)])
+        return "\n".join([*heads, statement.replace("{}", place), *["}"] * len(heads)])
 
 
 def _to_first(step: str) -> str:
     if layouts.is_into_list(step):
-        return ".first()?" if step == EACH else f".get({step[1:-1]})?"
+        return ".first()?" if step == EACH else f".iter().nth({step[1:-1]})?"
     return "" if step == VARIANT else f".{step}"
 
 
@@ -165,20 +185,21 @@ def _blank(found: Type, function: Function) -> str | None:
     """None unless a region fills in all of it."""
     if found.name in EXACT_NUMBERS:
         return "Default::default()"
-    if found.name == "Vec":
-        return _blank(found.argument(), function) and "Vec::new()"
+    if found.name in _EMPTY:
+        return _blank(found.argument(), function) and _EMPTY[found.name]
     fields = {name: _blank(part, function) for name, part in layouts.fields_of(found, function.types) or ()}
-    if not fields or None in fields.values() or not (found.name == "tuple" or _is_at_top(found, function)):
+    if not fields or None in fields.values() or (found.name != "tuple" and not _can_make(found, function, fields)):
         return None
     if found.name == "tuple":
         return f"({''.join(f'{each}, ' for each in fields.values())})"
-    return f"{_written(found, function, [])} {{ {', '.join(f'{name}: {each}' for name, each in fields.items())} }}"
+    values = ", ".join(f"{name}: {each}" for name, each in fields.items())
+    return f"{_written(Type(found.name), function, [])} {{ {values} }}"
 
 
-def _is_at_top(found: Type, function: Function) -> bool:
-    """The kernels' module reaches the top of its own file as `super`."""
-    item = function.types.definition(found)
-    return item is not None and not found.arguments and item.file is function.item.file and not item.module
+def _can_make(found: Type, function: Function, fields: Iterable[str]) -> bool:
+    item, top = function.types.definition(found), function.item.file.top
+    assert item is not None
+    return bool(naming.path_to(item, function)) and all(naming.is_visible(item, each, function, top) for each in fields)
 
 
 def _written(found: Type, function: Function, generics: list[str]) -> str:
@@ -186,8 +207,10 @@ def _written(found: Type, function: Function, generics: list[str]) -> str:
     if found.name == "array":
         generics.append(f"const N{len(generics)}: usize")
         return f"[{parts[0]}; N{len(generics) - 1}]"
-    if found.name in ("Vec", "tuple"):
-        return f"Vec<{parts[0]}>" if found.name == "Vec" else f"({''.join(f'{each}, ' for each in parts)})"
-    if found.name not in EXACT_NUMBERS and not _is_at_top(found, function):
-        raise DeclinedError("it takes a list of a type that is not declared at the top of its own file")
-    return f"super::{item.name}" if (item := function.types.definition(found)) else found.name
+    if found.name == "tuple":
+        return f"({''.join(f'{each}, ' for each in parts)})"
+    item = function.types.definition(found)
+    name = naming.path_to(item, function) if item else found.name if found.name in {*EXACT_NUMBERS, *_EMPTY} else None
+    if name is None:
+        raise DeclinedError("it takes a list of a type that cannot be named from the top of its file")
+    return f"{name}<{', '.join(parts)}>" if parts else name

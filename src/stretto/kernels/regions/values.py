@@ -102,6 +102,7 @@ class Maybe:
 
     inner: "Value"
     is_there: Expr | Cell = TRUE
+    """In a layout it is the length of a list of one item or none."""
 
 
 @dataclass(frozen=True)

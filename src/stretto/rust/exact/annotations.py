@@ -122,6 +122,14 @@ class Annotations:
             found, lambda item: self._derives(item, "Hash"), containers, leaves=types.INTEGERS | {"bool", "char"}
         )
 
+    def is_empty_by_default(self, found: Type) -> bool:
+        """Whether its `Default` is made of zeros, empty lists and `None`s alone."""
+        if (item := self.definition(found)) is None:
+            parts_are = found.name == "tuple" and all(map(self.is_empty_by_default, found.arguments))
+            return parts_are or found.name in {*types.NUMBERS, "bool", "Vec", "Option"}
+        is_derived = item.node.type == "struct_item" and self._derives(item, "Default")
+        return is_derived and all(self.is_empty_by_default(each) for _, each in self.fields_of(found))
+
     def is_copy(self, found: Type) -> bool:
         item = self.definition(found)
         if found.name in ("tuple", "array", "Option", *library.ORDERINGS) or (

@@ -95,7 +95,11 @@ class Declarations:
         return self.facts is not None and any(each.startswith(f"{crate}[") for each in self.facts.units)
 
     def is_own_library(self, crate: str) -> bool:
-        return any(own == crate for name, own in self._layout.roots.items() if name in self.files)
+        return crate in self.own_libraries
+
+    @cached_property
+    def own_libraries(self) -> list[str]:
+        return [own for name, own in self._layout.roots.items() if own and name in self.files]
 
     def is_other_crate(self, crate: str) -> bool:
         return crate in (*STANDARD_ROOTS, *self._layout.other_crates)
@@ -159,7 +163,10 @@ class Declarations:
 
     def resolve(self, path: list[str], seen_from: Item) -> Item | None:
         """The package's own item at this path."""
-        only, *others = self._names.meanings(path, seen_from.namespace) or [None]
+        return self.resolve_in(path, seen_from.namespace)
+
+    def resolve_in(self, path: list[str], space: Namespace) -> Item | None:
+        only, *others = self._names.meanings(path, space) or [None]
         return only if isinstance(only, Item) and not others and only.file in self._own_files else None
 
     def is_standard(self, path: list[str], seen_from: Item) -> bool:
@@ -177,7 +184,11 @@ class Declarations:
         return any(space.file in self._without_std for space in self.modules_around(item))
 
     def modules_around(self, item: Item) -> set[Namespace]:
-        return self._names.around(item.namespace)
+        return self.modules_from(item.namespace)
+
+    def modules_from(self, space: Namespace) -> set[Namespace]:
+        """It, and those around it."""
+        return self._names.around(space)
 
     def modules_beside(self, item: Item) -> list[Namespace]:
         """All those of the crates that have it, and of the package's library."""
