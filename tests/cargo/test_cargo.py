@@ -2,12 +2,15 @@
 
 import shutil
 import subprocess
+import tomllib
 from contextlib import contextmanager
 
 import pytest
 from support import FAST_PACKAGE, PACKAGE, crate, printing, write
 
+from stretto.base.errors import UsageError
 from stretto.cargo.profile_plan import plan_profile
+from stretto.cargo.toolchain import Toolchain
 from stretto.cargo.workspace import find_workspace, would_be_stray
 from stretto.model.config import WorkloadConfig
 from stretto.phases.validate.cargo_tests import check_tests
@@ -84,6 +87,51 @@ def test_overflow_checks_are_seen_in_an_included_config_and_a_targets_variable(t
 def test_another_targets_flags_override_nothing_unless_it_is_chosen(tmp_path, chosen, overridden):
     write(crate(tmp_path), {".cargo/config.toml": chosen + 'target.wasm32-wasip1.rustflags = ["-Copt-level=z"]\n'})
     assert plan_profile(tmp_path / "Cargo.toml", "fast").overridden == overridden
+
+
+def test_a_list_of_targets_gives_one_program_for_this_machine(tmp_path):
+    config = 'build.target = ["wasm32-wasip1", "host-tuple"]\n'
+    with planned(write(crate(tmp_path, manifest=FAST_PACKAGE), {".cargo/config.toml": config})) as testbed:
+        build = testbed.build({})
+        assert testbed.run(build, testbed.workloads[0]).behaviour.stdout == b"1\n"
+
+
+def test_a_foreign_target_is_named_and_the_hosts_flags_do_not_count(tmp_path):
+    config = f'build.target = "wasm32-wasip1"\ntarget.{Toolchain(tmp_path).host}.rustflags = ["-Copt-level=z"]\n'
+    plan = plan_profile(write(crate(tmp_path), {".cargo/config.toml": config}) / "Cargo.toml", "fast")
+    assert (plan.overridden, ["builds for wasm32-wasip1" in each for each in plan.warnings]) == (set(), [True])
+    assert 'target_arch="wasm32"' in Toolchain(tmp_path).conditions()
+    with pytest.raises(UsageError, match="builds for wasm32-wasip1"):
+        Toolchain(tmp_path).levels_up_to("native")
+
+
+@pytest.mark.parametrize(("spec", "whom"), [("*", "every dependency"), ("sample@0.1.0", "`sample`")])
+def test_a_packages_own_profile_is_named_where_cargo_lets_it_win(tmp_path, spec, whom):
+    crate(tmp_path, manifest=f'{PACKAGE}[profile.release.package."{spec}"]\nopt-level = 1\n')
+    plan = plan_profile(tmp_path / "Cargo.toml", "fast")
+    (tmp_path / "Cargo.toml").write_text(plan.after)
+    said = subprocess.run(["cargo", "check", "--release", "-v"], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert ("opt-level" in plan.overridden) == ("opt-level=1" in said) == (spec != "*")
+    assert [f"{whom} is built with `opt-level = 1`" in each for each in plan.warnings] == [True]
+
+
+@pytest.mark.parametrize(("quoted", "flags", "meant"), [("true", "", True), ("false", "-Cprefer-dynamic", False)])
+def test_batutas_quoted_lto_is_repaired_and_not_weakened(tmp_path, monkeypatch, quoted, flags, meant):
+    monkeypatch.setenv("RUSTFLAGS", flags)
+    assert not root_for_cargo(crate(tmp_path, manifest=f'{PACKAGE}[profile.release]\nlto = "{quoted}"\n'))
+    after = plan_profile(tmp_path / "Cargo.toml", "balanced", is_named=False).after
+    assert root_for_cargo(crate(tmp_path, manifest=after))
+    assert tomllib.loads(after)["profile"]["release"]["lto"] is meant
+
+
+def test_the_program_is_built_with_batutas_cargo_flags(tmp_path):
+    source = 'fn main() { println!("{:?}", [cfg!(feature = "a"), cfg!(feature = "b"), cfg!(feature = "c")]); }'
+    crate(tmp_path, source, FAST_PACKAGE + '[features]\ndefault = ["a"]\na = []\nb = []\nc = []\n')
+    flags = '["--no-default-features", "-F", "b", "--locked", "-j", "2", "--config", "token=secret"]'
+    write(tmp_path, {"batuta.toml": f'stretto.features = ["c"]\nbuild.cargo_flags = {flags}\n'})
+    with planned(tmp_path) as testbed:
+        assert testbed.run(testbed.build({}), testbed.workloads[0]).behaviour.stdout == b"[false, true, true]\n"
+    assert ["batuta.toml:2: Stretto builds without `--config`," in each for each in testbed.project.warnings] == [True]
 
 
 @pytest.mark.parametrize("pattern", ["crates/*", "crates/*/*", "crates/**/out", "./crates/app/out"])

@@ -123,6 +123,7 @@ def test_the_winner_is_confirmed_and_shown_beside_the_others(first_run):
     assert (report.tune.outcome, report.profile.name) == ("tuned", "tuned")
     assert (chosen.status, chosen.pgo, chosen.keys) == ("chosen", True, report.profile.keys)
     assert chosen.keys.keys() == {"opt-level"}
+    assert any("illegal instruction" in each for each in report.warnings) == bool(chosen.target_cpu)
     assert [each.keys for each in others if each.is_start] == [{"opt-level": 0}]
     assert all(each.run_seconds and each.build_seconds and each.size_bytes for each in report.tune.candidates)
     assert "overflow-checks = true" in (folder / "Cargo.toml").read_text()

@@ -87,14 +87,18 @@ class BuildError(Exception):
 
 class Cargo:
     def __init__(
-        self, folder: Path, target_folder: Path, features: Sequence[str], environment: Mapping[str, str] | None = None
+        self,
+        folder: Path,
+        target_folder: Path,
+        feature_flags: Sequence[str],
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         self._folder, self.target_folder = folder, target_folder
         self.cpu_seconds = 0.0
         """Of all its builds."""
         self.libraries: dict[str, Path] = {}
         """The root file of each library that they have built, by the crate's name."""
-        self.feature_flags = [f"--features={','.join(features)}"] if features else []
+        self.feature_flags = list(feature_flags)
         # Never the user's: two versions of one crate would overwrite each other there.
         self._environment = {name: str(target_folder) for name in ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")}
         # A backtrace would push a build script's panic out of the last lines, which are all that is shown.
@@ -127,7 +131,7 @@ class Cargo:
     def build(self, selection: Sequence[str], environment: Mapping[str, str] | None = None) -> list[Executable]:
         """`selection` is `build`, `run` or `test`, with Cargo's flags for the packages and targets. Nothing is run."""
         recorder = Recorder(self.target_folder)
-        runner = recorder.as_runner(self._folder, self._triples if selection[0] != "build" else ())
+        runner = recorder.as_runner(self._folder, [self._toolchain.target] if selection[0] != "build" else ())
         given = self._variables({**(environment or {}), **runner})
         artifacts = self._artifacts([*selection, "--release", *self.feature_flags], given)
         for_target = [each for each in artifacts if _RUN_BY_COMPILER.isdisjoint(each["target"]["kind"])]
@@ -160,24 +164,31 @@ class Cargo:
         return {package.folder / os.fsdecode(line) for line in done.stdout.splitlines()}
 
     def clean(self, packages: Sequence[Package]) -> None:
-        self._run(["cargo", "clean", "--release", *(f"--package={each.name}" for each in packages)])
+        self._run(
+            ["cargo", "clean", "--release", *self._target_flags, *(f"--package={each.name}" for each in packages)]
+        )
 
     def test(self, selection: Sequence[str], timeout_seconds: float) -> Finished:
-        words = ["cargo", "test", "--no-fail-fast", *self.feature_flags, *selection]
+        words = ["cargo", "test", "--no-fail-fast", *self._target_flags, *self.feature_flags, *selection]
         return self._run(words, timeout_seconds=timeout_seconds, max_memory_bytes=capacity.memory_bytes() // 2)
 
     def compile_library(self, source: Path, output: Path) -> None:
-        """With the compiler that Cargo uses here."""
+        """With the compiler that Cargo uses here, and for its target."""
         # A crate that uses it only through another one looks for it by this name.
         name = output.stem.removeprefix("lib")
         flags = ["--edition=2018", "--crate-type=rlib", f"--crate-name={name}", "-O", "-o", str(output), str(source)]
-        done = self._run([configs.compiler_in(self._folder), *flags])
+        done = self._run([configs.compiler_in(self._folder), *self._toolchain.target_flags, *flags])
         if done.status != 0:
             raise BuildError(_last_lines(done))
 
     @cached_property
-    def _triples(self) -> list[str]:
-        return [Toolchain(self._folder).host, *configs.named_targets(self._folder)]
+    def _toolchain(self) -> Toolchain:
+        return Toolchain(self._folder)
+
+    @property
+    def _target_flags(self) -> list[str]:
+        """With several in `build.target`, there would be several of each program, and `cargo run` would refuse."""
+        return self._toolchain.target_flags if len(configs.named_targets(self._folder)) > 1 else []
 
     def _variables(self, more: Mapping[str, str] | None = None) -> dict[str, str]:
         # A linker that is killed leaves its files there.
@@ -191,7 +202,7 @@ class Cargo:
         }
 
     def _artifacts(self, words: list[str], variables: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
-        done = self._run(["cargo", *words, "--message-format=json"], variables)
+        done = self._run(["cargo", words[0], *self._target_flags, *words[1:], "--message-format=json"], variables)
         self.cpu_seconds += done.cpu_seconds
         messages = list(_messages(done.stdout))
         # Or the edit that was being built would be blamed. The compiler frees what it took as it fails.

@@ -44,9 +44,18 @@ def steering_in(folder: Path) -> object:
 
 
 def named_targets(folder: Path) -> list[str]:
-    """Those that Cargo builds for in place of the host, by the name that a `[target]` table has for them."""
-    given = [os.environ.get("CARGO_BUILD_TARGET"), *(each.get("build", "target") for each in config_files(folder))]
-    return [Path(name).name.removesuffix(".json") for each in given for name in _texts(each)]
+    """Those of `build.target`. Lists are joined, with the variable too, and of strings the nearest holds."""
+    values = [(each.path.parent.parent, each.get("build", "target")) for each in config_files(folder)]
+    values = [each for each in values if each[1] is not None]
+    are_joined = bool(values) and isinstance(values[0][1], list)
+    values = [(folder, given), *values] if (given := os.environ.get("CARGO_BUILD_TARGET")) else values
+    named = ((base, name) for base, value in (values[::-1] if are_joined else values[:1]) for name in _texts(value))
+    return list(dict.fromkeys(str(base / name) if name.endswith(".json") else name for base, name in named))
+
+
+def table_for(target: str) -> str:
+    """The name that a `[target]` table has for it."""
+    return Path(target).name.removesuffix(".json")
 
 
 def folders_patched_in(folder: Path) -> Iterator[Path]:

@@ -26,7 +26,7 @@ _MOST_AT_ONCE = 4
 class BuildJob:
     name: str
     folder: Path
-    features: Sequence[str]
+    feature_flags: Sequence[str]
     selections: Sequence[Selection]
     environment: Mapping[str, str]
     target: Path | None
@@ -100,7 +100,7 @@ def run(job: BuildJob) -> Built:
 
 def _built(job: BuildJob) -> Built:
     target = job.target or job.output.with_suffix(".target")
-    cargo, found, waits, start = Cargo(job.folder, target, job.features), {}, WaitMeter(), clock.now()
+    cargo, found, waits, start = Cargo(job.folder, target, job.feature_flags), {}, WaitMeter(), clock.now()
     try:
         with while_nothing_is_timed():
             for selection in job.selections:

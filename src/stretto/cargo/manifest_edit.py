@@ -19,7 +19,16 @@ def is_tuned(manifest: Document) -> bool:
     return TUNED_MARK in toml_edit.plain(manifest.text).split("\n")
 
 
+def repairs_for(manifest: Document) -> ProfileKeys:
+    """Batuta puts quotes around every value, and Cargo rejects them around a number, `true` and `false`."""
+    level, lto = (manifest.get(*_RELEASE, key) for key in ("opt-level", "lto"))
+    repairs: ProfileKeys = {"opt-level": int(level)} if level in ("0", "1", "2", "3") else {}
+    return repairs | ({"lto": lto == "true"} if lto in ("true", "false") else {})
+
+
 def with_release_keys(manifest: Document, keys: ProfileKeys, *, marks_tuned: bool = False) -> str:
+    """What Batuta has quoted is repaired, among these keys or not."""
+    keys = keys | {key: value for key, value in repairs_for(manifest).items() if key not in keys}
     wrong = {key: value for key, value in keys.items() if repr(manifest.get(*_RELEASE, key)) != repr(value)}
     if not wrong and is_tuned(manifest) == marks_tuned:
         return manifest.text

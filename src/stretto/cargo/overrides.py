@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stretto.base.documents import Document
-from stretto.cargo.configs import config_files, flag_keys, named_targets
+from stretto.cargo.configs import config_files, flag_keys, named_targets, table_for
+from stretto.cargo.manifest_edit import repairs_for
 from stretto.cargo.workspace import Workspace
 from stretto.model.profiles import ProfileKeys, variable_for, written
 
 _CODEGEN_FLAG = re.compile(r"(?:-C|--codegen)[\s=\x1f]*([\w-]+)(?:=([^\s\x1f]+))?")
 _FALSE = ("n", "no", "off", "false")
+_HOST = "host-tuple"
 
 
 @dataclass
@@ -38,7 +40,12 @@ def find_overrides(workspace: Workspace, built_in: Path, keys: ProfileKeys) -> O
                 found.warnings.append(f"{variable}={os.environ[variable]} overrides `{key}` in the manifest. Unset it.")
     for variable in rustflags_variables():
         _check_flags(found, variable, os.environ[variable], keys)
-    named = named_targets(built_in)
+    named = list(map(table_for, named_targets(built_in)))
+    if named and not any(each == _HOST or each.startswith(_machine()) for each in named):
+        found.warnings.append(
+            f"Cargo builds for {named[0]} (`build.target`), and the backends were chosen for this machine. "
+            "They may not be the fastest there."
+        )
     for config in config_files(built_in):
         found.config_files.append(config.path)
         for key, wanted in keys.items():
@@ -52,6 +59,7 @@ def find_overrides(workspace: Workspace, built_in: Path, keys: ProfileKeys) -> O
             _check_flags(found, f"{config.path}:{config.line_of(place)}", words, keys)
     for member in workspace.members:
         found.warnings += _member_warnings(member, member is workspace.root, keys)
+    _check_packages(found, workspace, [*config_files(built_in), workspace.root], keys)
     found.keys |= decided
     return found
 
@@ -62,8 +70,30 @@ def rustflags_variables() -> list[str]:
 
 def _may_apply(table: str, named: list[str]) -> bool:
     """Without asking rustc, which a run that builds nothing can do without."""
-    machine = platform.machine().replace("arm64", "aarch64").replace("amd64", "x86_64")
-    return table.startswith(("cfg(", machine)) or table in named
+    is_for_host = not named or _HOST in named
+    return table.startswith("cfg(") or table in named or (is_for_host and table.startswith(_machine()))
+
+
+def _machine() -> str:
+    return platform.machine().replace("arm64", "aarch64").replace("amd64", "x86_64")
+
+
+def _check_packages(found: Overrides, workspace: Workspace, documents: list[Document], keys: ProfileKeys) -> None:
+    """A package's own table beats the profile. `"*"` stands for all but the workspace's members."""
+    members = {str(name) for each in workspace.members if (name := each.get("package", "name"))}
+    for key in (each for each in ("opt-level", "codegen-units") if each in keys):
+        decided: set[str] = set()
+        for document in documents:
+            tables = document.get("profile", "release", "package")
+            for spec in tables if isinstance(tables, dict) else ():
+                place, name = ("profile", "release", "package", spec, key), re.split("[@:]", spec)[0]
+                if name not in decided and (value := document.get(*place)) is not None:
+                    decided.add(name)
+                    if value != keys[key]:
+                        whom = "every dependency" if name == "*" else f"`{name}`"
+                        problem = f"{whom} is built with `{key} = {value}`, whatever the release profile says"
+                        found.warnings.append(document.complaint(place, problem, "Remove it, unless that is meant."))
+        found.keys |= {key} if members and members <= decided else set()
 
 
 def _check_flags(found: Overrides, place: str, flags: str, keys: ProfileKeys) -> None:
@@ -82,11 +112,8 @@ def _check_flags(found: Overrides, place: str, flags: str, keys: ProfileKeys) ->
 
 def _member_warnings(member: Document, is_root: bool, keys: ProfileKeys) -> Iterator[str]:
     if not is_root and member.get("profile", "release") is not None:
-        level = member.get("profile", "release", "opt-level")
-        is_rejected = isinstance(level, str) and level.isdigit()
-        problem = (
-            "Cargo rejects a quoted `opt-level`" if is_rejected else "Cargo ignores the profile of a workspace member"
-        )
+        quoted = (f"Cargo rejects this quoted `{key}`" for key in repairs_for(member))
+        problem = next(quoted, "Cargo ignores the profile of a workspace member")
         yield member.complaint(("profile", "release"), problem, "Remove this profile.")
     kinds = member.get("lib", "crate-type")
     kinds = [str(kind) for kind in kinds] if isinstance(kinds, list) else []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stretto.base.documents import Document
 from stretto.cargo.configs import config_files, values_of
-from stretto.cargo.manifest_edit import is_tuned, with_release_keys
+from stretto.cargo.manifest_edit import is_tuned, repairs_for, with_release_keys
 from stretto.cargo.overrides import find_overrides
 from stretto.cargo.workspace import find_workspace
 from stretto.model.profiles import CARGO_DEFAULTS, PROFILES, PlannedName, ProfileKeys, ProfileName
@@ -87,10 +87,6 @@ def _has_checking_profile(root: Document, folder: Path) -> bool:
 
 
 def present_keys(root: Document) -> ProfileKeys:
-    """With Batuta's quoted `opt-level` as the number that it was meant to be."""
+    """With what Batuta has quoted as it was meant."""
     values = {key: root.get("profile", "release", key) for key in CARGO_DEFAULTS}
-    return {
-        key: int(value) if isinstance(value, str) and value.isascii() and value.isdigit() else value
-        for key, value in values.items()
-        if isinstance(value, int | str)
-    }
+    return {key: value for key, value in values.items() if isinstance(value, int | str)} | repairs_for(root)

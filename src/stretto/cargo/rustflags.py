@@ -129,11 +129,9 @@ def _require_files_decide(configs: list[Document]) -> None:
 def _tables_that_apply(configs: list[Document], toolchain: Toolchain) -> list[_Key]:
     """In the order in which Cargo joins them."""
     keys = {key for config in configs for key in flag_keys(config) if key[0] == "target"}
-    named = os.environ.get("CARGO_BUILD_TARGET") or _as_list(_nearest(configs, ("build", "target")))[:1]
-    triple = "".join(named).replace("host-tuple", "") or toolchain.host
-    conditions = toolchain.conditions(f"--target={triple}") if keys else set()
+    conditions = toolchain.conditions() if keys else set()
     by_condition = sorted(key for key in keys if key[1].startswith("cfg(") and cfg.holds(key[1], conditions))
-    return [key for key in keys if key[1] == triple] + by_condition
+    return [key for key in keys if key[1] == toolchain.target] + by_condition
 
 
 def _nearest(configs: list[Document], key: _Key) -> Any:

@@ -12,6 +12,7 @@ from stretto.base import capacity
 from stretto.base.documents import read_toml
 from stretto.base.errors import UsageError
 from stretto.model import rules
+from stretto.model.cargo_flags import CargoFlags
 from stretto.model.config_faults import Section, checked, closest, requiring
 from stretto.model.contraction import ElementType, PlannerChoice
 from stretto.model.patterns import Operand
@@ -230,12 +231,30 @@ class Source(Section):
     exclude: list[Word] = []
 
 
+class Build(Section):
+    """Batuta's own `build` reads no other key of this."""
+
+    model_config = ConfigDict(extra="ignore")
+    cargo_flags: Annotated[list[Word], BeforeValidator(_as_words)] = []
+
+
 class Config(Section):
     model_config = ConfigDict(extra="ignore")
     source: Source = Field(default_factory=Source)
     transpilation: Transpilation = Field(default_factory=Transpilation)
     optimization: Optimization = Field(default_factory=Optimization)
+    build: Build = Field(default_factory=Build)
     stretto: StrettoSection = Field(default_factory=StrettoSection)
+
+    @property
+    def features(self) -> list[str]:
+        return list(dict.fromkeys([*self.stretto.features, *CargoFlags.of(self.build.cargo_flags).features]))
+
+    @property
+    def feature_flags(self) -> list[str]:
+        """For each call of Cargo that builds the project."""
+        named = [f"--features={','.join(self.features)}"] if self.features else []
+        return [*named, *dict.fromkeys(CargoFlags.of(self.build.cargo_flags).switches)]
 
 
 def read_config(path: Path) -> tuple[Config, list[str]]:
@@ -243,10 +262,15 @@ def read_config(path: Path) -> tuple[Config, list[str]]:
     document = read_toml(path, UsageError)
     config = checked(document, Config)
     own = [name for name in Config.model_fields if name != "source"]
+    tables = (((), own), (("transpilation",), Transpilation.model_fields), (("build",), Build.model_fields))
     warnings = [
         document.complaint((*section, name), f"`{name}` is ignored", f"Did you mean `{close}`?")
-        for section, known in (((), own), (("transpilation",), Transpilation.model_fields))
+        for section, known in tables
         for name in document.get(*section) or {}
         if name not in known and (close := closest(name, list(known), 0.85))
     ]
+    for flag in CargoFlags.of(config.build.cargo_flags).left_out:
+        problem = f"Stretto builds without `{flag}`, so `batuta build` may make another program than it checks"
+        mend = "Say the same in Cargo.toml or .cargo/config.toml."
+        warnings.append(document.complaint(("build", "cargo_flags"), problem, mend))
     return config, warnings

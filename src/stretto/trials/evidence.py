@@ -32,6 +32,12 @@ def flaw_of(testbed: Testbed, build: Build, workload: Workload, run: Run) -> Fla
         return run.stopped, f"{why_stopped(workload, run)}. Make it smaller, or raise its `{_LIMITS[run.stopped]}`"
     behaviour, status = run.behaviour, run.behaviour.status
     if status in (126, 127, -6) and _NOT_LOADED.search(behaviour.stderr):
+        if (toolchain := testbed.toolchain).is_foreign:
+            mend = f"To check it as a program for this machine, set CARGO_BUILD_TARGET={toolchain.host}"
+            return (
+                "wrong_status",
+                f"Cargo builds it for {toolchain.target} (`build.target`), so it cannot start. {mend}",
+            )
         return "wrong_status", f"it cannot start{saying(behaviour)}. Check that `cargo run --release` starts it"
     if workload.config.shell is not None and status in (0, workload.config.status):
         if (inner := _status_under_shell(testbed, build, workload)) is None:

@@ -28,7 +28,7 @@ class OtherBuilds:
             if any(path.suffix == ".rs" and path.is_relative_to(package.folder) for path in changed):
                 if broken := self._left_out_of(package, contents):
                     return broken
-                for features in _feature_sets(package, self._testbed.project.config.stretto.features):
+                for features in _feature_sets(package, self._testbed.project.config.features):
                     if broken := self._broken(contents, (f"--package={package.name}@{package.version}", *features)):
                         return broken
         return None

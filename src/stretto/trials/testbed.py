@@ -66,9 +66,9 @@ class Testbed:
         # After `cargo run` there is one, and programs write there.
         if not os.path.lexists(target := self.sandbox.inside(self.workspace_folder) / "target"):
             target.mkdir()
-        toolchain, self.features = Toolchain(self.folder), project.config.stretto.features
-        self.variables = toolchain.variables_for_copy() | self.sandbox.variables
-        self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", self.features, self.variables)
+        self.toolchain, flags = Toolchain(self.folder), project.config.feature_flags
+        self.variables = self.toolchain.variables_for_copy() | self.sandbox.variables
+        self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", flags, self.variables)
         self.packages: list[Package] = []
         self.workloads: list[Workload] = []
         self.versions_vary = False

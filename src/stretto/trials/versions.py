@@ -40,7 +40,7 @@ class Trials:
         outside = {
             name: stamp_of(testbed.project.folder / name) for name in also_read.files if name not in self._sources
         }
-        built_from = (self._sources, outside, conditions, testbed.selections, testbed.features)
+        built_from = (self._sources, outside, conditions, testbed.selections, testbed.cargo.feature_flags)
         seen = [(each.config, baseline.behaviours.get(each)) for each in testbed.workloads]
         self._for_runs = cache.key_of(built_from, testbed.watch.digests, seen, machine.identity(), usable_cores())
         programs = _movable_programs(testbed, baseline.build)
@@ -104,7 +104,7 @@ class Trials:
         return BuildJob(
             name=version.name,
             folder=folder,
-            features=testbed.features,
+            feature_flags=testbed.cargo.feature_flags,
             selections=testbed.selections,
             environment={**testbed.variables, **version.variables},
             target=target,

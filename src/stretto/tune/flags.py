@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 
+from stretto.base.units import listed
 from stretto.cargo.rustflags import FlagsBarredError, ProjectFlags
-from stretto.cargo.toolchain import Toolchain
 from stretto.model.changes import Change
 from stretto.trials.testbed import Testbed
 from stretto.tune import guidance
@@ -23,7 +23,7 @@ class FlagChoices:
         self.config: ProjectFlags | None = None
         self.cpu_levels: Sequence[str] = ()
         self.profdata: Path | None = None
-        toolchain = Toolchain(testbed.folder)
+        self._toolchain = toolchain = testbed.toolchain
         try:
             config = ProjectFlags(testbed.folder, toolchain)
             if not all(map(testbed.may_edit, config.before)):
@@ -45,6 +45,17 @@ class FlagChoices:
             return replace(plain, target_cpu=config.target_cpu, profile_data=config.profile_data), []
         self.warnings.append("The flags of an earlier --tune are taken out, since this run does not allow them.")
         return plain, self.changes_for(plain)
+
+    def price_of(self, chosen: Candidate) -> list[str]:
+        """As a warning, if it is for a named processor."""
+        needed = self._toolchain.features_beyond_baseline(chosen.target_cpu) if chosen.target_cpu else []
+        if not needed:
+            return []
+        whose = "the processor that builds it" if chosen.target_cpu == "native" else f"`{chosen.target_cpu}`"
+        return [
+            f"The program is now built for {whose}, and can crash with an illegal instruction on one that lacks any of "
+            f"{listed(needed)}. For a portable build, run `stretto optimize --tune` without a target CPU."
+        ]
 
     def changes_for(self, candidate: Candidate) -> list[Change]:
         if self.config is None:

@@ -108,7 +108,7 @@ def tune_settings(
         original.trials.forget(lambda result: isinstance(result, Raced))
     tried = explanation.candidates_of(builds, search, chosen) if search else []
     record = replace(tuning.record, candidates=tried, seconds=clock.now() - began)
-    return replace(tuning, record=record, warnings=flags.warnings + tuning.warnings)
+    return replace(tuning, record=record, warnings=flags.warnings + tuning.warnings + flags.price_of(chosen))
 
 
 def _end_and_reserve(builds: CandidateBuilds, began: float, deadline: float | None) -> tuple[float, float]:

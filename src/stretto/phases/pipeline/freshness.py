@@ -62,7 +62,7 @@ class Inputs:
     def transpilation(self) -> str:
         config = self._project.config
         if self.transpiler is None:
-            return cache.key_of(self._from_outside, config.stretto.features, self._for_cargo)
+            return cache.key_of(self._from_outside, config.feature_flags, self._for_cargo)
         read = {name: self._digests[name] for name in inputs_of(self._project, self.transpiler, self._digests)}
         settings: tuple[object, ...] = (config.stretto.transpile.sources, config.source, config.transpilation)
         if self.transpiler.is_known:  # what is made of the Python depends on its runs
@@ -83,7 +83,7 @@ class Inputs:
         own = config.stretto.model_dump(exclude={"transpile", "validation"})
         # A workload may read any file. The Python is for the other two phases.
         data = {name: each for name, each in self._digests.items() if not name.endswith(".py") and name != CONFIG_NAME}
-        settings = (replace(options, machine=machine, dry_run=False), config.optimization, own)
+        settings = (replace(options, machine=machine, dry_run=False), config.optimization, own, config.feature_flags)
         is_named = options.names_profile(config.optimization)
         networks = [
             digest(content_of(self._project.folder / each.file)) for each in config.stretto.networks if each.file

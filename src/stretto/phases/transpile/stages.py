@@ -72,7 +72,7 @@ def check_build(project: Project, output: Output) -> Output:
             if sandbox.holds(root := sandbox.outside(plan.manifest)):
                 sandbox.edit({**wanted, root: plan.after.encode()})
             variables = Toolchain(project.toolchain_folder).variables_for_copy() | sandbox.variables
-            cargo = Cargo(manifest.parent, scratch / "target", project.config.stretto.features, variables)
+            cargo = Cargo(manifest.parent, scratch / "target", project.config.feature_flags, variables)
             may_wrap = not all(each.checks_overflow for each in cargo.build(["build"]))
         except (BuildError, StrettoError) as error:
             subject = f"The output of `{transpiler.name}`" if transpiler else "The Rust"
