@@ -1,4 +1,4 @@
-# One image for every service of compose.yaml but the database. Build it from the repository's root.
+# For every service of compose.yaml but the database. Build it from the repository's root.
 FROM rust:1-slim-bookworm
 
 RUN apt-get update \

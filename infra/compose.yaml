@@ -4,7 +4,7 @@
 name: stretto
 
 x-stretto: &stretto
-  image: stretto
+  # With no `image`, each service's gets a name of its own. Builds that share a tag run at once, and can collide.
   build: { context: .., dockerfile: infra/Dockerfile }
   init: true
   restart: unless-stopped
@@ -71,7 +71,6 @@ services:
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    image: stretto-gpu
     build: { context: .., dockerfile: infra/Dockerfile, args: { PACKAGES: "cupy-cuda12x[ctk]" } }
     hostname: gpu-worker
     command: [worker.sh, gpu, "tls://scheduler:8786", --host, gpu-worker]
