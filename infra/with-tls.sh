@@ -4,12 +4,18 @@
 set -eu
 
 [ $# -ge 2 ] || { echo "usage: $0 FOLDER COMMAND..." >&2; exit 2; }
+mkdir -p -m 700 "$1"
 pem=$(realpath "$1")/dask.pem
 shift
 
 if [ ! -e "$pem" ]; then
     new=$(mktemp "$pem.XXXXXX")
-    openssl req -x509 -newkey rsa:2048 -noenc -days 3650 -subj /CN=stretto -keyout - 2>/dev/null >"$new"
+    # It draws its progress on stderr, so that is shown only if it fails.
+    if ! said=$(openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=stretto -keyout - 2>&1 >"$new"); then
+        rm "$new"
+        echo "$0: openssl could not make $pem: $said" >&2
+        exit 1
+    fi
     # Of several that start together, the first to link it wins.
     ln "$new" "$pem" 2>/dev/null || true
     rm "$new"

@@ -7,11 +7,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import dask.config
 import httpx
 from distributed import Client, Security
-from distributed.comm.addressing import get_address_host_port, parse_address
-from distributed.comm.registry import get_backend
 from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -20,11 +17,10 @@ from prefect_dask.task_runners import DaskTaskRunner
 
 from stretto.base.errors import StrettoError, UsageError
 from stretto.base.urls import redacted
-from stretto.services import passwords
+from stretto.services import passwords, scheduler_checks
 from stretto.services.server import EmbeddedServer
 
 _CONNECT_SECONDS = 5
-_KNOCK_SECONDS = 3
 _FLUSH_SECONDS = 5
 
 
@@ -40,14 +36,13 @@ class Cluster:
             address=self.address, client_kwargs={"timeout": _CONNECT_SECONDS, "security": self.security}
         )
 
-    def workers(self) -> list[dict[str, Any]]:
-        with Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False, security=self.security) as client:  # type: ignore[no-untyped-call]
-            return list(client.scheduler_info(n_workers=-1)["workers"].values())
+    def client(self) -> Client:
+        return Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False, security=self.security)  # type: ignore[no-untyped-call]
 
     def cpu_slots(self) -> int:
         """How many repositories it can work on at once."""
-        with suppress(OSError):
-            workers = self.workers()
+        with suppress(OSError), self.client() as client:
+            workers = _workers_of(client)
             return sum(int(min(each["resources"].get("CPU", 0), each["nthreads"])) for each in workers) or len(workers)
         return 0
 
@@ -125,14 +120,17 @@ def _no_answer(url: str, cause: str) -> StrettoError:
 
 def require_scheduler(address: str, *, needs_local_workers: bool) -> None:
     try:
-        _knock(address)
-        hosts = {worker["host"] for worker in Cluster(address).workers()}
+        scheduler_checks.knock(address)
     except OSError as error:
         raise StrettoError(
             f"The Dask scheduler at {address} does not answer. Start it, or leave out `--scheduler`."
         ) from error
-    except (ValueError, TypeError) as error:
-        raise UsageError(f"`--scheduler {address}` is not an address. Write it as tcp://HOST:PORT.") from error
+    try:
+        with Cluster(address).client() as client:
+            scheduler_checks.require_same_software(client, address)
+            hosts = {worker["host"] for worker in _workers_of(client)}
+    except OSError as error:
+        raise scheduler_checks.no_answer(address) from error
     if needs_local_workers and (remote := sorted(host for host in hosts if not _is_this_machine(host))):
         raise UsageError(
             f"The worker on {remote[0]} could not reach Stretto's own Prefect server, which listens on loopback. "
@@ -140,15 +138,8 @@ def require_scheduler(address: str, *, needs_local_workers: bool) -> None:
         )
 
 
-def _knock(address: str) -> None:
-    """Dask's client keeps trying a closed port until its timeout, and hangs on exit after an unknown scheme."""
-    scheme, _ = parse_address(address)
-    get_backend(scheme)
-    if scheme == "tls" and not dask.config.get("distributed.comm.tls.ca-file"):
-        mend = "Name it in Dask's configuration, as infra/with-tls.sh does."
-        raise UsageError(f"`--scheduler {address}` needs a certificate. {mend}")
-    if scheme in ("tcp", "tls"):
-        socket.create_connection(get_address_host_port(address), timeout=_KNOCK_SECONDS).close()
+def _workers_of(client: Any) -> list[dict[str, Any]]:
+    return list(client.scheduler_info(n_workers=-1)["workers"].values())
 
 
 def _is_this_machine(host: str) -> bool:

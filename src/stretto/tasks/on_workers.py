@@ -8,16 +8,20 @@ from typing import Any
 from distributed import Status, get_worker
 from prefect import State, get_run_logger
 
-from stretto.base import cancellation, progress
+from stretto.base import cancellation, installation, progress
+from stretto.base.errors import StrettoError
 from stretto.tasks.in_flow import Opaque, outcome_of, retried_task
 
 
 @retried_task
-def on_worker(work: Opaque, progress_topic: str | None) -> State[Any]:
+def on_worker(work: Opaque, progress_topic: str | None, sender: str) -> State[Any]:
     """It ends when nobody waits for it any more, since Dask cannot interrupt its thread."""
     worker, logger = get_worker(), get_run_logger()
     key, announce = worker.get_current_task(), progress.announcing(lambda stage: logger.info("%s...", stage))
     logger.info("On the worker at %s.", worker.address)
+    if sender != installation.identity():  # it has joined since the cluster was checked
+        problem = f"has Stretto {installation.identity()}, and the flow {sender}"
+        raise StrettoError(f"The Dask worker at {worker.address} {problem}. Install the same there, and restart it.")
 
     def is_unwanted() -> bool:
         state = worker.state.tasks.get(key)

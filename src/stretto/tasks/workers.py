@@ -13,7 +13,7 @@ from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
 from prefect_dask.task_runners import DaskTaskRunner
 
-from stretto.base import cancellation, clock, progress
+from stretto.base import cancellation, clock, installation, progress
 from stretto.base.errors import StrettoError
 from stretto.cargo import jobs
 from stretto.cargo.jobs import BuildJob, Built
@@ -147,7 +147,7 @@ class ClusterExecutor(FlowExecutor):
         """Gives the function that waits for its result."""
         named = on_worker.with_options(name=kind, task_run_name=publishing.task_name(name))
         with annotate(resources={resource: 1} if resource else {}, **({"workers": among} if among else {})):
-            future: PrefectFuture[Any] = named.submit(Opaque(work), topic)
+            future: PrefectFuture[Any] = named.submit(Opaque(work), topic, installation.identity())
 
         def wait() -> Result:
             if isinstance(result := self._result(future, resource, among).value, cancellation.CancelledError):
