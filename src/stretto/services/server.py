@@ -13,7 +13,7 @@ from stretto.base import children, stopping
 from stretto.base.children import Child
 from stretto.base.errors import StrettoError
 from stretto.base.folders import cache_folder, data_folder
-from stretto.services import passwords
+from stretto.services import history, passwords
 
 _MODULE = "stretto.services.server_process"
 _START_SECONDS = 180
@@ -77,6 +77,7 @@ class EmbeddedServer:
 @contextmanager
 def embedded_server(port: int = 0, *, ui: bool = False) -> Iterator[EmbeddedServer]:
     """Gives the server at once, as a process that is loading Prefect and will wait for `serve`."""
+    history.limits()  # a wrong one is refused here, where the user hears of it
     try:
         # Bound here and handed over, so that nothing can take the port in between.
         listener = socket.create_server(("127.0.0.1", port))
