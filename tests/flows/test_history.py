@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -21,7 +22,10 @@ TABLES = ("flow_run", "flow_run_state", "task_run", "log", "artifact", "artifact
 
 
 def post(origin, place, body):
-    return CLIENT.post(f"{origin}/api/{place}", json=body, auth=login(origin)).raise_for_status()
+    """Prefect's clients try again when the database is busy."""
+    while (reply := CLIENT.post(f"{origin}/api/{place}", json=body, auth=login(origin))).status_code == 503:
+        time.sleep(0.1)
+    return reply.raise_for_status()
 
 
 def change(statement, *values):
@@ -83,7 +87,10 @@ def test_no_history_a_damaged_one_and_a_wrong_limit(tmp_path, monkeypatch):
     shutil.copy(__file__, history.path())
     with pytest.raises(StrettoError, match="If it is damaged"):
         history.prune()
-    assert "STRETTO_HISTORY_DAYS cannot be '0'" in stretto("ui", "--port=0", env={"STRETTO_HISTORY_DAYS": "0"}, status=2).stderr
+    assert (
+        "STRETTO_HISTORY_DAYS cannot be '0'"
+        in stretto("ui", "--port=0", env={"STRETTO_HISTORY_DAYS": "0"}, status=2).stderr
+    )
 
 
 def test_a_disk_is_on_a_network_by_the_mount_that_holds_the_file(tmp_path, monkeypatch):

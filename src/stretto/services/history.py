@@ -58,7 +58,7 @@ def limits() -> tuple[int, int]:
     return _limit("STRETTO_HISTORY_DAYS", _DEFAULT_DAYS), _limit("STRETTO_HISTORY_MIB", _DEFAULT_MIB) * 2**20
 
 
-def prune(*, dry_run: bool = False) -> Pruned:
+def prune(keep_days: int | None = None, *, dry_run: bool = False) -> Pruned:
     """Drops the runs that are past the age, and then the oldest until the rest fit. Those never include the newest."""
     file, (days, most_bytes) = path(), limits()
     if not file.exists():
@@ -70,7 +70,7 @@ def prune(*, dry_run: bool = False) -> Pruned:
             database.execute("PRAGMA foreign_keys = ON")
             database.execute("BEGIN IMMEDIATE")
             runs, used_bytes = _count_runs(database), _used_bytes(database)
-            _drop_past_limits(database, days, most_bytes)
+            _drop_past_limits(database, days if keep_days is None else keep_days, most_bytes)
             kept_bytes = _used_bytes(database)
             pruned = Pruned(file, runs - _count_runs(database), max(0, used_bytes - kept_bytes), kept_bytes)
             database.execute("ROLLBACK" if dry_run else "COMMIT")
@@ -83,8 +83,9 @@ def prune(*, dry_run: bool = False) -> Pruned:
 
 
 def _drop_past_limits(database: sqlite3.Connection, days: int, most_bytes: int) -> None:
-    # A run that has been "running" for all that time has lost its process.
-    _drop(database, _one(database, "SELECT datetime('now', ?)", f"-{days} days"), "state_type != 'SCHEDULED'")
+    # A run that has been "running" for a month has lost its process.
+    is_over = f"({_HAS_ENDED} OR state_type != 'SCHEDULED' AND state_timestamp < datetime('now', '-30 days'))"
+    _drop(database, _one(database, "SELECT datetime('now', ?)", f"-{days} days"), is_over)
     ended = f"SELECT state_timestamp FROM flow_run WHERE parent_task_run_id IS NULL AND {_HAS_ENDED} ORDER BY 1"
     while (used_bytes := _used_bytes(database)) > most_bytes:
         if len(ends := list(dict.fromkeys(end for (end,) in database.execute(ended)))) < 2:
