@@ -14,6 +14,7 @@ from offloads import marks_on, needs_trueno, observed, stand_in_driver
 from services import scheduler, worker
 from support import (
     FAST_PACKAGE,
+    FIXTURES,
     LEARNING_CONFIG,
     PACKAGE,
     ROOT,
@@ -224,11 +225,12 @@ def test_a_dependency_is_added_once_and_every_line_stays(manifest):
 
 
 @pytest.mark.slow
-def test_a_time_loop_stays_on_the_gpu_until_its_helper_is_edited(tmp_path, driver):
-    project = crate(tmp_path / "project", (ROOT / "benchmarks/whole/life.rs").read_text(), FAST_PACKAGE)
+def test_a_training_loop_over_three_files_stays_on_the_gpu_until_its_helper_is_edited(tmp_path, driver):
+    project = crate(tmp_path / "project", "", FAST_PACKAGE)
+    shutil.copytree(FIXTURES / "regions/network", project / "src", dirs_exist_ok=True)
     skipped = json.dumps(list(rules.NAMES))
     write(
-        project, {"batuta.toml": f'[stretto]\nrewrite.skip_rules = {skipped}\nworkloads = [{{ args = ["600", "40"] }}]'}
+        project, {"batuta.toml": f'[stretto]\nrewrite.skip_rules = {skipped}\nworkloads = [{{ args = ["128", "20"] }}]'}
     )
     report = report_of("optimize", project, *FLAGS, env=NO_GPU)
     jsonschema.validate(report, published("report"))
@@ -240,11 +242,11 @@ def test_a_time_loop_stays_on_the_gpu_until_its_helper_is_edited(tmp_path, drive
         lines = observed(project / "target/release/sample", tmp_path, *size, **driver, **environment)[1]
         return [line["backend"] for line in lines], b"warning" in done.stderr
 
-    assert backends("20", "9", FAILING="cuInit:oops") == (["simd"], False)
-    assert backends("20", "9", STRETTO_GPU="always") == (["gpu"], False)
+    assert backends("8", "5", FAILING="cuInit:oops") == (["simd"], False)
+    assert backends("8", "5", STRETTO_GPU="always") == (["gpu"], False)
     assert report_of("optimize", project, *FLAGS, env=NO_GPU)["patch"] == ""
-    write(project, {"src/main.rs": (project / "src/main.rs").read_text().replace("count += 1", "count += 2")})
-    assert backends("20", "9", STRETTO_GPU="always") == ([], True)
+    write(project, {"src/layer.rs": (project / "src/layer.rs").read_text().replace("0.01", "0.02")})
+    assert backends("8", "5", STRETTO_GPU="always") == ([], True)
     assert "gpu" not in without_kernels((project / "src/main.rs").read_bytes()).decode()
 
 

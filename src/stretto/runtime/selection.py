@@ -16,6 +16,8 @@ _INNER_DOC = re.compile(r"^//!.*\n", re.MULTILINE)
 _HOLDERS = ("impl_item", "trait_item", "mod_item")
 _BINDERS = {"let_declaration": "pattern", "parameter": "pattern", "for_expression": "pattern"}
 _CALLED_BY_THE_USER = "the program itself calls"
+# It may be a namesake of one here. Those of the runtime are imported, and so have no such path.
+_USERS_TYPE = re.compile(r"(?<![\w:>])(?:super|crate|::\w+)(?:::\w+)*?::[A-Z][a-z]\w*")
 # Code needs these traits in scope, and names only their methods.
 _TRAITS = {"try_into": "TryInto", "try_from": "TryFrom"}
 
@@ -47,8 +49,7 @@ def whole(root: str = "src/lib.rs") -> str:
 
 def used_by(code: str, runtime: str | None = None) -> str:
     """`runtime` is an earlier selection to take them from, in place of the crate."""
-    # A type of the user's may be a namesake of one here.
-    root = syntax.parse(re.sub(r"\bsuper::[A-Z][a-z]\w*", "u8", code).encode())
+    root = syntax.parse(_USERS_TYPE.sub("u8", code).encode())
     mentioned = frozenset(name for node in root.children for name in _mentions_in(node))
     return _selected(runtime or whole(), mentioned - _imports_of(runtime or whole()))
 

@@ -10,6 +10,8 @@ from stretto.rust.exact.function import Function
 from stretto.rust.exact.items import Item, Namespace
 from stretto.rust.exact.types import Type
 
+_FROM_THE_MODULE = {"self": "super", "crate": "crate"}
+
 
 def path_to(item: Item, function: Function) -> str | None:
     package, top = function.package, function.item.file.top
@@ -21,7 +23,7 @@ def path_to(item: Item, function: Function) -> str | None:
     endings = [[*folders[start:], *item.module, item.name] for start in range(len(folders) + 1)]
     paths = ([root, *ending] for ending in endings for root in ("self", "crate", *package.own_libraries))
     path = next((each for each in paths if package.resolve_in(each, top) is item), None)
-    return None if path is None else "::".join(["super" if path[0] == "self" else path[0], *path[1:]])
+    return None if path is None else "::".join([_FROM_THE_MODULE.get(path[0], f"::{path[0]}"), *path[1:]])
 
 
 def hidden_field(function: Function, found: Type, outer: Path, inner: Path) -> str | None:
