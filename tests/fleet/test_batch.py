@@ -260,7 +260,7 @@ def test_a_parcel_holds_all_that_a_build_needs_and_a_file_edited_meanwhile_is_ke
 
 
 def test_a_process_that_is_killed_gets_one_more_try(tmp_path):
-    def kill_once(stage):
+    def kill_once(stage, *_):
         stages.append(stage)
         if len(stages) == 1:
             (victim,) = [
@@ -272,7 +272,7 @@ def test_a_process_that_is_killed_gets_one_more_try(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TEST_MARK", mark)
         parcel = Archive(open_project(crate(tmp_path / "app")), RunOptions(benchmark=False))
-        with progress.listening(progress.announcing(kill_once)):
+        with progress.listening(kill_once):
             outcome = isolation.run(parcel, "app", Limits())
     assert (json.loads(outcome.report)["status"], "Its process was killed. Trying again" in stages) == ("ok", True)
 

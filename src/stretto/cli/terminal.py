@@ -122,25 +122,14 @@ def print_json(report: "Record") -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Live bars in a terminal. A log gets one line for each stage."""
+    """Live bars in a terminal. A log gets a line for each stage, and more for one that lasts."""
     errors = console(stderr=True)
     if not errors.is_terminal:
-        with progress.listening(progress.announcing(lambda stage: errors.print(plain(f"{stage}...")))):
+        with progress.logged(lambda line: say(errors, line)):
             yield
         return
 
-    from rich.markup import escape
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
+    from stretto.cli import progress_bars
 
-    columns = SpinnerColumn(finished_text="[green]✓"), "{task.description}", BarColumn(), TimeElapsedColumn()
-    # A slow refresh, since drawing shares the cores with the timings.
-    with Progress(*columns, console=errors, refresh_per_second=4, redirect_stdout=False) as bars:
-        stages: dict[str, TaskID] = {}
-
-        def update(stage: str, done: int, total: int) -> None:
-            if stage not in stages:
-                stages[stage] = bars.add_task(escape(plain(stage).plain))
-            bars.update(stages[stage], completed=done, total=total)
-
-        with progress.listening(update):
-            yield
+    with progress_bars.shown_on(errors, plain):
+        yield

@@ -56,8 +56,8 @@ def _attempt(packed: Archive, origin: str, limits: Limits) -> Outcome:
                         elif isinstance(message, float):  # or one that hangs would use up its neighbours' time too
                             watch.start += message
                         else:
-                            watch.stage = message
-                            progress.current()(message, 0, 1)
+                            watch.stage = message[0] if message[1] < message[2] else watch.stage
+                            progress.current()(*message)
                 status = child.process.wait()
             finally:
                 watch.end_descendants()

@@ -1,6 +1,6 @@
 """The process in which one repository of a batch goes through its phases.
 
-It sends the name of each stage as that begins, any seconds that it has waited for its turn, and lastly its report.
+It sends the progress of each stage, any seconds that it has waited for its turn, and lastly its report.
 """
 
 import platform
@@ -21,7 +21,7 @@ def serve(parent: Connection) -> None:
     pipeline, cause = None, None
     try:
         pipeline = Pipeline(folder, options, origin=origin)
-        with progress.listening(progress.announcing(parent.send)):
+        with progress.listening(lambda *step: parent.send(step)):
             order.run_phases(pipeline, order.Phases())
     except Exception as error:
         cause = described(error) if isinstance(error, StrettoError) else f"{type(error).__name__}: {described(error)}"

@@ -47,7 +47,7 @@ def search_edits(
     record = record.concluded("out_of_budget", _OUT_OF_BUDGET.format("any edit had been checked and timed"))
     is_complete, made, kept = False, list[Site](), None
     try:
-        with progress.stage("Trying rewrites"), cancellation.unless(lambda: seconds_left() < 0):
+        with progress.search("Trying rewrites", seconds_left), cancellation.unless(lambda: seconds_left() < 0):
             search.run(offer.everything.groups)
             is_complete = not offer.unread
         with progress.stage("Timing the result"), cancellation.until(settings.deadline):

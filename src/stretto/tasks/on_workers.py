@@ -3,6 +3,7 @@
 Prefect's cache knows neither a worker's machine nor the files that a job names, so builds use `base/cache.py`.
 """
 
+from functools import partial
 from typing import Any
 
 from distributed import Status, get_worker
@@ -17,7 +18,7 @@ from stretto.tasks.in_flow import Opaque, outcome_of, retried_task
 def on_worker(work: Opaque, progress_topic: str | None, sender: str) -> State[Any]:
     """It ends when nobody waits for it any more, since Dask cannot interrupt its thread."""
     worker, logger = get_worker(), get_run_logger()
-    key, announce = worker.get_current_task(), progress.announcing(lambda stage: logger.info("%s...", stage))
+    key = worker.get_current_task()
     logger.info("On the worker at %s.", worker.address)
     if sender != installation.identity():  # it has joined since the cluster was checked
         problem = f"has Stretto {installation.identity()}, and the flow {sender}"
@@ -27,6 +28,6 @@ def on_worker(work: Opaque, progress_topic: str | None, sender: str) -> State[An
         state = worker.state.tasks.get(key)
         return state is None or state.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
-    listener = announce if progress_topic is None else lambda *step: worker.log_event(progress_topic, step)
-    with cancellation.when(is_unwanted), progress.listening(listener):
+    relayed = progress.listening(lambda *step: worker.log_event(progress_topic, step))
+    with cancellation.when(is_unwanted), relayed if progress_topic else progress.logged(partial(logger.info, "%s")):
         return outcome_of(work, Opaque)

@@ -26,9 +26,8 @@ Result = TypeVar("Result")
 
 
 def logged(work: Callable[[], Result]) -> Result:
-    """Each stage of it gets a line in the running task's log."""
-    outer, announce = progress.current(), progress.announcing(partial(get_run_logger().info, "%s..."))
-    with progress.listening(lambda *step: (announce(*step), outer(*step))):
+    """Its stages get lines in the log of the task or flow that is running."""
+    with progress.logged(partial(get_run_logger().info, "%s")):
         return work()
 
 

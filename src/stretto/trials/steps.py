@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeVar
 
-from stretto.base import cache, clock
+from stretto.base import cache, clock, progress
 from stretto.cargo.jobs import BuildJob, Built
 
 Result = TypeVar("Result")
@@ -31,6 +31,7 @@ class Step(Generic[Result]):
     """The subjects of the builds that it runs."""
 
     def perform(self) -> Done[Result]:
+        progress.count_step()
         if (found := cache.recall(self.key)) is not None:
             return Done(found[0], found[1], is_cached=True)
         start = clock.now()

@@ -58,7 +58,7 @@ class Search:
         return False
 
     def _race(self, name: str, candidates: Sequence[Candidate], share: float) -> None:
-        with progress.stage(name):
+        with progress.search(name, lambda: self._left):
             if entered := self._builds.enter(candidates):
                 runners, builds, earlier = [*self.leaders, *entered], self._builds, list(self.races.rounds)
                 versions, subject = list(map(builds.version_of, runners)), counted(len(runners), "setting")

@@ -48,8 +48,7 @@ def transpile(
         return _of_python(project, runner, sources, configs, scratch)
     files: Files = {}
     manifests = []
-    for number, (source, stem) in enumerate(_stems_of(sources).items()):
-        progress.current()("Transpiling", number, len(sources))
+    for source, stem in progress.counting("Transpiling", _stems_of(sources).items()):
         written = runner.one_file(source)
         rust = {name: content for name, content in written.items() if name.endswith(".rs")}
         placed = {f"{stem}.rs" if len(rust) == 1 else f"{stem}/{name}": content for name, content in rust.items()}
@@ -57,7 +56,6 @@ def transpile(
             raise StrettoError(f"{source} and another source would both become {min(clashes)}. Rename one of them.")
         files |= placed
         manifests += [written[crate.MANIFEST]] if crate.MANIFEST in written else []
-    progress.current()("Transpiling", len(sources), len(sources))
     return Written(crate.assembled(project, files, manifests))
 
 

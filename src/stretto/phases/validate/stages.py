@@ -53,7 +53,7 @@ def compare_behaviour(job: Job, testbed: Testbed, versions: Versions) -> Compare
     checks, errors, tolerance = [], [], job.handoff.tolerance
     with progress.stage("Comparing behaviour"):
         baseline = replace(Baseline.of(testbed, versions.original), tolerance=tolerance)
-        for workload, result in baseline.results.items():
+        for workload, result in progress.counting("Comparing behaviour", baseline.results.items()):
             is_wanted = workload in baseline.behaviours or (job.python.is_required and result.exit_status is not None)
             run = testbed.run(versions.optimized, workload) if is_wanted else None
             check = check_workload(baseline, workload, run)
