@@ -41,6 +41,12 @@ def test_a_variable_or_a_field_is_no_use_of_its_namesake():
     assert functions_for("let front = 1; let f = |run| run + front + x.pack;") == set()
 
 
+@pytest.mark.parametrize("module", ["super", "super::layer", "crate::layer", "::library"])
+def test_a_users_type_does_not_bring_in_its_namesake(module):
+    assert "struct Dense" in selection.used_by("fn kernel(_: crate::stretto_runtime::Dense) {}")
+    assert "struct Dense" not in selection.used_by(f"fn kernel(_: &[{module}::Dense]) {{}}")
+
+
 def test_an_earlier_selection_can_be_narrowed():
     earlier = selection.used_by("fn kernel() { window(a, 0, 3); pack(p, 1); }")
     assert functions_for("pack(p, 1); grown(list, 1)", earlier) == {"pack", "require"}

@@ -16,8 +16,8 @@ _INNER_DOC = re.compile(r"^//!.*\n", re.MULTILINE)
 _HOLDERS = ("impl_item", "trait_item", "mod_item")
 _BINDERS = {"let_declaration": "pattern", "parameter": "pattern", "for_expression": "pattern"}
 _CALLED_BY_THE_USER = "the program itself calls"
-# It may be a namesake of one here. Those of the runtime are imported, and so have no such path.
-_USERS_TYPE = re.compile(r"(?<![\w:>])(?:super|crate|::\w+)(?:::\w+)*?::[A-Z][a-z]\w*")
+# It may be a namesake of one here.
+_USERS_TYPE = re.compile(r"(?<![\w:>])(?:super|crate(?!::stretto_)|::\w+)(?:::\w+)*?::[A-Z][a-z]\w*")
 # Code needs these traits in scope, and names only their methods.
 _TRAITS = {"try_into": "TryInto", "try_from": "TryFrom"}
 
