@@ -28,6 +28,9 @@ def on_worker(work: Opaque, progress_topic: str | None, sender: str) -> State[An
         state = worker.state.tasks.get(key)
         return state is None or state.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
-    relayed = progress.listening(lambda *step: worker.log_event(progress_topic, step))
-    with cancellation.when(is_unwanted), relayed if progress_topic else progress.logged(partial(logger.info, "%s")):
+    if progress_topic is None:
+        heard = progress.logged(partial(logger.info, "%s"))
+    else:
+        heard = progress.listening(lambda *step: worker.log_event(progress_topic, step))
+    with cancellation.when(is_unwanted), heard:
         return outcome_of(work, Opaque)
