@@ -1,9 +1,10 @@
 """Asks Cargo what a workspace holds, and has it build and test."""
 
 import json
+import operator
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -92,8 +93,10 @@ class Cargo:
         target_folder: Path,
         feature_flags: Sequence[str],
         environment: Mapping[str, str] | None = None,
+        attend: Callable[[Callable[[], Finished]], Finished] = operator.call,
     ) -> None:
-        self._folder, self.target_folder = folder, target_folder
+        """`attend` makes each call of Cargo, and may make it again."""
+        self._folder, self.target_folder, self._attend = folder, target_folder, attend
         self.cpu_seconds = 0.0
         """Of all its builds."""
         self.libraries: dict[str, Path] = {}
@@ -224,7 +227,8 @@ class Cargo:
 
     def _run(self, words: list[str], variables: Mapping[str, str] | None = None, **limits: Any) -> Finished:
         with turn_to_build(), leased(_LEASE_SECONDS):
-            return processes.run(Command(words, self._folder, variables or self._variables(), **limits))
+            command = Command(words, self._folder, variables or self._variables(), **limits)
+            return self._attend(lambda: processes.run(command))
 
 
 def _messages(output: bytes) -> Iterator[dict[str, Any]]:

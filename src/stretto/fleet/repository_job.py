@@ -38,6 +38,8 @@ class RepositoryJob:
         self.result = ProjectResult(path=repository.path, name=repository.name)
         self.report: RunReport | None = None
         self._clone = Clone(repository) if repository.is_git else None
+        self.may_travel = False
+        """Whether its worker may be on another machine. One on this reads the data where it is, and watches it."""
         self._resources = ExitStack()
         self._patch_name, self._page_name = f"{repository.name}.patch", f"{repository.name}.run.html"
 
@@ -74,7 +76,6 @@ class RepositoryJob:
         self._pipeline = Pipeline(folder, self.repository.options)
         project, is_dry = self._pipeline.project, self.repository.options.dry_run
         self._resources.enter_context(locks.locked(project.folder) if is_dry else locking.lock_project(project))
-        Archive.require_size(project, self.repository.limits.max_size_mib)
 
     def take_earlier_result(self) -> bool:
         """If nothing has changed since."""
@@ -86,8 +87,10 @@ class RepositoryJob:
         if self._clone is not None:  # so that the patch is of this run alone
             self._clone.reset()
             self._pipeline = Pipeline(self._clone.project_folder, self.repository.options)
-        self._watch = Watch(self._pipeline.project)
-        return Archive(self._pipeline.project, self.repository.options, self._clone.folder if self._clone else None)
+        project, within = self._pipeline.project, self._clone.folder if self._clone else None
+        Archive.require_size(project, self.repository.limits.max_size_mib)
+        self._watch = Watch(project, sees_all_data=self.may_travel)
+        return Archive(project, self.repository.options, within, with_data=self.may_travel)
 
     def deliver(self, outcome: Outcome) -> None:
         """Raises if the run failed, once its report is in place."""

@@ -48,3 +48,5 @@ class AlsoRead:
 
     files: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+    """The large files and folders that they asked for. A large one inside such a folder counts only if it is listed."""

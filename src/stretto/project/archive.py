@@ -16,7 +16,7 @@ from stretto.base.files import content_of, digest
 from stretto.model.changes import Change
 from stretto.model.reports import RUN_PAGE
 from stretto.model.settings import RunOptions
-from stretto.project import contents, journal, mirror
+from stretto.project import contents, data, journal, mirror
 from stretto.project.layout import Project
 
 Returned = dict[Path, tuple[str, bytes | None]]
@@ -26,8 +26,13 @@ _REPORTS = ("report.json", "validation.json", "run.json", RUN_PAGE, ".batuta-sta
 
 
 class Archive:
-    def __init__(self, project: Project, options: RunOptions, within: Path | None = None) -> None:
-        """`within` is a clone, which must not make us read or write anything outside it."""
+    def __init__(
+        self, project: Project, options: RunOptions, within: Path | None = None, *, with_data: bool = True
+    ) -> None:
+        """`within` is a clone, which must not make us read or write anything outside it.
+
+        Without its data it can be unpacked only on this machine, where a link stands in for that.
+        """
         self.folder, self.options, self._host = project.folder, options, machine.identity()
         self._roots = contents.roots_of(project)
         if within is not None and (outside := [root for root in self._roots if not root.is_relative_to(within)]):
@@ -35,13 +40,13 @@ class Archive:
         self._folders: list[Path] = []
         self._links: dict[Path, Path] = {}
         files = contents.settings_above(self._roots)
-        for path, kind in contents.entries(self._roots):
+        for path, kind in contents.entries(self._roots) if with_data else _without_data(project, self._roots):
             target = Path(os.path.realpath(path)) if path.is_symlink() else path
             if within is not None and not target.is_relative_to(within):
                 continue
             if kind == "folder":
                 self._folders.append(path)
-            elif kind == "link" or target != path:
+            elif kind in ("link", "data") or target != path:
                 self._links[path] = target
                 # It stays a link, so that the file behind it is no more open to edits than it is at home.
                 files += [target] if kind == "file" and not self._holds(target) else []
@@ -55,7 +60,8 @@ class Archive:
     @staticmethod
     def require_size(project: Project, most_mib: int) -> None:
         """Before anything is read, which could take as long as the whole batch."""
-        sizes = (path.stat().st_size for path, kind in contents.entries(contents.roots_of(project)) if kind == "file")
+        listed = contents.entries(contents.roots_of(project), lambda _: True)
+        sizes = (size for path, kind in listed if kind in ("file", "data") for size in data.sizes_in(path))
         if any(total > most_mib * 2**20 for total in accumulate(sizes)):
             raise StrettoError(f"It has more than {most_mib:,} MiB of files. Raise `--max-size`, or use `stretto run`.")
 
@@ -100,6 +106,19 @@ class Archive:
 
     def _holds(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self._roots))
+
+
+def _without_data(project: Project, roots: list[Path]) -> list[tuple[Path, contents.Kind]]:
+    """Nothing may be written through a link that stands in, and no other link may lead through one."""
+
+    def leaves(path: Path) -> bool:
+        is_output = project.rust_folder != project.folder and path.is_relative_to(project.rust_folder)
+        return not (is_output or project.rust_folder.is_relative_to(path) or contents.is_linked(project, path))
+
+    listed = list(contents.entries(roots, leaves))
+    left = {path for path, kind in listed if kind == "data"}
+    targets = (Path(os.path.realpath(path)) for path, _ in listed if left and path.is_symlink())
+    return listed if all(left.isdisjoint((each, *each.parents)) for each in targets) else list(contents.entries(roots))
 
 
 def as_at_home(text: bytes, base: Path) -> bytes:

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -14,13 +16,16 @@ from stretto.base.folders import is_own_folder
 from stretto.cargo.configs import cargo_home
 from stretto.cargo.workspace import folders_built_from
 from stretto.project import mirror
+from stretto.project.data import is_data
 from stretto.project.layout import Project
 
-Kind = Literal["folder", "file", "link"]
+Kind = Literal["folder", "file", "link", "data"]
 """A link to a file is a file. A link is also what stands for a folder that is not worth copying."""
 _READ_FROM_PARENTS = (".cargo/config", ".cargo/config.toml", "rust-toolchain", "rust-toolchain.toml")
 _READ_BY_CARGO = ("Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.toml")
 _MOST_HASHED_BYTES = 2**24
+_SETTLING_SECONDS = 3
+_UNREAD = "unread"
 _OWN_NAMES = (".stretto", ".batuta-state.json")
 
 
@@ -32,20 +37,32 @@ def roots_of(project: Project) -> list[Path]:
     return mirror.outermost(folders)
 
 
-def entries(roots: list[Path]) -> Iterator[tuple[Path, Kind]]:
-    """Each folder comes before what it holds."""
-    pending = [root for root in roots if root.is_dir()]
+def entries(roots: list[Path], leaves: Callable[[Path], bool] | None = None) -> Iterator[tuple[Path, Kind]]:
+    """Each folder comes before what it holds. `leaves` says of each piece of data whether to look no further."""
+    pending = [(root, root) for root in roots if root.is_dir()]
     while pending:
         cancellation.check()
-        yield (folder := pending.pop()), "folder"
+        folder, root = pending.pop()
+        yield folder, "folder"
         for path in sorted(folder.iterdir()):
+            is_link = path.is_symlink() and not (leaves and mirror.stands_in(path))
             if path.is_file():
                 if os.access(path, os.R_OK):
-                    yield path, "file"
-            elif path.is_symlink() or (path.is_dir() and mirror.is_bulky(path)):
+                    yield path, "data" if leaves and not is_link and is_data(path, root) and leaves(path) else "file"
+            elif is_link or (path.is_dir() and mirror.is_bulky(path)):
                 yield path, "link"
-            elif path.is_dir() and not (mirror.is_left_out(path) or is_own_folder(path)):
-                pending.append(path)
+            elif not path.is_dir() or mirror.is_left_out(path) or is_own_folder(path):
+                continue
+            elif leaves and is_data(path, root) and leaves(path):
+                yield path, "data"
+            else:
+                pending.append((path, root))
+
+
+def is_linked(project: Project, path: Path) -> bool:
+    """Whether a copy reaches some of it through a link, unobserved."""
+    linked = [Path(os.path.realpath(project.folder / name)) for name in project.config.stretto.linked]
+    return any(path.is_relative_to(each) or each.is_relative_to(path) for each in linked)
 
 
 def settings_above(roots: list[Path]) -> list[Path]:
@@ -63,19 +80,46 @@ def is_own(name: str) -> bool:
     return any(part in _OWN_NAMES for part in name.split("/"))
 
 
-def digests(project: Project) -> dict[str, str]:
-    """By path relative to the project, so that a copy has the same. Stretto's own files are left out."""
+def digests(project: Project, read: Collection[str] | None = ()) -> dict[str, str]:
+    """By path relative to the project, so that a copy has the same. Stretto's own files are left out.
+
+    Of its data, that which is `read` counts with its content and the rest by its name. None reads it all.
+    """
     roots = roots_of(project)
-    found: dict[str, str] = {}
-    listed = list(entries(roots))
+    listed = list(entries(roots, lambda e: not (read is None or project.relative(e) in read or is_linked(project, e))))
+    found = {project.relative(path): _UNREAD for path, kind in listed if kind == "data"}
     for link in (path for path, kind in listed if kind == "link" and path.is_dir() and not mirror.is_bulky(path)):
         found |= stamps_behind(project, link, roots)
     for path in [*(path for path, kind in listed if kind == "file"), *settings_above(roots)]:
-        name = project.relative(path)
-        if not is_own(name):
-            with suppress(OSError), path.open("rb") as stream:
-                found[name] = hashlib.file_digest(stream, "sha256").hexdigest()
+        if not is_own(name := project.relative(path)):
+            with suppress(OSError):
+                found[name] = _digest_of(path)
     return dict(sorted(found.items()))
+
+
+def with_data(
+    project: Project, known: Mapping[str, str], before: Collection[str], now: Collection[str]
+) -> dict[str, str]:
+    """The digests for other data that is read. The rest stay as they were, whatever has been edited since."""
+    if not (changed := tuple(f"{name}/" for name in {*before} ^ {*now})):
+        return dict(known)
+    kept = {name: each for name, each in known.items() if not f"{name}/".startswith(changed)}
+    fresh = {name: each for name, each in digests(project, now).items() if f"{name}/".startswith(changed)}
+    return dict(sorted((kept | fresh).items()))
+
+
+def _digest_of(path: Path) -> str:
+    """A run asks many times. A file that has just been written could be written again within one tick of its clock."""
+    status = path.stat()
+    is_settled = time.time() - status.st_ctime > _SETTLING_SECONDS
+    stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return (_hashed if is_settled else _hashed.__wrapped__)(str(path), stamp)
+
+
+@lru_cache(2**16)
+def _hashed(path: str, _stamp: object) -> str:
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def stamps_behind(project: Project, link: Path, roots: list[Path]) -> dict[str, str]:

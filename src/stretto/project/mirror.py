@@ -29,6 +29,13 @@ def seen_from(folder: Path, path: str) -> Path:
     return inside(base, Path(path)) if base and Path(path).is_absolute() else folder / path
 
 
+def stands_in(path: Path) -> bool:
+    """Whether it is a mirror's link to the user's data, which was not packed. It counts as that data."""
+    if not path.is_symlink() or is_bulky(path) or (base := base_above(path)) is None:
+        return False
+    return path.readlink() == Path("/", path.relative_to(base))
+
+
 def outermost(folders: Collection[Path]) -> list[Path]:
     distinct = set(folders)
     return sorted(folder for folder in distinct if distinct.isdisjoint(folder.parents))

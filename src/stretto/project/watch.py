@@ -1,6 +1,7 @@
 """Notices that a project has changed since work on it began. What was found in a copy then says nothing of it."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -13,8 +14,15 @@ _LEFT_BY_EDITORS = ("*.sw[a-p]", "*~", "*/.#*", "*/#*#", "*/.DS_Store", "*/.idea
 
 
 class Watch:
-    def __init__(self, project: Project) -> None:
-        self._project, self._before = project, contents.digests(project)
+    def __init__(self, project: Project, *, sees_all_data: bool = False) -> None:
+        self._project, self._read = project, None if sees_all_data else set[str]()
+        self._before = contents.digests(project, self._read)
+
+    def include(self, data: Collection[str]) -> None:
+        """From now on."""
+        if self._read is not None:
+            self._before = contents.with_data(self._project, self._before, self._read, {*self._read, *data})
+            self._read.update(data)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -24,7 +32,7 @@ class Watch:
 
     def changed(self) -> list[str]:
         """By path relative to the project."""
-        now = contents.digests(self._project)
+        now = contents.digests(self._project, self._read)
         names = {name for name, _ in now.items() ^ self._before.items()}
         names = {name for name in names if not _is_an_editors(name)}
         return sorted(names - self._logs() if names else ())

@@ -58,7 +58,8 @@ def find_sources(root: Path) -> Sources:
         rules = rules + _rules_in(folder, (".gitignore", ".ignore")) if names & {".gitignore", ".ignore"} else rules
         holds_modules = "src" in (root.name, *prefix.split("/")) and not is_package
         for entry in entries:
-            is_folder = os.path.isdir(entry)  # noqa: PTH112 (unlike `entry.is_dir`, it survives a link loop)
+            # Only the first survives a link loop, and only the second needs no call for each file.
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
             if entry.name.startswith(".") or not (is_folder or entry.name.endswith(".rs")):
                 continue
             if _is_ignored(rules, entry.path, is_folder):

@@ -33,6 +33,7 @@ class BuildSlots:
     def _add(self, folder: Path) -> None:
         testbed, lock = self._testbed, self._testbed.workspace_folder / "Cargo.lock"
         sandbox = Sandbox(folder, testbed.project)
+        sandbox.copy_data(lambda real: testbed.project.relative(real) in testbed.sandbox.data)
         if (resolved := content_of(testbed.sandbox.inside(lock))) is not None:
             sandbox.inside(lock).write_bytes(resolved)
             sandbox.accept_changes()
@@ -40,7 +41,5 @@ class BuildSlots:
             return  # the project has been edited since the first copy was made
         # The dependencies are then built already. Cargo goes by the sources' times, so those must be later.
         shutil.copytree(testbed.cargo.target_folder, folder / "target", symlinks=True)
-        for path in map(sandbox.inside, sandbox.files()):
-            if path.suffix == ".rs" and not path.is_symlink():
-                path.touch()
+        sandbox.renew_sources()
         self._slots.append((sandbox, folder / "target"))

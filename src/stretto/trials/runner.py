@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -75,6 +75,10 @@ class Runner:
     ) -> Command:
         config, own = workload.config, {"RUST_BACKTRACE": "0"}  # a backtrace is full of addresses and line numbers
         folder, words = self.sandbox.inside(self.project.folder / config.directory), [executable.name, *config.args]
+        if workload not in self._provided_for:
+            self._provided_for.add(workload)
+            named = [config.directory, config.stdin_file or "", config.shell or "", config.stdin]
+            self.sandbox.provide_for([*config.args, *config.env.values(), *(config.outputs or ()), *named])
         if not folder.is_dir():
             mend = "Correct the workload's `directory`."
             raise UsageError(located(self.project.folder / config.directory, None, "no such folder", mend))
@@ -106,18 +110,10 @@ class Runner:
 
     def _observed(self, workload: Workload, commands: list[Command]) -> Run:
         config, outputs = workload.config, Outputs(workload, self.sandbox, self.project.folder, self.scratch / "builds")
-        if workload not in self._provided_for:
-            self._provided_for.add(workload)
-            self.sandbox.provide_for(
-                [*config.args, *config.env.values(), *(config.outputs or ()), config.shell or "", config.stdin]
-            )
         done: list[Finished] = []
         try:
             with timing_lock.leased(max(_LEASE_SECONDS, _LEASE_RUNS * self._least_seconds.get(workload, 0))):
-                for command in commands:
-                    done.append(_started(command))
-                    if done[-1].stopped:
-                        break
+                done = self.sandbox.with_data(lambda: list(_in_turn(commands)))
         finally:
             changes, stopped = self.sandbox.changes(), done[-1].stopped if done else None
             if sum(path.stat().st_size for path in changes if path.is_file()) > config.max_written_mib * 2**20:
@@ -131,6 +127,13 @@ class Runner:
         page_faults = max((each.page_faults for each in done), default=0)
         behaviour = Behaviour(status, stdout, stderr, files).with_lines_sorted(config.any_order)
         return Run(behaviour, seconds, stopped, unwritten, cpu_seconds, page_faults)
+
+
+def _in_turn(commands: list[Command]) -> Iterator[Finished]:
+    for command in commands:
+        yield (done := _started(command))
+        if done.stopped:
+            return
 
 
 def _started(command: Command) -> Finished:

@@ -4,7 +4,9 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from stretto.base import cancellation
 from stretto.base.errors import StrettoError, explained, located
@@ -12,18 +14,24 @@ from stretto.base.files import Contents, content_of, is_script
 from stretto.base.folders import is_own_folder
 from stretto.cargo.workspace import would_be_stray
 from stretto.project import contents, mirror
+from stretto.project.data import is_data
 from stretto.project.layout import Project
+from stretto.trials.placeholders import Placeholders
 from stretto.trials.surroundings import Surroundings
 
+Result = TypeVar("Result")
 _Stamps = dict[Path, tuple[int, int] | None]
 # At home, `..` stops at the root. Here these levels take the steps that go beyond it.
 _SPARE_LEVELS = ("_",) * 24
 _MOST_OUTSIDE_MIB, _MOST_OUTSIDE_FILES = 1024, 20_000
+# A program that stops at the first file that it misses would otherwise start once for each.
+_MOST_RESTARTS = 4
 _BULK_OF_GIT = ("lfs", "logs", "worktrees")
 
 
 class Sandbox:
-    def __init__(self, scratch: Path, project: Project) -> None:
+    def __init__(self, scratch: Path, project: Project, on_data: Callable[[list[str]], object] = len) -> None:
+        """`on_data` hears the names of data that is about to be copied."""
         self._project, self._scratch, self._top = project, scratch, scratch / "copy"
         self._base, self._roots = self._top.joinpath(*_SPARE_LEVELS), contents.roots_of(project)
         own = project.config.stretto
@@ -38,6 +46,9 @@ class Sandbox:
         self._bulky: list[Path] = []
         self._stamps: _Stamps = {}
         self._outside_bytes = self._outside_files = 0
+        self._placeholders, self._on_data = Placeholders(scratch), on_data
+        self.data: set[str] = set()
+        """What has been copied of it, by path relative to the project."""
         self.brought: list[Path] = []
         """What the project names outside itself."""
         self.warnings: list[str] = []
@@ -65,9 +76,11 @@ class Sandbox:
 
     def files(self) -> list[Path]:
         """By their real paths."""
-        return list({*(self.outside(path) for path, stamp in self._stamps.items() if stamp), *self._originals})
+        copied = {self.outside(path) for path, stamp in self._stamps.items() if stamp}
+        return list(copied - self._placeholders.places.keys() | self._originals.keys())
 
     def original(self, real: Path) -> bytes | None:
+        self.copy_data(real.is_relative_to)
         return self._originals[real] if real in self._originals else content_of(self.inside(real))
 
     def holds(self, real: Path) -> bool:
@@ -85,16 +98,50 @@ class Sandbox:
         return output.replace(os.fsencode(self._base), b"")
 
     def provide_for(self, words: Iterable[str]) -> None:
-        """Copies what these words of a command name outside the project, and what its files do."""
+        """Copies what these words of a command name, and what the project's files name outside it."""
         self._surroundings.read_words(words)
         seen: set[Path] = set()
         with explained(None, "cannot be copied to work on"):
+            self._copy_data(lambda real: not self._placeholders.can_tell or self._surroundings.names_data(real))
             while wanted := {*self._surroundings.take_named(), *filter(self._surroundings.names, self._bulky)} - seen:
                 seen |= wanted
                 for real in sorted(wanted):
                     if real not in self.brought and not any(map(real.is_relative_to, self._linked)):
                         self.brought.append(real)
                         self._bring(real)
+        self.warnings += [
+            f"{self._project.relative(real)} is only a pointer of git LFS, and the program gets that. Run `git lfs pull`."
+            for real in self._surroundings.take_named_pointers()
+        ]
+        self.accept_changes()
+
+    def copy_data(self, is_wanted: Callable[[Path], bool]) -> None:
+        """A large file or folder inside a folder that is copied must be wanted itself."""
+        if any(map(is_wanted, self._placeholders.places)):
+            with explained(None, "cannot be copied to work on"):
+                self._copy_data(is_wanted)
+            self.provide_for(())
+
+    def with_data(self, work: Callable[[], Result]) -> Result:
+        """For running the project's code. If it asks for data that is not there yet, it gets that and starts again."""
+        for attempt in count():
+            if not self._placeholders.places:
+                break
+            before = dict(_walk(self._top))
+            self._placeholders.watch()
+            result = work()
+            if not (asked := set(self._placeholders.asked_for())):
+                return result
+            self.undo(_differing(before, dict(_walk(self._top))))
+            self.copy_data(asked.__contains__ if attempt < _MOST_RESTARTS else lambda _: True)
+            self.renew_sources()
+        return work()
+
+    def renew_sources(self) -> None:
+        """So that Cargo builds them again, and runs their build scripts."""
+        for path in map(self.inside, self.files()):
+            if path.suffix == ".rs" and path.is_file() and not path.is_symlink():
+                path.touch()
         self.accept_changes()
 
     def edit(self, contents: Contents) -> None:
@@ -118,10 +165,7 @@ class Sandbox:
 
     def changes(self) -> list[Path]:
         """What has been made, changed or removed since."""
-        now = dict(_walk(self._top))
-        return sorted(
-            path for path in now.keys() | self._stamps.keys() if now.get(path, 0) != self._stamps.get(path, 0)
-        )
+        return _differing(self._stamps, dict(_walk(self._top)))
 
     def undo(self, changes: list[Path]) -> None:
         """So that each run starts from the same files."""
@@ -159,10 +203,26 @@ class Sandbox:
             return
         elif real.is_dir() and mirror.is_bulky(real) and real.name != ".git":
             self._bulky.append(real)
-        elif real.is_symlink():
+        elif real.is_symlink() and not mirror.stands_in(real):
             self._bring(real)
+        elif self._can_wait(real):
+            self._placeholders.put(real, self.inside(real))
         else:
             self._copy_contents(real)
+
+    def _can_wait(self, real: Path) -> bool:
+        root = next(filter(real.is_relative_to, self._roots), None)
+        if root is None or not is_data(real, root) or self._project.relative(real) in self.data:
+            return False
+        return not (contents.is_linked(self._project, real) or any(map(real.is_relative_to, self._bulky)))
+
+    def _copy_data(self, is_wanted: Callable[[Path], bool]) -> None:
+        while wanted := list(filter(is_wanted, self._placeholders.places)):
+            self._on_data(names := list(map(self._project.relative, wanted)))
+            self.data.update(names)
+            for real in wanted:
+                self._placeholders.take_away(real)
+                self._copy_contents(real)
 
     def _copy_contents(self, real: Path) -> None:
         """A link is followed."""
@@ -205,12 +265,12 @@ class Sandbox:
     def _has_room_for(self, real: Path) -> bool:
         if self.inside(real) in self._stamps:  # it is being put back
             return True
-        size, count = self._outside_bytes, self._outside_files
+        size, files = self._outside_bytes, self._outside_files
         for path in [real] if not real.is_dir() else (path for path, _ in contents.entries([real])):
-            size, count = size + (path.stat().st_size if path.is_file() else 0), count + 1
-            if size > _MOST_OUTSIDE_MIB * 2**20 or count > _MOST_OUTSIDE_FILES:
+            size, files = size + (path.stat().st_size if path.is_file() else 0), files + 1
+            if size > _MOST_OUTSIDE_MIB * 2**20 or files > _MOST_OUTSIDE_FILES:
                 return False
-        self._outside_bytes, self._outside_files = size, count
+        self._outside_bytes, self._outside_files = size, files
         return True
 
     def _copy_enclosing_manifests(self) -> None:
@@ -231,6 +291,10 @@ def _replace(copied: Path, content: bytes | None) -> None:
         copied.parent.mkdir(parents=True, exist_ok=True)
         copied.write_bytes(content)
         copied.chmod(0o755 if is_script(content) else 0o644)
+
+
+def _differing(before: _Stamps, now: _Stamps) -> list[Path]:
+    return sorted(path for path in now.keys() | before.keys() if now.get(path, 0) != before.get(path, 0))
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, tuple[int, int] | None]]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from stretto.base import lfs
 from stretto.cargo.configs import cargo_home
 
 _READ_FROM_ABOVE = (
@@ -24,6 +25,8 @@ _QUOTED = re.compile(r""""([^"\r\n\0]{1,200})"|'([^'\r\n\0]{2,200})'""")
 _CLIMBS = re.compile(
     r"""["']\.\./?["']|\.\./[{$*]|\.parents?\b|\.ancestors\b|\bdirname\b|\bpardir\b|CARGO_MANIFEST_DIR"""
 )
+_TELLS_LINKS = re.compile(r"symlink_metadata|lstat|lexists|is_symlink|islink|Command::new|subprocess|os\.system")
+_BARE_WORD = re.compile(r"[\w.-]+")
 _LEVELS_CLIMBED = 2
 _NODE_PROGRAMS = frozenset(("node", "npm", "npx", "yarn", "pnpm"))
 
@@ -35,11 +38,15 @@ class Surroundings:
         self._named: list[Path] = [folder / name for folder in self.above for name in _READ_FROM_ABOVE]
         self._words: set[str] = set()
         self._climbs = False
+        self._data_words: set[str] = set()
+        self._pointers: set[Path] = set()
 
     def read_file(self, path: Path) -> None:
         if path.suffix in _PROSE or path.name == "batuta.toml" or path.stat().st_size > _MOST_READ_BYTES:
             return
         text = os.fsdecode(path.read_bytes())
+        if text.startswith("version ") and lfs.size_behind(path) is not None:
+            self._pointers.add(path)
         bases = [
             *(each for each in path.parents if each == path.parent or each not in self.above),
             *self._working_folders,
@@ -48,7 +55,11 @@ class Surroundings:
         if path.parent.name == ".cargo":  # its paths start beside that folder
             self._named += [_deepest(path.parent.parent, each) for each in _quoted_in(text) if each[0] != "/"]
         elif path.suffix in _CODE or text.startswith("#!/"):
-            self._words.update(word for each in _quoted_in(text) for word in _words_in(each))
+            self._words.update(words := {word for each in _quoted_in(text) for word in _words_in(each)})
+            if path.suffix not in (".rs", ".py"):
+                self._data_words.update(_BARE_WORD.findall(text))
+            elif _TELLS_LINKS.search(text):
+                self._data_words.update(words)
             self._climbs |= _CLIMBS.search(text) is not None
 
     def read_words(self, words: Iterable[str]) -> None:
@@ -56,11 +67,22 @@ class Surroundings:
         for text in words:
             self._note_paths(text, self._working_folders)
             self._words.update(_words_in(text))
+            self._data_words.update(_words_in(text), _BARE_WORD.findall(text))
             self._climbs |= _CLIMBS.search(text) is not None
 
     def names(self, folder: Path) -> bool:
         """Whether the code may use this virtual environment or `node_modules`."""
         return folder.name in self._words or (folder.name == "node_modules" and bool(self._words & _NODE_PROGRAMS))
+
+    def names_data(self, path: Path) -> bool:
+        """Whether a command names it, or code that could look at a placeholder without following it, as `find` does."""
+        return path.name in self._data_words
+
+    def take_named_pointers(self) -> list[Path]:
+        """Files that git LFS has not fetched, and that the code may read. One for each folder."""
+        named = {each for each in self._pointers if {each.name, each.parent.name} & self._words}
+        self._pointers -= named
+        return sorted({each.parent: each for each in sorted(named, reverse=True)}.values())
 
     def take_named(self) -> Iterator[Path]:
         """Those that are there and lie outside, as far as they are known by now."""

@@ -62,13 +62,15 @@ class Testbed:
         """The real one, in whose copy Cargo is run."""
         self.workspace_folder = find_workspace(manifest).root.path.parent.resolve()
         self.watch = Watch(project)
-        self.sandbox = Sandbox(scratch, project)
+        self.sandbox = Sandbox(scratch, project, self.watch.include)
         # After `cargo run` there is one, and programs write there.
         if not os.path.lexists(target := self.sandbox.inside(self.workspace_folder) / "target"):
             target.mkdir()
         self.toolchain, flags = Toolchain(self.folder), project.config.feature_flags
         self.variables = self.toolchain.variables_for_copy() | self.sandbox.variables
-        self.cargo = Cargo(self.sandbox.inside(self.folder), scratch / "target", flags, self.variables)
+        self.cargo = Cargo(
+            self.sandbox.inside(self.folder), scratch / "target", flags, self.variables, self.sandbox.with_data
+        )
         self.packages: list[Package] = []
         self.workloads: list[Workload] = []
         self.versions_vary = False
@@ -126,7 +128,7 @@ class Testbed:
         own = (each for each in paths if not any(map(each.is_relative_to, [*downloaded, self.scratch])))
         names = (self.project.relative(each) for each in own if ".git" not in each.parts and each.name != "Cargo.lock")
         names = (each for each in names if each.startswith("../") or not is_read_by_cargo(each))
-        return AlsoRead(tuple(sorted(names)), tuple(sorted(variables)))
+        return AlsoRead(tuple(sorted(names)), tuple(sorted(variables)), tuple(sorted(self.sandbox.data)))
 
     def may_edit(self, real: Path) -> bool:
         return self.sandbox.holds(real) and self.project.may_edit(real)

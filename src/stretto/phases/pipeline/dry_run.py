@@ -33,7 +33,8 @@ class Copy:
 @contextmanager
 def mirrored(project: Project, options: RunOptions) -> Iterator[Copy]:
     """An error in the block names the real files."""
-    packed = Archive(project, options)
+    # For a branch, data with uncommitted changes is put back in the copy.
+    packed = Archive(project, options, with_data=options.branch is not None)
     with scratch_folder() as scratch:
         base = scratch / "mirror"
         try:

@@ -17,7 +17,7 @@ from stretto.model.checkpoints import Checkpoints, Tools
 from stretto.model.pipeline import AlsoRead, Phase
 from stretto.model.reports import ValidationReport
 from stretto.model.settings import RunOptions
-from stretto.phases.transpile.transpiler import Transpiler, inputs_of, transpiler_of
+from stretto.phases.transpile.transpiler import Transpiler, inputs_of, may_read_any_data, transpiler_of
 from stretto.project import contents, state
 from stretto.project.handoff import read_handoff, require_fresh
 from stretto.project.layout import CONFIG_NAME, Project
@@ -31,13 +31,16 @@ class Inputs:
     def __init__(self, project: Project, options: RunOptions, also_read: AlsoRead, tools: Tools | None = None) -> None:
         self._project, self._options, self.also_read = project, options, also_read
         self.transpiler = transpiler_of(project, options.transpiler)
-        self._digests = contents.digests(project)
+        self._reads_all = may_read_any_data(project, self.transpiler)
+        self._digests = contents.digests(project, None if self._reads_all else also_read.data)
         self.tools = tools or _tools_for(project, self.transpiler)
 
     def knowing(self, also_read: AlsoRead) -> "Inputs":
         """The project's own files as they were, with what the builds have turned out to read besides."""
         other = copy.copy(self)
         other.also_read = also_read
+        if not self._reads_all:
+            other._digests = contents.with_data(self._project, self._digests, self.also_read.data, also_read.data)
         return other
 
     def is_fresh(self, phase: Phase, saved: Checkpoints) -> bool:

@@ -15,7 +15,7 @@ from stretto.model.config import WorkloadConfig
 from stretto.model.pipeline import Rephrasing
 from stretto.phases.transpile import crate
 from stretto.phases.transpile.crate import Files
-from stretto.phases.transpile.transpiler import Transpiler, entry_points_of
+from stretto.phases.transpile.transpiler import Transpiler, entry_points_of, may_read_any_data
 from stretto.project import contents, mirror
 from stretto.project.layout import Project
 from stretto.python.library import library_files
@@ -106,6 +106,13 @@ class _Runner:
         self._project, self._transpiler, self._scratch = project, transpiler, scratch
         self.sandbox = Sandbox(scratch, project)
         self.sandbox.provide_for(transpiler.words[1:])
+        self.sandbox.copy_data(
+            lambda real: (
+                may_read_any_data(project, transpiler)
+                or real.is_relative_to(project.rust_folder)
+                or project.rust_folder.is_relative_to(real)
+            )
+        )
         output = self.sandbox.inside(project.rust_folder)
         inner = (
             each for each in (project.rust_folder, *project.rust_folder.parents) if each.is_relative_to(project.folder)

@@ -15,7 +15,7 @@ from stretto.model.config import WorkloadConfig
 from stretto.model.pipeline import Transpiled
 from stretto.phases.transpile import crate, running
 from stretto.phases.transpile.placing import Placement, placed
-from stretto.phases.transpile.transpiler import Transpiler, sources_of
+from stretto.phases.transpile.transpiler import Transpiler, may_read_any_data, sources_of
 from stretto.project import checkpoints, contents, journal, locking, undo
 from stretto.project.layout import Project
 from stretto.rust.prelude import PYTHON_MODULE
@@ -45,7 +45,8 @@ def transpile(project: Project, transpiler: Transpiler | None, configs: list[Wor
 
 
 def _output_of(project: Project, transpiler: Transpiler, configs: list[WorkloadConfig]) -> Output:
-    sources = sources_of(project, contents.digests(project)) if transpiler.takes_one_file else []
+    read = None if may_read_any_data(project, transpiler) else ()
+    sources = sources_of(project, contents.digests(project, read)) if transpiler.takes_one_file else []
     with scratch_folder() as scratch:
         written = running.transpile(project, transpiler, sources, configs, scratch)
     placement = placed(project, written.files, checkpoints.generated_files(project, checkpoints.read(project)))
@@ -72,7 +73,9 @@ def check_build(project: Project, output: Output) -> Output:
             if sandbox.holds(root := sandbox.outside(plan.manifest)):
                 sandbox.edit({**wanted, root: plan.after.encode()})
             variables = Toolchain(project.toolchain_folder).variables_for_copy() | sandbox.variables
-            cargo = Cargo(manifest.parent, scratch / "target", project.config.feature_flags, variables)
+            cargo = Cargo(
+                manifest.parent, scratch / "target", project.config.feature_flags, variables, sandbox.with_data
+            )
             may_wrap = not all(each.checks_overflow for each in cargo.build(["build"]))
         except (BuildError, StrettoError) as error:
             subject = f"The output of `{transpiler.name}`" if transpiler else "The Rust"

@@ -80,6 +80,11 @@ def transpiler_of(project: Project, flag: str | None) -> Transpiler | None:
     return Transpiler(words, tuple(installed[1:]))
 
 
+def may_read_any_data(project: Project, transpiler: Transpiler | None) -> bool:
+    """Its sources may be in any language, and so look like data."""
+    return transpiler is not None and (not transpiler.is_known or bool(project.config.stretto.transpile.sources))
+
+
 def inputs_of(project: Project, transpiler: Transpiler, names: Iterable[str]) -> list[str]:
     """Those of the project's files that the output depends on. Any command but a known one may read them all."""
     if transpiler.is_known:  # a source may import a file that is no source
