@@ -4,16 +4,31 @@ from argparse import Namespace
 
 from rich.console import Console
 
+from stretto.base.files import printable
 from stretto.base.units import byte_size
 from stretto.cli import terminal
 from stretto.cli.terminal import say
-from stretto.model.cleaning import CleanReport
+from stretto.model.cleaning import Cleaned, CleanReport
 from stretto.project import housekeeping
+from stretto.services import history
 
 
 def run(arguments: Namespace) -> None:
+    history.limits()  # a wrong one is named before anything is removed
+
     def work() -> CleanReport:
         folders, warnings = housekeeping.clean(arguments.keep_days, dry_run=arguments.dry_run)
+        runs = history.prune(arguments.keep_days, dry_run=arguments.dry_run)
+        folders.insert(
+            0,
+            Cleaned(
+                name="prefect",
+                folder=printable(runs.path.parent),
+                removed=runs.runs,
+                freed_bytes=runs.freed_bytes,
+                kept_bytes=runs.kept_bytes,
+            ),
+        )
         freed = sum(each.freed_bytes for each in folders)
         return CleanReport(dry_run=arguments.dry_run, freed_bytes=freed, folders=folders, warnings=warnings)
 

@@ -77,6 +77,11 @@ class Clone:
         own, *in_submodules = map(self._patch_of, self._work_trees())
         return own, b"".join(in_submodules)
 
+    def has_branch(self, name: str) -> bool:
+        """One that starts from this commit, and ends with what `patches` has gathered."""
+        tree = self._word("for-each-ref", "--contains=HEAD", "--format=%(tree)", f"refs/heads/{name}")
+        return tree == self._word("write-tree")
+
     def make_branch(self, name: str, series: Series) -> None:
         """Of what `patches` has gathered. What Phase 3 did not change of that is Phase 2's."""
         listed = self._git("diff-index", "--cached", "--name-only", "-z", "HEAD").split(b"\0")[:-1]

@@ -133,5 +133,6 @@ class RepositoryJob:
             warning = "There is no branch, since a submodule changed. The patch has everything."
             self.result.warnings = [*self.result.warnings, warning]
         else:
-            self._clone.make_branch(self._branch, series_in(self._clone.project_folder))
+            if not (report.is_unchanged and self._clone.has_branch(self._branch)):
+                self._clone.make_branch(self._branch, series_in(self._clone.project_folder))
             self.result.clone, self.result.branch = printable(self._clone.folder), self._branch

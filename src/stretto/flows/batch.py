@@ -49,7 +49,11 @@ def batch(
     run = Batch(projects or [], fleet, options or RunOptions(), own)
     with cluster_at(scheduler, ClusterSize(threads=run.jobs_on_this_machine)) as cluster:
         jobs = own.jobs or (cluster.cpu_slots() or 1 if scheduler else run.jobs_on_this_machine)
-        report = run.run(_Subflows(cluster).work, jobs, partial(_note, publishing.progress_bar("Repositories")))
+        report = run.run(
+            _Subflows(cluster, is_local=scheduler is None).work,
+            jobs,
+            partial(_note, publishing.progress_bar("Repositories")),
+        )
     get_run_logger().info("%s", verdicts.batch_headline(report))
     publishing.page("batch", report, run.name)
     return report.require_ok()
@@ -70,8 +74,8 @@ def _opened_job() -> RepositoryJob:
 
 
 class _Subflows:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, *, is_local: bool) -> None:
+        self._cluster, self._is_local = cluster, is_local
         self._loss: str | None = None
         self._probed_at, self._probing = 0.0, Lock()
 
@@ -79,6 +83,7 @@ class _Subflows:
         """Once the cluster is gone, the rest fail at once, rather than each after its own wait."""
         if (loss := self._lasting_loss()) is not None:
             raise failure or ClusterLostError(loss)
+        job.may_travel = not self._is_local
         _at_hand.set((job, failure))
         runner = self._cluster.task_runner()
         try:

@@ -110,7 +110,7 @@ class Sandbox:
                         self.brought.append(real)
                         self._bring(real)
         self.warnings += [
-            f"{self._project.relative(real)} is only a pointer of git LFS, and the program gets that. Run `git lfs pull`."
+            f"{self._project.relative(real)} is only a pointer of git LFS, not the file. Run `git lfs pull`."
             for real in self._surroundings.take_named_pointers()
         ]
         self.accept_changes()
