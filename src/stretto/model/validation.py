@@ -36,6 +36,6 @@ class OverPython:
 @dataclass(frozen=True)
 class AgainstLast:
     speedup: Speedup
-    """Of this run's build over the last one's."""
+    """Of this run's build over the last one's. If only one workload is slower, it is that one's."""
     is_slower: bool
     last_at: str

@@ -6,6 +6,7 @@ and the two take turns now.
 
 import filecmp
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,16 +15,15 @@ from pathlib import Path
 from stretto.base import machine
 from stretto.base.files import hashed
 from stretto.base.folders import cache_folder
+from stretto.base.timing_lock import alone_on_host
 from stretto.model.validation import AgainstLast
+from stretto.model.workloads import Speedup
+from stretto.phases.validate import slowdowns
 from stretto.trials import timing
-from stretto.trials.baseline import SHORTEST_SECONDS, Baseline
+from stretto.trials.baseline import Baseline
+from stretto.trials.speedup import Round
 from stretto.trials.testbed import Build
 from stretto.trials.workloads import Workload
-
-_FEWEST_ROUNDS = 7
-_TIMING_SECONDS = 5.0
-# Two builds of the same code can differ by this much, and a false alarm at night costs more than a small loss does.
-_LEAST_LOSS = 1.05
 
 
 class History:
@@ -33,7 +33,7 @@ class History:
 
     def compared(self) -> AgainstLast | None:
         """None if there is no other build to compare with."""
-        testbed, own = self._baseline.testbed, self._build.executables
+        own = self._build.executables
         last = Build(
             {
                 workload: [replace(each, path=self._place(workload, number)) for number, each in enumerate(found)]
@@ -44,19 +44,10 @@ class History:
             workloads = [each for each in self._baseline.timed if self._is_comparable(each, last)]
             if not workloads:
                 return None
-            speedup, each = timing.measure_with(
-                lambda build: [testbed.run(build, workload).seconds for workload in workloads],
-                (last, self._build),
-                _FEWEST_ROUNDS,
-                _TIMING_SECONDS,
-            )
+            speedup, is_slower = self._judged(last, workloads)
             kept_at = datetime.fromtimestamp(self._folder.stat().st_mtime, UTC)
         except OSError:  # it is a cache, and anyone may clear it
             return None
-        is_slower = any(
-            one.verdict == "slower" and one.high < 1 / _LEAST_LOSS and one.after_seconds >= SHORTEST_SECONDS
-            for one in (speedup, *each)
-        )
         return AgainstLast(speedup, is_slower, kept_at.strftime("%Y-%m-%dT%H:%M:%SZ"))
 
     def keep(self) -> None:
@@ -66,6 +57,25 @@ class History:
                 for number, each in enumerate(self._build.executables[workload]):
                     self._folder.mkdir(exist_ok=True)
                     shutil.copy(each.path, self._place(workload, number))
+
+    def _judged(self, last: Build, workloads: list[Workload]) -> tuple[Speedup, bool]:
+        is_serial = True
+
+        def both_times(build: Build) -> list[float]:
+            nonlocal is_serial
+            runs = [self._baseline.testbed.run(build, workload) for workload in workloads]
+            is_serial &= all(0 < each.cpu_seconds <= each.seconds for each in runs)
+            on_clock, on_processor = (
+                [each.seconds for each in runs],
+                [each.cpu_seconds or each.seconds for each in runs],
+            )
+            return [*on_clock, sum(on_clock), *on_processor, sum(on_processor)]
+
+        def series() -> Iterator[list[Round]]:
+            return (each[:-1] for each in timing.rounds_of(both_times, last, self._build, slowdowns.MOST_ROUNDS))
+
+        with alone_on_host():
+            return slowdowns.judge(series, lambda: is_serial)
 
     def _is_comparable(self, workload: Workload, last: Build) -> bool:
         """The last build may not know this workload's arguments, and then fails at once."""

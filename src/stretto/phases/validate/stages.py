@@ -1,12 +1,15 @@
 """The stages of Phase 4 that run the two versions, and its verdict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from stretto.base import progress
 from stretto.base.units import listed
 from stretto.model.reports import ValidationReport, to_json
 from stretto.model.validation import Check, OverPython, WorkloadSpeedup
+from stretto.model.workloads import CLEAR_GAIN, WORTHWHILE_GAIN, Speedup
 from stretto.phases.validate import blame
 from stretto.phases.validate.cargo_tests import check_tests
 from stretto.phases.validate.history import History
@@ -82,12 +85,21 @@ def measure_speedup(versions: Versions, compared: Compared, report: ValidationRe
         return report.warned(["No workload can be timed, so there is no speed-up to report."])
     try:
         with progress.stage("Timing both versions"):
-            total, each = timing.measure(baseline, baseline.build, versions.optimized, _FEWEST_ROUNDS, _TIMING_SECONDS)
+            timed = partial(timing.measure, baseline, baseline.build, versions.optimized)
+            total, each = timed(_FEWEST_ROUNDS, _TIMING_SECONDS)
+            if _may_be_chance(total, each.values()):  # the second timing stands alone, so no luck is carried over
+                total, each = timed(2 * _FEWEST_ROUNDS, _TIMING_SECONDS)
     except DivergedError as error:
         return report.checked([Check("behaviour", "timed runs", "failed", str(error))])
     speedups = [WorkloadSpeedup(workload.name, own) for workload, own in each.items()]
     slower = [f"`{each.workload}` is slower than it was." for each in speedups if each.speedup.verdict == "slower"]
     return replace(report.warned(slower), speedup=total, speedups=speedups)
+
+
+def _may_be_chance(total: Speedup, each_workload: Iterable[Speedup]) -> bool:
+    """One timing in twenty shows a difference that is not there, and a fleet makes thousands in a year."""
+    losses = (each.high > 1 / CLEAR_GAIN for each in (total, *each_workload) if each.verdict == "slower")
+    return any(losses) or (total.verdict == "faster" and total.low < WORTHWHILE_GAIN)
 
 
 def compare_with_last_run(
