@@ -309,7 +309,7 @@ def test_a_run_that_is_slower_than_the_last_is_flagged_and_an_equal_one_is_not(t
     assert (report.validation.against_last.is_slower, report.validation.warnings) == (False, [])
     report = run(crate(project, sleeping(44)))
     assert (report.error, report.slowdown.speedup.verdict) == (None, "slower")
-    assert ["slower than that of" in warning for warning in report.warnings].count(True) == 1
+    assert ["Slower than on" in warning for warning in report.warnings].count(True) == 1
     assert run(project).slowdown is None
 
 

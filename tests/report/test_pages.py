@@ -38,10 +38,10 @@ def test_a_runs_page_leads_with_the_speedup_and_shows_code_as_text(tmp_path):
     stretto("run", project, "--direct", "--rewrite", "--no-simd", "--profile=fast", "--machine", H100)
     document = browsed((project / ".stretto/report.html").as_uri(), tmp_path / "browser")
     assert (texts_of("h1", document), foreign_parts(document)) == ([ODD], [])
-    assert re.match(r"[\d.,]+\N{MULTIPLICATION SIGN}\s+Validation passed", texts_of("section", document)[0])
+    assert re.match(r"[\d.,]+\N{MULTIPLICATION SIGN}\s+Faster: ", texts_of("section", document)[0])
     headings = [each for each in texts_of("h2", document) if each != "Declined"]
-    assert headings == ["Hot spots", "Kernels", "Backend curves", "Changes", "Validation"]
-    assert any("</pre><script>" in diff for diff in texts_of("pre", document))
+    assert headings == ["Changes", "Why each edit was kept", "Validation", "Hot spots", "Kernels", "Backend curves"]
+    assert any("</pre><script>" in diff for diff in texts_of("details", document))
     assert "<polyline" in document
 
 
@@ -51,19 +51,19 @@ def test_a_batchs_page_ranks_and_links_the_projects_and_gives_each_failures_caus
     flags = ("--direct", "--no-benchmark", "--profile=fast", "--out", tmp_path / "out")
     assert "Cargo says: error[E0308]: mismatched types" in stretto("batch", *folders, *flags, status=1).stderr
     document = browsed((tmp_path / "out/batch.html").as_uri(), tmp_path / "browser")
-    assert (texts_of("h2", document), foreign_parts(document)) == (["By gain", "Failures"], [])
+    assert (texts_of("h2", document), foreign_parts(document)) == (["Projects", "Failures"], [])
     assert "expected `Vec<u8>`, found integer" in texts_of("pre", document)[0]
     assert str(tmp_path / ODD) in texts_of("small", document)
     links = re.findall(r'href="\./(.*?)"', document)
-    assert [(tmp_path / "out" / link).exists() for link in links] == [True, True]
+    assert [(tmp_path / "out" / link).exists() for link in set(links)] == [True, True]
 
 
 def test_optimize_alone_has_a_page_that_claims_no_speedup(tmp_path):
     project = shutil.copytree(EXAMPLE, tmp_path / "project")
     stretto("optimize", project, "--direct", "--machine", H100, "--enable-gpu")
     page = (project / ".stretto/report.html").read_text()
-    assert texts_of("section", page)[0].startswith("The program was not run.")
-    assert texts_of("summary", page)[0].startswith("rust-output/Cargo.toml ")
+    assert "Not checked: the Cargo profile was set, and the program was not run." in texts_of("section", page)[0]
+    assert texts_of("summary", page)[0].startswith("rust-output/Cargo.toml")
 
 
 def test_a_chart_names_where_each_backend_takes_the_lead():

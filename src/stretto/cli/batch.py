@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from rich.console import Console
 
-from stretto.cli import credentials, flags, terminal
+from stretto.base.units import counted, listed
+from stretto.cli import credentials, flags, headlines, terminal
 from stretto.cli.terminal import plain, say
 from stretto.fleet import batching
 from stretto.fleet.batching import Batch, BatchOptions
@@ -13,7 +14,7 @@ from stretto.fleet.repositories import public_forms
 from stretto.flows import order
 from stretto.model.reports import BATCH_PAGE, BatchReport
 from stretto.model.settings import RunOptions
-from stretto.report import verdicts, wording
+from stretto.report import nights, summaries, verdicts
 from stretto.services.providing import services
 
 _SHOWN_ROWS = 25
@@ -45,22 +46,29 @@ def fleet_options(arguments: Namespace) -> tuple[RunOptions, BatchOptions]:
 
 
 def _show(console: Console, report: BatchReport, arguments: Namespace) -> None:
-    rows, is_verbose = verdicts.gain_rows(report), arguments.verbose
-    terminal.show_table(console, shown := rows if is_verbose else rows[:_SHOWN_ROWS], ("Speed-up", "Edits"))
-    terminal.show_rest(console, len(rows) - len(shown))
+    headlines.show_summary(console, summaries.summary(report))
+    is_verbose, most = arguments.verbose, None if arguments.verbose else _SHOWN_ROWS
+    news = nights.news(report) or []
+    for new in news[:most]:
+        say(console, f"New: {new.project.name} {new.text}", headlines.STYLES[new.tone])
+    terminal.show_rest(console, len(news) - len(news[:most]))
+    rows = verdicts.gain_rows(report)
+    terminal.show_table(console, rows[:most], ("Speed-up", "Before", "After"))
+    terminal.show_rest(console, len(rows) - len(rows[:most]))
     for each in report.projects:
         if each.is_slower and each.against_last:
-            say(console, f"{each.name}: {verdicts.against_last(each.against_last)}", "yellow")
+            say(console, f"{each.name}: {verdicts.against_last(each.against_last)}", headlines.STYLES["slower"])
         if each.branch:
             say(console, f"{each.name}: the branch {each.branch} is in {each.clone}")
-        if each.error is not None:
-            where = f" in {verdicts.phase_name(each.failed_phase)}" if each.failed_phase else ""
-            console.print(plain(f"{each.name} failed{where}", "bold red"), plain(f"({each.path})", "dim"))
-            for line in each.error.splitlines()[: None if is_verbose else _SHOWN_LINES]:
-                say(console, f"    {line}")
-    mean = verdicts.mean_gain(report)
-    gain = f" The geometric mean speed-up is {wording.ratio(mean)}x." if mean else ""
-    say(console, verdicts.batch_headline(report) + gain, "bold")
+    for alike in verdicts.by_cause(report):
+        first, where = alike[0], f" in {verdicts.phase_name(phase)}" if (phase := alike[0].failed_phase) else ""
+        names = (
+            f"{counted(len(alike), 'project')} ({listed([each.name for each in alike])})" if alike[1:] else first.name
+        )
+        console.print(plain(f"{names} failed{where}", "bold red"), plain("" if alike[1:] else f"({first.path})", "dim"))
+        for line in (first.error or "").splitlines()[: None if is_verbose else _SHOWN_LINES]:
+            say(console, f"    {line}")
     patches = sum(each.patch is not None for each in report.projects)
     beside = f", with {patches:,} {'patch' if patches == 1 else 'patches'} beside it" if patches else ""
     say(console, f"The report is {report.folder}/{BATCH_PAGE}{beside}")
+    terminal.show_warnings(report.warnings, is_verbose)

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from rich.console import Console
 
-from stretto.cli import flags, gains, plans, tables, terminal
+from stretto.cli import flags, gains, headlines, plans, tables, terminal
 from stretto.cli.terminal import say
 from stretto.flows import order
 from stretto.model.branches import PULL_REQUEST_FILE
@@ -13,7 +13,7 @@ from stretto.model.reports import Report
 from stretto.model.settings import Options
 from stretto.phases.optimize.job import open_job
 from stretto.phases.pipeline.branching import NewBranch
-from stretto.report import verdicts, wording
+from stretto.report import summaries, verdicts, wording
 from stretto.services.providing import services
 from stretto.tasks.direct import Executor
 
@@ -38,6 +38,24 @@ def run(arguments: Namespace) -> None:
 
 
 def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
+    """What was changed, and then how each kernel was routed."""
+    if report.rewrite is not None:
+        gains.show_rewrite(console, report.rewrite, report.dry_run, is_verbose)
+    for path in (path for path in report.gpu_paths if path.status == "verified"):  # the others are warnings
+        say(console, f"{path}.", "green")
+    gains.show_trade_offs(console, report.trade_offs)
+    if report.tune is not None:
+        gains.show_tune(console, report.tune, report.dry_run)
+    if report.diagnosis is not None:
+        gains.show_diagnosis(console, report.diagnosis, is_verbose)
+    if (profile := report.profile) is not None:
+        change = f"{'Would apply' if report.dry_run else 'Applied'} the {profile.name} profile to {profile.manifest}."
+        say(console, change if profile.diff else f"{profile.manifest} already has the {profile.name} profile.")
+        console.print()
+    _show_routing(console, report, is_verbose)
+
+
+def _show_routing(console: Console, report: Report, is_verbose: bool) -> None:
     if (settings := report.settings) is not None:
         simd, gpu = ("enabled" if is_on else "disabled" for is_on in (settings.enable_simd, settings.enable_gpu))
         name = report.profile.name if report.profile else "unchanged"
@@ -53,18 +71,6 @@ def show_findings(console: Console, report: Report, is_verbose: bool) -> None:
     for plan in report.networks:
         plans.show_plan(console, plan, is_verbose)
     console.print()
-    if report.rewrite is not None:
-        gains.show_rewrite(console, report.rewrite, report.dry_run, is_verbose)
-    for path in (path for path in report.gpu_paths if path.status == "verified"):  # the others are warnings
-        say(console, f"{path}.", "green")
-    gains.show_trade_offs(console, report.trade_offs)
-    if report.tune is not None:
-        gains.show_tune(console, report.tune, report.dry_run)
-    if report.diagnosis is not None:
-        gains.show_diagnosis(console, report.diagnosis, is_verbose)
-    if (profile := report.profile) is not None:
-        change = f"{'Would apply' if report.dry_run else 'Applied'} the {profile.name} profile to {profile.manifest}."
-        say(console, change if profile.diff else f"{profile.manifest} already has the {profile.name} profile.")
 
 
 def show_branch(console: Console, report: Report) -> None:
@@ -75,6 +81,7 @@ def show_branch(console: Console, report: Report) -> None:
 
 
 def _show(console: Console, report: Report, arguments: Namespace) -> None:
+    headlines.show_summary(console, summaries.summary(report))
     show_findings(console, report, arguments.verbose)
     if report.lock_wait is not None:
         say(console, wording.lock_wait(report.lock_wait), "dim")
@@ -82,8 +89,6 @@ def _show(console: Console, report: Report, arguments: Namespace) -> None:
     show_branch(console, report)
     if is_in_place:
         say(console, f"The report and the hand-off for Phase 4 are in {report.project}/.stretto")
-    if verdicts.overall_speedup(report) is not None and is_in_place:
-        console.print("`stretto validate` checks the result, and `stretto revert` undoes it.", style="dim")
     if not arguments.direct and not os.environ.get("PREFECT_API_URL"):
         console.print("`stretto ui` shows this run in the Prefect UI.", style="dim")
     if report.dry_run or arguments.verbose:

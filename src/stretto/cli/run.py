@@ -5,13 +5,13 @@ from argparse import Namespace
 from rich.console import Console
 from rich.text import Text
 
-from stretto.cli import flags, optimize, terminal, validate
+from stretto.cli import flags, headlines, optimize, terminal, validate
 from stretto.cli.terminal import say
 from stretto.flows import order
 from stretto.model.reports import RUN_PAGE, RunReport
 from stretto.model.settings import RunOptions
 from stretto.phases.pipeline.running import Pipeline
-from stretto.report import verdicts, wording
+from stretto.report import gains, summaries, verdicts, wording
 from stretto.services.providing import services
 
 _STYLES = {"completed": "green", "failed": "bold red"}
@@ -34,6 +34,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _show(console: Console, report: RunReport, arguments: Namespace) -> None:
+    headlines.show_summary(console, summaries.summary(report))
     ran = {each.phase: each.status for each in report.phases}
     if report.transpile is not None and report.transpile.rephrased:
         say(console, wording.rephrased(report.transpile.rephrased))
@@ -49,8 +50,8 @@ def _show(console: Console, report: RunReport, arguments: Namespace) -> None:
         say(console, wording.lock_wait(report.lock_wait), "dim")
     if report.rolled_back:
         say(console, f"Taken back: {', '.join(report.rolled_back)}.")
-    if (speedup := verdicts.overall_speedup(report)) is not None:
-        say(console, wording.speedup(speedup), "bold")
+    if (speedup := gains.overall_speedup(report)) is not None:
+        say(console, f"Against the original: {wording.speedup(speedup)}")
     if report.validation is not None:
         validate.show_over_python(console, report.validation)
     if report.is_unchanged:

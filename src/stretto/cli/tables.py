@@ -26,16 +26,18 @@ def show_targets(console: Console, targets: Sequence[Target], files: int, is_ver
         return
     shown = targets[:_SHOWN_ROWS]
     console.print(_table(shown))
-    explained = targets if is_verbose else shown[:_SHOWN_REASONS]
-    for target in explained:
-        if isinstance(target, RoutedTarget):
-            verdict = f"{target.selected}. {wording.why(target)}"
-        elif is_verbose:
-            verdict = f"{wording.kernel(target)}, {wording.size(target)}, {target.recommended} recommended"
-        else:
-            continue
-        name = plain(f"{target.function} ({wording.place(target)})", "cyan")
-        console.print(Text.assemble(name, ": ", plain(verdict)), soft_wrap=is_verbose)
+    explained = targets if is_verbose else shown
+    routed = [each for each in explained if isinstance(each, RoutedTarget)]
+    own_notes, shared_notes = wording.target_notes(routed)
+    notes = [
+        (each, f"{each.selected}. {note}") for each, note in zip(routed, own_notes, strict=True) if note or is_verbose
+    ]
+    for target, note in notes[: None if is_verbose else _SHOWN_REASONS]:
+        _explain(console, target, note, is_verbose)
+    for note in shared_notes[: None if is_verbose else _SHOWN_REASONS]:
+        console.print(plain(note), soft_wrap=is_verbose)
+    for each in explained if is_verbose and not routed else ():
+        _explain(console, each, f"{wording.kernel(each)}, {wording.size(each)}, {each.recommended} recommended", True)
     if (rest := targets[len(shown) :]) and not is_verbose:
         kinds = ", ".join(
             f"{count:,} {pattern}" for pattern, count in Counter(each.pattern for each in rest).most_common()
@@ -43,10 +45,15 @@ def show_targets(console: Console, targets: Sequence[Target], files: int, is_ver
         console.print(f"... and {len(rest):,} more ({kinds}). -v and --json list them all.", style="dim")
 
 
+def _explain(console: Console, target: Target, note: str, is_verbose: bool) -> None:
+    name = plain(f"{target.function} ({wording.place(target)})", "cyan")
+    console.print(Text.assemble(name, ": ", plain(note.strip())), soft_wrap=is_verbose)
+
+
 def _table(targets: Sequence[Target]) -> Table:
     """Two lines to a target, so that it fits 80 columns."""
     routed = [target for target in targets if isinstance(target, RoutedTarget)]
-    has_times = any(target.timings for target in routed)
+    has_times = any(map(wording.time, routed))
     has_shares = any(target.observed for target in routed)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, caption_justify="left")
     for heading in ("Function", "Kernel", "Recommended", *["Selected"] * bool(routed), *["Of run"] * has_shares):
@@ -58,9 +65,9 @@ def _table(targets: Sequence[Target]) -> Table:
             Text(target.recommended),
         ]
         if isinstance(target, RoutedTarget):
-            selected = (wording.backend(target), _BACKEND_STYLES[target.selected])
+            selected = (wording.backend(target), _BACKEND_STYLES[target.selected] if target.applied else "dim")
             cells.append(Text.assemble(selected, "\n", plain(wording.time(target), "dim")))
         table.add_row(*cells, *[wording.share(target)] * has_shares)
     if has_times:
-        table.caption = "Times are per call, with the gain over scalar. ~ is an estimate."
+        table.caption = "Times are of one call of your loop, with its gain over scalar. ~ is an estimate."
     return table

@@ -5,14 +5,14 @@ from argparse import Namespace
 from rich.console import Console
 from rich.text import Text
 
-from stretto.cli import terminal
+from stretto.cli import headlines, terminal
 from stretto.cli.terminal import plain, say
 from stretto.flows import order
 from stretto.model.comparison import CompareReport
 from stretto.model.reports import ValidationReport
 from stretto.model.settings import ValidationOptions
 from stretto.phases.validate.job import open_job
-from stretto.report import wording
+from stretto.report import summaries, wording
 from stretto.services.providing import services
 from stretto.tasks.direct import Executor
 
@@ -49,14 +49,12 @@ def show_over_python(console: Console, report: ValidationReport) -> None:
 
 
 def _show(console: Console, report: ValidationReport, arguments: Namespace) -> None:
+    headlines.show_summary(console, summaries.summary(report))
     show_checks(console, report)
     if report.lock_wait is not None:
         say(console, wording.lock_wait(report.lock_wait), "dim")
-    if report.wrong_files:
-        wrong = f"The edits to {', '.join(report.wrong_files)} are wrong."
-        say(console, f"{wrong} `stretto run` or `stretto revert` takes them back.")
     if report.speedup is not None:
-        say(console, wording.speedup(report.speedup), "bold")
+        say(console, wording.speedup(report.speedup))
     show_over_python(console, report)
     if report.verdict == "passed":
         console.print("Validation passed.", style="bold green")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
 
@@ -15,6 +16,7 @@ from stretto.base.errors import UsageError, located
 from stretto.base.files import hashed, is_writable, make_private_folder, printable, remove_temporaries, write_atomically
 from stretto.base.folders import data_folder
 from stretto.base.units import counted
+from stretto.fleet import trends
 from stretto.fleet.repositories import Limits, Repository, repositories_of
 from stretto.fleet.repository_job import RepositoryJob
 from stretto.model.fleet import ProjectResult
@@ -22,7 +24,7 @@ from stretto.model.reports import BATCH_PAGE, BatchReport, to_json
 from stretto.model.settings import RunOptions
 from stretto.phases.pipeline.commits import require_branch_name
 from stretto.project import locks, mirror
-from stretto.report import pages, summaries, verdicts
+from stretto.report import gains, pages, summaries
 
 _MOST_JOBS = 8
 watcher: contextvars.ContextVar[Callable[[str], object]] = contextvars.ContextVar("watcher")
@@ -79,6 +81,7 @@ class Batch:
     ) -> BatchReport:
         """What was finished is on record even after Ctrl-C."""
         start, is_over, total = time.monotonic(), Event(), len(self.repositories)
+        self.report = replace(self.report, started_at=datetime.now(UTC).replace(microsecond=0))
         if not self.out.exists():
             make_private_folder(self.out, owned_like=next(filter(Path.exists, self.out.parents)))
             write_atomically(self.out / mirror.REPORTS_MARK, b"")
@@ -91,7 +94,7 @@ class Batch:
                 ]
                 for future in as_completed(futures):
                     self._results.append(result := future.result())
-                    line = f"{len(self._results):,} of {total:,}: {verdicts.project_line(result)}"
+                    line = f"{len(self._results):,} of {total:,}: {result.name}: {summaries.summary(result).headline}"
                     on_result(result, line, len(self._results) / total)
                     if not result.unchanged:
                         watcher.get(lambda _: None)(line)
@@ -115,7 +118,8 @@ class Batch:
                 raise
             if not is_unchanged:
                 work(job, None)
-        return replace(job.result, summary=summaries.of_project(job.result, job.report))
+        origin = gains.in_words(gains.sources(job.report)) if job.report and summaries.gainers([job.result]) else None
+        return replace(job.result, summary=summaries.of_project(job.result, job.report), gain_from=origin or None)
 
     def _emit(self, seconds: float) -> None:
         projects, total = sorted(self._results, key=_rank), len(self.repositories)
@@ -124,7 +128,7 @@ class Batch:
             report = report.failed(f"Interrupted after {len(projects):,} of {total:,}.")
         elif failed := sum(each.status == "failed" for each in projects):
             report = report.failed(f"{failed:,} of {counted(total, 'project')} failed.")
-        self.report = report
+        self.report = report = trends.with_earlier_nights(report, self.out)
         write_atomically(self.out / "batch.json", to_json(report), is_private=True)
         write_atomically(self.out / BATCH_PAGE, pages.batch_page(report, self.name), is_private=True)
 
@@ -135,4 +139,4 @@ def name_of(repositories: Sequence[str], fleet: str | None) -> str:
 
 
 def _rank(result: ProjectResult) -> tuple[bool, float, str]:
-    return result.status == "failed", -(result.speedup.ratio if result.speedup else 0), result.name
+    return result.status == "failed", -(result.speedup.gain if result.speedup else 0), result.name

@@ -16,7 +16,7 @@ from stretto.fleet.clones import Clone
 from stretto.fleet.isolation import Outcome
 from stretto.fleet.repositories import Repository
 from stretto.model.fleet import ProjectResult
-from stretto.model.reports import RunReport
+from stretto.model.reports import BATCH_PAGE, RunReport
 from stretto.model.settings import Settings
 from stretto.phases.pipeline import dry_run
 from stretto.phases.pipeline.branching import series_in
@@ -24,7 +24,7 @@ from stretto.phases.pipeline.running import Pipeline
 from stretto.project import archive, journal, locking, locks, undo
 from stretto.project.archive import Archive
 from stretto.project.watch import Watch
-from stretto.report import pages
+from stretto.report import pages, summaries
 
 
 class RepositoryJob:
@@ -115,7 +115,8 @@ class RepositoryJob:
         if report.error is None and validation is not None:
             result.speedup, result.against_last = validation.speedup, validation.against_last
             self._hand_over(report)
-        write_atomically(self._out / self._page_name, pages.run_page(report), is_private=True)
+        page = pages.run_page(report, BATCH_PAGE, summaries.of_project(result, report))
+        write_atomically(self._out / self._page_name, page, is_private=True)
         result.page = self._page_name
 
     def _hand_over(self, report: RunReport) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from pydantic import TypeAdapter
+from pydantic import AwareDatetime, TypeAdapter
 
 from stretto._version import __version__
 from stretto.base.stored import dump_record
@@ -143,6 +143,7 @@ class BatchReport(Outcome):
 
     folder: str | None = None
     dry_run: bool = False
+    started_at: AwareDatetime | None = None
     seconds: float = 0.0
     projects: list[ProjectResult] = field(default_factory=list)
 

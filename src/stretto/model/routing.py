@@ -13,6 +13,9 @@ Basis = Literal["measured", "learned", "rule"]
 
 Source = Literal["measured", "interpolated", "extrapolated", "learned"]
 
+# Bound by memory, SIMD and scalar code tie. Without this margin noise would flip the choice from run to run.
+TIE = 1.10
+
 NOT_REWRITTEN = "only --rewrite changes the code"
 
 

@@ -1,6 +1,4 @@
-"""What a whole run or a batch came to, in words."""
-
-import statistics
+"""Phases, commits and slowdowns, in words."""
 
 from stretto.base.units import counted, duration
 from stretto.model.branches import Branch
@@ -8,9 +6,8 @@ from stretto.model.fleet import ProjectResult
 from stretto.model.pipeline import PhaseResult
 from stretto.model.reports import BatchReport, Report, RunReport
 from stretto.model.validation import AgainstLast
-from stretto.model.workloads import Speedup
 from stretto.project.state import PHASES
-from stretto.report import wording
+from stretto.report import gains, wording
 
 
 def phase_name(phase: str) -> str:
@@ -23,14 +20,66 @@ def phase_outcome(result: PhaseResult) -> str:
     return words.get(result.status, result.status)
 
 
-def overall_speedup(report: Report) -> Speedup | None:
-    """Phase 4's, which covers every edit. Without one, that of the stage that gained most."""
-    if isinstance(report, RunReport):
-        return report.validation.speedup if report.validation and report.error is None else None
-    found = [report.rewrite.speedup] if report.rewrite and report.rewrite.verified else []
-    found += [report.tune.speedup] if report.tune and report.tune.outcome == "tuned" else []
-    found += [each.speedup for each in report.trade_offs if each.status == "kept"]
-    return max(filter(None, found), key=lambda each: each.ratio, default=None)
+def pull_request_title(report: Report) -> str:
+    speedup = gains.overall_speedup(report)
+    if speedup is None or speedup.verdict != "faster":
+        return "Optimize with Stretto"
+    return f"Make the program {wording.ratio(speedup.ratio)} times as fast"
+
+
+def commit_rows(branch: Branch) -> list[dict[str, str]]:
+    return [
+        {
+            "Commit": each.subject,
+            "Rule": ", ".join(each.rules),
+            "Gain": wording.gain(each.speedup) if each.speedup else "not timed",
+        }
+        for each in branch.commits
+    ]
+
+
+def against_last(against: AgainstLast) -> str:
+    speedup = against.speedup
+    times = f"{duration(speedup.after_seconds)} against {duration(speedup.before_seconds)}"
+    return f"Slower than on {against.last_at[:10]}: it takes {wording.ratio(1 / speedup.ratio)}x as long ({times})."
+
+
+def gain_rows(report: BatchReport) -> list[dict[str, str]]:
+    return [
+        {
+            "Project": each.name,
+            "Speed-up": wording.gain(each.speedup) if each.speedup else "not timed",
+            "Before": duration(each.speedup.before_seconds) if each.speedup else "",
+            "After": duration(each.speedup.after_seconds) if each.speedup else "",
+            "Notes": ", ".join(project_notes(each)),
+        }
+        for each in report.projects
+        if each.status == "ok"
+    ]
+
+
+def project_notes(result: ProjectResult) -> list[str]:
+    own = result.summary
+    notes = {
+        "slower than the last run": result.is_slower,
+        f"from {result.gain_from}": result.gain_from is not None,
+        f"not checked: {own and own.brief}": own is not None and own.result == "not_checked",
+        "nothing new": result.unchanged,
+        counted(len(result.warnings), "warning"): bool(result.warnings),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def by_cause(report: BatchReport) -> list[list[ProjectResult]]:
+    """The failures. What fails on one machine or one server is often the same for a whole fleet."""
+    alike: dict[tuple[str | None, str], list[ProjectResult]] = {}
+    for each in report.projects:
+        if each.error is not None:
+            alike.setdefault((each.failed_phase, each.error), []).append(each)
+    return list(alike.values())
+
+
+overall_speedup = gains.overall_speedup
 
 
 def run_headline(report: Report) -> str:
@@ -54,36 +103,6 @@ def run_headline(report: Report) -> str:
     return f"Validation passed. The program is {wording.ratio(speedup.ratio)} times as fast as it was."
 
 
-def pull_request_title(report: Report) -> str:
-    speedup = overall_speedup(report)
-    if speedup is None or speedup.verdict != "faster":
-        return "Optimize with Stretto"
-    return f"Make the program {wording.ratio(speedup.ratio)} times as fast"
-
-
-def commit_rows(branch: Branch) -> list[dict[str, str]]:
-    def gain(speedup: Speedup | None) -> str:
-        if speedup is None:
-            return "not timed"
-        return f"{wording.ratio(speedup.ratio)}x" + ", within the noise" * (speedup.verdict == "inconclusive")
-
-    return [
-        {"Commit": each.subject, "Rule": ", ".join(each.rules), "Gain": gain(each.speedup)} for each in branch.commits
-    ]
-
-
-def against_last(against: AgainstLast) -> str:
-    speedup = against.speedup
-    times = f"{duration(speedup.after_seconds)} against {duration(speedup.before_seconds)}"
-    slower = "This run's build is" if speedup.verdict == "slower" else "On one workload, this run's build is"
-    return f"{slower} slower than that of {against.last_at[:10]}, beyond the noise: {times} in all."
-
-
-def mean_gain(report: BatchReport) -> float | None:
-    ratios = [each.speedup.ratio for each in report.projects if each.speedup]
-    return statistics.geometric_mean(ratios) if ratios else None
-
-
 def batch_headline(report: BatchReport) -> str:
     projects = report.projects
     tally = {
@@ -94,37 +113,3 @@ def batch_headline(report: BatchReport) -> str:
     }
     parts = ", ".join(f"{count:,} {word}" for word, count in tally.items() if count) or "none finished"
     return f"{counted(len(projects), 'project')} in {duration(max(report.seconds, 1e-3))}: {parts}."
-
-
-def project_notes(result: ProjectResult) -> list[str]:
-    speedup = result.speedup
-    notes = {
-        "slower than the last run": result.is_slower,
-        "too noisy to tell": speedup is not None and speedup.may_hide_gain,
-        "within the noise": speedup is not None and speedup.verdict == "inconclusive" and not speedup.may_hide_gain,
-        "unchanged": result.unchanged,
-        counted(len(result.warnings), "warning"): bool(result.warnings),
-    }
-    return [note for note, applies in notes.items() if applies]
-
-
-def project_line(result: ProjectResult) -> str:
-    if result.error is not None:
-        first, *others = result.error.splitlines()
-        # A line that ends in a colon only introduces the cause.
-        return " ".join([f"{result.name} failed.", first, *(others[:1] if first.endswith(":") else [])])
-    gain = f", {wording.ratio(result.speedup.ratio)}x" if result.speedup else ""
-    return f"{result.name} is unchanged." if result.unchanged else f"{result.name} passed{gain}."
-
-
-def gain_rows(report: BatchReport) -> list[dict[str, str]]:
-    return [
-        {
-            "Project": each.name,
-            "Speed-up": f"{wording.ratio(each.speedup.ratio)}x" if each.speedup else "not timed",
-            "Edits": str(each.edits),
-            "Notes": ", ".join(project_notes(each)),
-        }
-        for each in report.projects
-        if each.status == "ok"
-    ]

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from stretto.base.timing_lock import LockWait
-from stretto.base.units import counted, duration
+from stretto.base.units import counted, duration, listed
 from stretto.model.pipeline import Rephrasing
 from stretto.model.profiles import described
 from stretto.model.proposals import Proposal
 from stretto.model.rewrite import AddedDependency, Edit, HotSpot, Rewrite
-from stretto.model.routing import NOT_REWRITTEN, RoutedTarget, Threshold, in_words
+from stretto.model.routing import TIE, RoutedTarget, Threshold, in_words
 from stretto.model.selector import Backend
 from stretto.model.targets import Target
 from stretto.model.timings import Expert
@@ -18,6 +18,7 @@ from stretto.model.trade_offs import TradeOff
 from stretto.model.tune import Tried, Tune
 from stretto.model.validation import Check, OverPython
 from stretto.model.workloads import Speedup
+from stretto.trials.speedup import LEAST_GAIN
 
 
 def place(target: Target) -> str:
@@ -36,15 +37,20 @@ def size(target: Target) -> str:
 
 
 def time(target: RoutedTarget) -> str:
-    """The selected backend's time for one call and its gain over scalar code. `~` marks an estimate."""
-    costs = {cost.expert: cost for cost in target.timings}
+    """One call of the target itself on the backend that it got, with its gain over scalar code. `~` marks an estimate.
+
+    A standard kernel's figures are left to the reason, which says what they are.
+    """
+    costs = {cost.expert: cost for cost in target.timings if cost.code == "own"}
     own, scalar = costs.get(target.expert) if target.expert else None, costs.get(Expert.SCALAR)
-    if own is None:
+    if own is None or not target.applied:
         return ""
     text = ("" if own.source == "measured" else "~") + duration(own.seconds)
     if scalar is None or scalar is own:
         return text
-    return f"{text}, {'' if scalar.source == own.source == 'measured' else '~'}{scalar.seconds / own.seconds:,.1f}x"
+    if 1 / TIE <= (figure := scalar.seconds / own.seconds) <= TIE:
+        return f"{text}, no change"
+    return f"{text}, {'' if scalar.source == own.source == 'measured' else '~'}{ratio(figure)}x"
 
 
 def backend(target: RoutedTarget) -> str:
@@ -52,10 +58,31 @@ def backend(target: RoutedTarget) -> str:
 
 
 def why(target: RoutedTarget) -> str:
-    """Without --rewrite the last part would be the same for all."""
-    is_told = target.usage not in (None, NOT_REWRITTEN) and target.selected is not Backend.SCALAR
+    return " ".join(_grounds(target))
+
+
+def _grounds(target: RoutedTarget) -> list[str]:
+    is_told = target.usage is not None and target.selected is not Backend.SCALAR
     usage = f"{'Applied' if target.applied else 'Not applied'}: {target.usage}." if is_told else ""
-    return " ".join(filter(None, (target.reason, _timed_code(target), usage)))
+    return list(filter(None, (target.reason, _timed_code(target), usage)))
+
+
+def target_notes(targets: Sequence[RoutedTarget]) -> tuple[list[str], list[str]]:
+    """What is each target's own in its reason, and then what several share, once and with their count."""
+    grounds = [_grounds(each) for each in targets]
+    sharing: dict[str, list[str]] = {}
+    for target, parts in zip(targets, grounds, strict=True):
+        for part in parts:
+            sharing.setdefault(part, []).append(target.function)
+    own = [" ".join(part for part in parts if len(sharing[part]) == 1) for parts in grounds]
+    shared = sorted((each for each in sharing.items() if each[1][1:]), key=lambda each: -len(each[1]))
+    return own, [f"{_which(names, len(targets))}: {part}" for part, names in shared]
+
+
+def _which(functions: list[str], total: int) -> str:
+    if len(functions) == total:
+        return f"All {counted(total, 'target')}"
+    return f"{counted(len(functions), 'target')} ({listed(list(dict.fromkeys(functions)))})"
 
 
 def _timed_code(target: RoutedTarget) -> str:
@@ -63,7 +90,7 @@ def _timed_code(target: RoutedTarget) -> str:
     if len(own) == len(target.timings):
         return "The times are this loop's own." if own else ""
     exception = f", except on {' and '.join(own)}" if own else ""
-    return f"A standard kernel stands in for this loop{exception}."
+    return f"The times are a standard kernel's, not this loop's{exception}."
 
 
 def threshold(found: Threshold) -> str:
@@ -95,7 +122,8 @@ def times(found: Speedup) -> str:
 
 
 def _digits(figure: float) -> int:
-    return 2 if figure < 10 else 1
+    """Three in all, as in the times beside it."""
+    return 2 if figure < 9.995 else 1 if figure < 99.95 else 0
 
 
 def rephrased(made: Sequence[Rephrasing]) -> str:
@@ -110,10 +138,12 @@ def over_python(found: OverPython) -> str:
 
 def speedup(found: Speedup) -> str:
     digits = _digits(found.ratio)
-    middle, low, high = (f"{figure:,.{digits}f}" for figure in (found.ratio, found.low, found.high))
-    doubt = ", which is within the noise" if found.verdict == "inconclusive" else ""
-    doubt = ", which is too noisy to tell" if found.may_hide_gain else doubt
-    return f"Speed-up {middle}x (95% interval {low} to {high}){doubt}: {times(found)}, {found.rounds} rounds."
+    interval = f"95% interval {found.low:,.{digits}f} to {found.high:,.{digits}f}"
+    if found.verdict == "inconclusive":
+        lead = "No change that these noisy timings can show" if found.may_hide_gain else "No change beyond the noise"
+    else:
+        lead = f"Speed-up {gain(found)}"
+    return f"{lead} ({interval}): {times(found)}, {found.rounds} rounds."
 
 
 def rewrite_headline(rewrite: Rewrite, is_dry_run: bool) -> str:
@@ -146,13 +176,20 @@ def candidate_rows(candidates: Sequence[Tried]) -> list[dict[str, str]]:
         {
             "Settings": settings(each) + " (start)" * each.is_start,
             "Run": duration(each.run_seconds) if each.run_seconds else "",
-            "Speed": f"{each.ratio:.2f}x" if each.ratio else "",
+            "Speed": _raced(each),
             "Build CPU": duration(each.build_seconds) if each.build_seconds else "",
             "Size": f"{each.size_bytes / 1024:,.0f} KiB" if each.size_bytes else "",
-            "Result": {"chosen": "chosen", "dropped": f"{each.runs} runs", "failed": each.reason}[each.status],
+            "Result": "chosen" if each.status == "chosen" else each.reason,
         }
         for each in candidates
     ]
+
+
+def _raced(tried: Tried) -> str:
+    """A race has no interval, so its figure is an estimate."""
+    if tried.ratio is None or tried.is_start:
+        return ""
+    return "no change" if 1 / LEAST_GAIN <= tried.ratio <= LEAST_GAIN else f"~{ratio(tried.ratio)}x"
 
 
 def dependency(added: AddedDependency, is_dry_run: bool) -> str:
@@ -181,19 +218,19 @@ def lock_wait(wait: LockWait) -> str:
 
 
 def edit_rows(edits: Sequence[Edit]) -> list[dict[str, str]]:
-    """One row for the edits of a rule in a function that had the same fate."""
-    alike: dict[tuple[str, ...], list[int]] = {}
+    """One row for the edits of a rule that had the same fate for the same reason."""
+    alike: dict[tuple[str, ...], list[Edit]] = {}
     for edit in edits:
-        alike.setdefault((edit.file, edit.function, edit.rule, edit.status, edit.reason), []).append(edit.line)
+        alike.setdefault((edit.rule, edit.status, edit.reason), []).append(edit)
     return [
         {
-            "Where": f"{file}:{lines[0]}",
-            "Function": function,
+            "Where": f"{own[0].file}:{own[0].line}" + f" and {len(own) - 1:,} more" * bool(own[1:]),
+            "Function": listed(list(dict.fromkeys(each.function for each in own))),
             "Rule": rule,
-            "Result": status if len(lines) == 1 else f"{status} ({len(lines)})",
+            "Result": f"{status} ({len(own):,})" if own[1:] else status,
             "Why": reason,
         }
-        for (file, function, rule, status, reason), lines in alike.items()
+        for (rule, status, reason), own in alike.items()
     ]
 
 
@@ -201,7 +238,7 @@ def proposal_rows(proposals: Sequence[Proposal]) -> list[dict[str, str]]:
     return [
         {
             "Proposal": each.name,
-            "Speed-up": f"{ratio(each.speedup.ratio)}x" if each.speedup else "",
+            "Speed-up": gain(each.speedup) if each.speedup else "",
             "Result": f"{each.status}: {' '.join(each.reason.splitlines()[:2])}",
         }
         for each in proposals
@@ -217,7 +254,7 @@ def trade_off_rows(trade_offs: Sequence[TradeOff]) -> list[dict[str, str]]:
     return [
         {
             "Trade-off": each.name,
-            "Speed-up": f"{ratio(each.speedup.ratio)}x" if each.speedup and each.speedup.verdict == "faster" else "",
+            "Speed-up": gain(each.speedup) if each.speedup else "",
             "Result": f"{each.status.replace('_', ' ')}: {each.reason}",
             "Price": f"{each.gives_up}." if each.status in ("kept", "offered") else "",
         }

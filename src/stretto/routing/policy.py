@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 from stretto.base.units import counted, duration, rounded
 from stretto.measure.experts import BACKENDS, TRUENO, is_on_gpu
-from stretto.model.routing import Basis, Cost, FiveTimesRule
+from stretto.model.routing import TIE, Basis, Cost, FiveTimesRule
 from stretto.model.selector import PUBLISHED_THRESHOLDS, Backend, BackendSelector
 from stretto.model.settings import Settings
 from stretto.model.targets import SwitchPoint
 from stretto.model.timings import Candidate, Expert
 from stretto.routing.costs import CostTable, Use
 
-# Bound by memory, SIMD and scalar code tie. Without this margin noise would flip the choice from run to run.
-_TIE = 1.10
 # What a wrong choice may cost, within one standard deviation of the predictions, before it is worth measuring.
 _BEARABLE_LOSS = 1.15
 _NAMES = {Backend.SCALAR: "scalar", Backend.SIMD: "SIMD", Backend.GPU: "the GPU"}
@@ -129,8 +127,10 @@ class Policy:
             if backend is Backend.GPU:
                 return _by_rule(backend, candidate)
             return True, f"SIMD takes {_shown(own)} and is past cpu_threshold; {_NAMES[rival]} was not timed"
-        passes = own.seconds <= other.seconds * (_TIE if backend is Backend.SIMD and rival is Backend.SCALAR else 1)
-        reason = f"{_NAMES[backend]} takes {_shown(own)} against {_shown(other)} for {_NAMES[rival]}"
+        passes = own.seconds <= other.seconds * (TIE if backend is Backend.SIMD and rival is Backend.SCALAR else 1)
+        (winner, won), (loser, lost) = ((backend, own), (rival, other))[:: 1 if passes else -1]
+        reason = f"{_NAMES[winner]} takes {_shown(won)} against {_shown(lost)} for {_NAMES[loser]}"
+        reason += ", which counts as a tie, and a tie goes to SIMD" * (won.seconds > lost.seconds)
         if Backend.GPU in (backend, rival):
             startup = duration(max(self._costs.startup_seconds(each.expert) for each in (own, other)))
             reason += f", counting transfers and a start-up of {startup} over {counted(use.calls, 'call')}"

@@ -18,6 +18,7 @@ from stretto.routing.policy import Choice, Policy
 _LARGEST_POWER = 34
 # A kernel of unknown size matters only if it is large, so that is what its backend must suit.
 _SIZE_THAT_MATTERS = 2**16
+_AS_IF_LARGE = f"it gets the CPU's best for {_SIZE_THAT_MATTERS:,} elements"
 
 
 _DEPENDS = "Each iteration depends on the one before, or may end the loop, so lanes cannot share the work"
@@ -64,8 +65,8 @@ class Router:
             reasons += (f"{element_type or 'its unknown element type'} was timed as {candidate.element_type}",)
         everything = (*reasons, *ruled_out) if choice.backend is not recommended or not reasons else reasons
         reason = "; ".join(dict.fromkeys(everything)) or "scalar comes first in `backends`"
-        if rule is not None and rule.is_measured:
-            reason += f". At the measured rates the 5x rule says {rule.backend}, with a ratio of {rule.ratio:.2g}"
+        if rule is not None and rule.is_measured and (rule.backend is Backend.GPU) == (choice.backend is Backend.GPU):
+            reason += f". At the measured rates the 5x rule agrees, with a ratio of {rule.ratio:.2g}"
         return replace(choice, reasons=(f"{reason[0].upper()}{reason[1:]}",), five_times_rule=rule)
 
     def _without_size(self, kind: Candidate, use: Use, recommended: Backend) -> Choice:
@@ -77,7 +78,11 @@ class Router:
             on_cpu = [point for point in points if point.backend is not Backend.GPU]
             last = [point for point in on_cpu if point.from_elements <= _SIZE_THAT_MATTERS][-1:] or on_cpu[:1]
             suits_simd = any(point.backend is Backend.SIMD for point in last)
-        reasons: tuple[str, ...] = (f"the size is unknown, and the choice is {in_words(points)}",)
+        reason = f"the size is unknown, and the choice is {in_words(points)}"
+        if points[1:]:
+            by_rule = f"{kind.pattern.complexity} complexity {'takes SIMD' if suits_simd else 'stays scalar'}"
+            reason += f". Without a size, {by_rule if basis == 'rule' else _AS_IF_LARGE}"
+        reasons: tuple[str, ...] = (reason,)
         if any(point.backend is Backend.GPU for point in points):
             reasons += ("the GPU is selected only for a known size, so give a hint",)
         return Choice(Backend.SIMD if suits_simd else Backend.SCALAR, None, basis, reasons, (), points)

@@ -44,6 +44,8 @@ class Rewritten:
     by_rules: Kept | None = None
     """What had been kept before those."""
     keeps_own_profile: bool = False
+    build_seconds: float = 0.0
+    """Of one version. If none was timed, the time that was spent in trying."""
     exhausted: Sources | None = None
     """The sources, if another search of the result would find nothing new."""
 

@@ -14,6 +14,7 @@ from stretto.cargo.toolchain import Toolchain
 from stretto.cargo.workspace import find_workspace
 from stretto.measure.profile_file import read_profile
 from stretto.model.config import WorkloadConfig
+from stretto.model.flags import flags_of
 from stretto.model.reports import Report
 from stretto.model.settings import Options, Settings
 from stretto.model.timings import MachineProfile
@@ -115,6 +116,7 @@ def blank_report(job: Job) -> Report:
         project=printable(project.folder),
         rust_folder=project.relative(project.rust_folder),
         dry_run=options.dry_run,
+        flags=flags_of(options),
         settings=job.settings,
         warnings=project.warnings + unused,
     )

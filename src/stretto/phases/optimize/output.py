@@ -9,6 +9,7 @@ from stretto.cargo.profile_plan import ProfilePlan, plan_tuned
 from stretto.model.changes import Change, contents_after, patch_of
 from stretto.model.gpu_paths import warnings_about
 from stretto.model.reports import RUN_PAGE, AppliedProfile, Decision, Handoff, Report, to_json
+from stretto.phases.optimize.budget import with_enough_budget
 from stretto.phases.optimize.job import Job, planned_profile
 from stretto.phases.optimize.rewriting import fingerprint, tolerance_after
 from stretto.phases.optimize.scanning import Snapshot
@@ -48,6 +49,7 @@ def apply_changes(
 ) -> Applied:
     """The one step that changes the user's files."""
     project, of_cargo, report = job.project, tuning.changes if tuning else [], with_usage(report, rewritten)
+    report = with_enough_budget(report, job.budget, rewritten.build_seconds if rewritten else 0)
     rewritten_files = sorted(
         printable(os.path.relpath(each.path, project.rust_folder.resolve()))
         for each in (rewritten.changes if rewritten else ())

@@ -32,7 +32,7 @@ def rewrite(job: Job, snapshot: Snapshot, profiled: Profiled, routing: Routing) 
     original, surveyed, record, plan = profiled.original, profiled.survey, profiled.record, job.plan
     found, settings, started = Rewritten(record, original), settings_of(job), clock.now()
     if original is None or surveyed is None or plan is None:
-        return found
+        return replace(found, build_seconds=record.seconds)
     if snapshot.last and snapshot.last.searched == fingerprint(job, surveyed.sources, [], plan.before, plan.after):
         record = record.concluded(
             "already_searched", "these sources are what the last search with these workloads left"
@@ -47,7 +47,8 @@ def rewrite(job: Job, snapshot: Snapshot, profiled: Profiled, routing: Routing) 
     found = Offloading(surveyed, routing, job.settings, settings).added_to(found)
     if job.options.propose is not None:
         found = with_proposals(job, snapshot, surveyed.sources, found)
-    return replace(found, record=replace(found.record, seconds=found.record.seconds + clock.now() - started))
+    record = replace(found.record, seconds=found.record.seconds + clock.now() - started)
+    return replace(found, record=record, build_seconds=surveyed.profile.build_seconds or profiled.record.seconds)
 
 
 def verify_gpu_paths(snapshot: Snapshot, rewritten: Rewritten, send: Sender, report: Report) -> Report:

@@ -12,6 +12,7 @@ from stretto.base.errors import StrettoError
 from stretto.base.files import printable
 from stretto.base.stored import read_record
 from stretto.base.timing_lock import WaitMeter
+from stretto.model.flags import flags_of
 from stretto.model.pipeline import Phase, PhaseResult, Transpiled
 from stretto.model.reports import RUN_PAGE, Report, RunReport, ValidationReport, to_json
 from stretto.model.settings import Options, RunOptions, ValidationOptions
@@ -49,6 +50,7 @@ class Pipeline:
             project=printable(project.folder),
             rust_folder=project.relative(project.rust_folder),
             dry_run=options.dry_run,
+            flags=flags_of(options),
             host=platform.node(),
             phases=[PhaseResult(phase) for phase in PHASES],
             warnings=list(project.warnings),
@@ -174,7 +176,7 @@ class Pipeline:
 
     def _take(self, report: object) -> None:
         if isinstance(report, Report):
-            own = ("status", "error", "warnings", "project", "dry_run", "lock_wait")
+            own = ("status", "error", "warnings", "project", "dry_run", "flags", "lock_wait")
             self.report = replace(self.report, **{name: each for name, each in vars(report).items() if name not in own})
         elif isinstance(report, ValidationReport):
             self.report = replace(self.report, validation=report)
