@@ -59,6 +59,7 @@ def test_each_cause_is_found_at_its_line_through_inlining_and_threads(tmp_path, 
     assert seconds / sampled["endValue"] == pytest.approx(share, abs=0.02)
 
 
+@pytest.mark.slow
 @needs_browser
 def test_the_page_has_a_flame_graph_and_shows_the_hot_line_as_text(tmp_path):
     """The program's output varies, it runs under a shell, and its file was saved on Windows."""
@@ -103,6 +104,7 @@ def test_a_program_that_does_not_work_gets_an_error(tmp_path, source, message):
     assert not (project / ".stretto").exists()
 
 
+@pytest.mark.slow
 def test_a_rewrite_that_gains_nothing_ends_with_the_diagnosis(tmp_path):
     project = crate(tmp_path, SPINNING, FAST_PACKAGE)
     done = stretto("optimize", project, "--direct", "--no-benchmark", "--rewrite", "--profile=fast", "--json")

@@ -9,15 +9,20 @@ from itertools import cycle
 import jsonschema
 import pytest
 from markdown_it import MarkdownIt
-from support import PACKAGE, ROOT, STRETTO, crate, published, report_of, snapshot, stretto, write
+from support import PACKAGE, ROOT, STRETTO, committed, crate, git, published, report_of, snapshot, stretto, write
 
 from stretto.base import diffs
+from stretto.base.errors import UsageError
+from stretto.flows import compare_order
 from stretto.model.beyond import Beyond, Difference
-from stretto.model.comparison import CompareReport
+from stretto.model.comparison import CompareOptions, CompareReport
 from stretto.phases.compare.commits import at_commit
+from stretto.phases.compare.job import open_job
 from stretto.phases.compare.patches import PatchError, patched
+from stretto.phases.compare.verdict import give_verdict
 from stretto.project.layout import open_project
 from stretto.report import comparisons
+from stretto.tasks.direct import Executor
 from stretto.trials import timing
 from stretto.trials.runner import Run
 
@@ -38,27 +43,17 @@ fn main() {
 """
 
 
-def git(folder, *words):
-    return subprocess.run(
-        ["git", "-c", "user.name=T", "-c", "user.email=t@example.org", *words],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    ).stdout
-
-
-def committed(folder):
-    for words in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "First")):
-        git(folder, *words)
-    return folder
-
-
 def patch_for(folder, old, new, source=PROGRAM):
     crate(folder / "project", source, MANIFEST)
     (path := folder / "change.patch").write_text(diffs.patch(MAIN, source.encode(), source.replace(old, new).encode()))
     return folder / "project", "--patch", path
 
 
+def judged(project, _, patch, **options):
+    return compare_order.compare(open_job(project, CompareOptions(patch=str(patch), **options)), Executor())
+
+
+@pytest.mark.slow
 def test_a_fault_that_the_workload_hides_differs_in_a_flow_and_nothing_is_edited(tmp_path):
     project = committed(crate(tmp_path / "project", PROGRAM, MANIFEST))
     write(project, {MAIN: PROGRAM.replace("< limit", "<= limit"), "Cargo.toml": MANIFEST.replace("0.1.0", "0.2.0")})
@@ -81,42 +76,58 @@ def test_a_fault_that_the_workload_hides_differs_in_a_flow_and_nothing_is_edited
     ],
 )
 def test_a_change_that_is_wrong_or_unchecked_fails(tmp_path, old, new, verdict, words):
-    report = report_of("compare", *patch_for(tmp_path, old, new), "--direct", status=1)
-    assert (report["verdict"], words in report["reason"]) == (verdict, True)
+    report = judged(*patch_for(tmp_path, old, new))
+    assert (report.verdict, report.status, words in report.reason) == (verdict, "failed", True)
+
+
+@pytest.mark.slow
+def test_a_library_may_gain_and_lose_tests_but_not_change_a_package_that_cannot_be_tried(tmp_path):
+    library = "pub fn double(n: u8) -> u8 { n.wrapping_mul(2) }\n#[test]\nfn kept() {}\n#[test]\nfn first() {}\n"
+    files = {"Cargo.toml": MANIFEST.replace("[workspace]", ""), "src/lib.rs": library, ".gitignore": "Cargo.lock"}
+    files |= {"other/Cargo.toml": PACKAGE.replace("sample", "other"), "other/src/lib.rs": ""}
+    project = committed(write(tmp_path, files))
+    changed = library.replace("wrapping_mul(2)", "wrapping_add(n)").replace("first", "k")
+    write(project, {"src/lib.rs": changed, "tests/new.rs": "#[test]\nfn new() {}\n", "other/src/lib.rs": "fn a() {}"})
+    report = compare_order.compare(open_job(project, CompareOptions(base="HEAD")), Executor())
+    assert {each.status for each in report.checks} == {"passed"}
+    assert "The change removes or renames 1 test: first." in report.warnings
+    assert (report.verdict, "other/src/lib.rs is outside the workspace" in report.reason) == ("incomplete", True)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("before", "after", "flags", "verdict", "status"),
-    [
-        (150, 25, (), "faster", 0),
-        (25, 150, ("--fail-if-slower=10",), "slower", 1),
-        (25, 150, ("--fail-if-slower=900%",), "slower", 0),
-    ],
+    ("before", "after", "verdict", "status"), [(150, 25, "faster", "ok"), (25, 150, "slower", "failed")]
 )
-def test_the_speed_decides_and_the_gate_has_its_limit(tmp_path, before, after, flags, verdict, status):
-    change = patch_for(tmp_path, f"({before})", f"({after})", PROGRAM.replace("(0)", f"({before})"))
-    report = report_of("compare", *change, "--direct", *flags, status=status)
-    assert report["verdict"] == verdict
-    assert report["speedup"]["low"] <= report["speedup"]["ratio"] <= report["speedup"]["high"]
+def test_the_speed_decides_and_the_gate_has_its_limit(tmp_path, before, after, verdict, status):
+    project, _, patch = patch_for(tmp_path, f"({before})", f"({after})", PROGRAM.replace("(0)", f"({before})"))
+    assert (report := judged(project, _, patch)).verdict == verdict
+    assert report.speedup.low <= report.speedup.ratio <= report.speedup.high
+    jobs = (open_job(project, CompareOptions(patch=str(patch), fail_if_slower=limit)) for limit in (10, 900))
+    assert [report.status, *(give_verdict(each, [], report).status for each in jobs)] == ["ok", status, "ok"]
 
 
 def test_wrong_input_is_named_and_changes_nothing(tmp_path):
+    def refusal(**options):
+        with pytest.raises(UsageError) as raised:
+            open_job(project, CompareOptions(**options))
+        return str(raised.value)
+
     project, _, patch = patch_for(tmp_path, "< limit", "<= limit")
-    assert "git finds no repository" in stretto("compare", project, "--base=HEAD", status=2).stderr
+    assert "git finds no repository" in refusal(base="HEAD")
     before = snapshot(write(committed(project), {MAIN: "fn main() {}\n"}))
-    for flags, words in {
-        ("--patch", patch): "change.patch: it does not apply (patch failed: src/main.rs:1",
-        ("--patch", project / "Cargo.toml"): "is not a patch that git can read",
-        ("--patch", tmp_path / "none"): "cannot be read",
-        ("--base", "nowhere"): "the repository has no commit `nowhere`",
-        ("--base=HEAD", "--fail-if-slower=-1"): "is not a percentage",
-        ("--base=HEAD", "--markdown", tmp_path / "no/pr.md"): "no file can be written there",
+    assert "change.patch: it does not apply (patch failed: src/main.rs:1" in refusal(patch=str(patch))
+    assert "is not a patch that git can read" in refusal(patch=str(project / "Cargo.toml"))
+    assert "cannot be read" in refusal(patch=str(tmp_path / "none"))
+    assert "the repository has no commit `nowhere`" in refusal(base="nowhere")
+    for flag, words in {
+        "--fail-if-slower=-1": "is not a percentage",
+        f"--markdown={tmp_path}/no/pr.md": "no file can be written there",
     }.items():
-        assert words in stretto("compare", project, *flags, status=2).stderr
+        assert words in stretto("compare", project, "--base=HEAD", flag, status=2).stderr
     assert snapshot(project) == before
 
 
+@pytest.mark.slow
 def test_a_patch_may_come_from_a_pipe(tmp_path):
     project = crate(tmp_path, PROGRAM)
     unchanged = "--- a/src/main.rs\n+++ b/src/main.rs\n@@ -12 +12 @@\n-}\n+}\n"
@@ -146,7 +157,7 @@ def test_a_patch_is_read_however_it_was_saved(tmp_path, saved):
 def test_a_patch_may_rename_and_may_not_leave_the_project(tmp_path):
     project = committed(crate(tmp_path / "project", PROGRAM))
     git(project, "mv", MAIN, "src/lib.rs")
-    patch = git(project, "diff", "HEAD")
+    patch = git(project, "diff", "HEAD").encode()
     git(project, "reset", "--hard")
     assert patched([project], patch) == {project / MAIN: None, project / "src/lib.rs": PROGRAM.encode()}
     with pytest.raises(PatchError, match="not a file of the project"):

@@ -100,6 +100,7 @@ def test_the_example_offers_clippys_suggestion_which_gets_a_commit(tmp_path):
     assert "cloned" not in git(project, "show", "clippy:src/main.rs")
 
 
+@pytest.mark.slow
 def test_a_proposer_that_prints_rubbish_ends_the_run_with_nothing_changed(tmp_path):
     project = write(without_rules(tmp_path), {"Cargo.toml": FAST_PACKAGE.replace("opt-level = 2", "opt-level = 1")})
     before = sources_of(project)

@@ -153,6 +153,7 @@ impl Seen {
     assert found == same | {"right_half": "same_for_callers", "wrong_for_outsiders": "differs"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tolerance", "status"), [(None, "differs"), (Tolerance.of(None, None), "same")])
 def test_a_tolerance_allows_other_rounding_and_no_more(tmp_path, tolerance, status):
     both = """

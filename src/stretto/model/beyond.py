@@ -52,5 +52,7 @@ class Beyond:
     lines: list[ChangedLines] = field(default_factory=list)
     unreached: list[str] = field(default_factory=list)
     """The functions and other items of whose change nothing is known to have run."""
+    outside: list[str] = field(default_factory=list)
+    """Changed sources of packages that are no members of the workspace, whose functions cannot be tried."""
     obstacle: str | None = None
     """Why no function could be tried."""

@@ -39,8 +39,11 @@ def drop_differing(original: Original, sources: Sources, search: Search, setting
     while made := sources.sites(choice := search.best)[0]:
         version = original.edited(f"{counted(len(made), 'edit')}, side by side", sources.contents(choice))
         tolerance = settings.tolerance_for(sources.relaxed_kernels(choice))
+        # The last timing needs most of what is left of a budget.
+        share = max(1, (settings.deadline - clock.now()) / 4) if settings.deadline else QUICK.total_seconds
+        effort = replace(QUICK, total_seconds=min(share, QUICK.total_seconds))
         work = partial(
-            compare_functions, sources.testbed, original.version.contents, version.contents, QUICK, tolerance
+            compare_functions, sources.testbed, original.version.contents, version.contents, effort, tolerance
         )
         if not (beyond := original.trials.afresh("compare", version.name, [], work)).differences:
             return

@@ -13,7 +13,8 @@ from stretto.side_by_side import values
 from stretto.side_by_side.inputs import Draw, Materials, UnbuildableError
 from stretto.side_by_side.outcomes import Likeness
 from stretto.side_by_side.serving import Limits, Outcome, Server
-from stretto.side_by_side.shrinking import simpler_calls, weight_of
+from stretto.side_by_side.shapes import Shape
+from stretto.side_by_side.shrinking import shortened, simpler_calls, weight_of
 from stretto.side_by_side.values import Call
 
 _USUAL, _FOR_RECORDED, _TO_BE_SURE = Limits(150, 100_000), Limits(1000, 20_000_000), Limits(5000, 2_000_000_000)
@@ -66,9 +67,8 @@ class Hunt:
         usual, self._limits = self._limits, _FOR_RECORDED
         found = self._among(calls)
         self._limits = usual if found is None else self._limits
-        self._corpus |= {
-            b"%d" % place: call for place, call in enumerate(calls) if len(values.words(call)) < _SMALL_WORDS
-        }
+        small = (each if _is_small(each) else shortened(each, Shape("call"), self.materials.shapes) for each in calls)
+        self._corpus |= {b"%d" % place: call for place, call in enumerate(filter(_is_small, small))}
         return found
 
     def made_up(self, count: int) -> list[Call]:
@@ -150,7 +150,7 @@ class Hunt:
         self.is_blind |= b'"result":null' in old.text
         if (way := b"%b %b %b" % (old.marks, new.marks, old.status.encode())) not in self._corpus:
             self.marks.update(map(int, filter(None, new.marks.split(b","))))
-            if len(values.words(call)) < _SMALL_WORDS:
+            if _is_small(call):
                 self._corpus[way] = call
         if old.status == new.status == "returned" and old.text != new.text and len(self.agreed) < _CANDIDATES:
             self.agreed.append((call, old, new))
@@ -197,6 +197,10 @@ class Hunt:
                 if self._confirmed(call, fewer := earlier[:start] + earlier[start + size :], 1):
                     earlier = fewer
         return self._confirmed(call, earlier, self._runs_to_be_sure)
+
+
+def _is_small(call: Call) -> bool:
+    return len(values.words(call)) < _SMALL_WORDS
 
 
 def _has_wrapped_size(call: Call) -> bool:

@@ -54,6 +54,8 @@ class Draw:
         self._scalars = Scalars(random, materials.literals, self._sizes, is_tame=materials.is_tame)
         self._room = 400 + 4 * first
         """How many more items it may have."""
+        self._arguments: list[tuple[Value, Shape]] = []
+        """Of the call that is varied. An item of one list is often compared with another argument."""
 
     def call(self, number: int) -> Call:
         """Raises `UnbuildableError`."""
@@ -63,6 +65,7 @@ class Draw:
         for leaf in islice(values.leaves_of(call), 40):
             self._scalars.note(leaf)
         self._sizes[:] = [len(each) for each in call.fields if isinstance(each, list)][:2] * 2 or self._sizes
+        self._arguments = list(zip(call.fields, self._shapes.parameters[call.number], strict=True))
         for _ in range(self._random.choice((1, 1, 1, 2, 3))):
             call = self._varied(call, Shape("call"), 0)
         return call
@@ -144,6 +147,8 @@ class Draw:
             return values.with_part(value, place, self._varied(parts[place], shapes[place], lists + is_list))
         if shape.kind == "call":
             return value
+        if (peers := [each for each, own in self._arguments if own == shape and lists]) and random.random() < 0.3:
+            return random.choice(peers)
         if random.random() < 0.75:
             if is_list and value:
                 return self._rearranged(value, shape.parts[0], lists)

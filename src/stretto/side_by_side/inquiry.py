@@ -23,7 +23,7 @@ from stretto.side_by_side.signatures import parameters_of
 from stretto.side_by_side.stock import Literals, Stock
 from stretto.side_by_side.values import Call, Value
 
-_FEWEST_SEEN, _RARE = 20, 0.01
+_FEWEST_SEEN, _COMMON, _SAMPLE = 20, 1 / 3, 1200
 
 
 @dataclass(frozen=True)
@@ -167,15 +167,17 @@ class Inquiry:
         """Its callers showed nothing. It still counts if it differs on arguments just like those that they gave it."""
         function, effort = trial.function, self._effort
         logs = [self._pairs[function.key].log, self._under_callers]
-        if self._has_changed_callers(function) or len(self._seen(function, logs)) < _FEWEST_SEEN:
+        if len(self._seen(function, logs)) < _FEWEST_SEEN:
             return False
         known, hunt = self._preconditions(function, logs), self._hunt(function)
         hunt.admits = lambda call, old, _: old.status == "returned" and known.is_familiar(call)
         found = hunt.on_given(self._pairs[function.key].recorded(hunt.number))
+        if found and self._has_changed_callers(function):  # they make up for it
+            return False
         # Had it been common among such arguments, the callers would have met it, unless they rule it out.
         if not found and (rare := hunt.on_made_up(effort.rounds, effort.calls, effort.seconds)):
-            familiar = list(filter(known.is_familiar, hunt.made_up(effort.rounds * effort.calls)))
-            found = rare if len(familiar) * _RARE > 1 and hunt.share_that_differs(familiar) < _RARE else None
+            familiar = list(filter(known.is_familiar, hunt.made_up(_SAMPLE)))
+            found = rare if len(familiar) >= _FEWEST_SEEN and hunt.share_that_differs(familiar) < _COMMON else None
         if found:
             trial.found, trial.counts = hunt.shrunk(found), True
         return trial.counts

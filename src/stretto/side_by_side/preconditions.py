@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from stretto.rust import syntax
 from stretto.side_by_side import values
@@ -28,7 +28,8 @@ _GUARDS = {
     "not finite": r"is_nan|is_finite",
 }
 _OF_SIZES = ("ragged", "of another size than", "out of the range of", "above", "no product")
-_MOST_SIZES = 12
+_AMOUNTS = ("length", "integer", "float")
+_MOST_SIZES, _MOST_CODES, _LONGEST_BLOCK = 12, 32, 16
 
 
 class Trait(NamedTuple):
@@ -41,6 +42,10 @@ class Trait(NamedTuple):
 class Preconditions:
     def __init__(self, function: Item, program: Program, names: Sequence[str], seen: Iterable[list[Value]]) -> None:
         self._names, self._seen = names, {trait for arguments in seen for trait in traits_of(arguments)}
+        self._amounts: dict[tuple[str, str], set[float]] = defaultdict(set)
+        for trait in (each for each in self._seen if each.kind in _AMOUNTS):
+            self._amounts[trait.kind, trait.path].add(cast(float, trait.other))
+        self._ranges = {key: (min(own), max(own)) for key, own in self._amounts.items()}
         self._guarded = {
             (kind, str(place))
             for place, name in enumerate(names)
@@ -70,8 +75,23 @@ class Preconditions:
         return True
 
     def is_familiar(self, call: Call) -> bool:
-        """Whether it has no trait at all that the calls seen so far lack."""
-        return traits_of(call.fields) <= self._seen
+        """Whether it is like the calls seen so far. Equal items may come by chance, unless a caller removes them."""
+        return all(
+            self._is_usual(trait)
+            if trait.kind in _AMOUNTS
+            else trait.kind == "with repeats" and (trait.kind, trait.path) not in self._guarded
+            for trait in traits_of(call.fields) - self._seen
+        )
+
+    def _is_usual(self, trait: Trait) -> bool:
+        """A few small numbers may be codes, and one short length that of a block."""
+        seen, amount = self._amounts.get((trait.kind, trait.path)), cast(float, trait.other)
+        if not seen:
+            return False
+        least, most = self._ranges[trait.kind, trait.path]
+        if trait.kind == "length":
+            return len(seen) > 1 or most > _LONGEST_BLOCK
+        return least <= amount <= most and not (trait.kind == "integer" and len(seen) <= _MOST_CODES and most < 256)
 
 
 def traits_of(arguments: list[Value]) -> set[Trait]:
@@ -100,7 +120,9 @@ def traits_of(arguments: list[Value]) -> set[Trait]:
 
 def _own_traits(value: Value) -> Iterator[tuple[str, object]]:
     if isinstance(value, list | str):
-        yield ("length", len(value).bit_length()) if value else ("empty", None)
+        yield (
+            ("length", values.length_of(value) if isinstance(value, list) else len(value)) if value else ("empty", None)
+        )
     if isinstance(value, list) and not (isinstance(value, Items) and value.is_set):
         keys = [each.fields[0] if isinstance(each, Record) and each.fields else each for each in value]
         if len({type(each) for each in keys}) == 1 and isinstance(keys[0], int | float | str):
@@ -116,9 +138,9 @@ def _own_traits(value: Value) -> Iterator[tuple[str, object]]:
     elif isinstance(value, int | float):
         yield from [("negative", None)] * (value < 0) + [("zero", None)] * (value == 0)
         if isinstance(value, int):
-            yield ("value", value) if abs(value) < 256 else ("magnitude", value.bit_length())
+            yield "integer", value
         else:
-            yield ("magnitude", math.frexp(value)[1]) if math.isfinite(value) else ("not finite", None)
+            yield ("float", value) if math.isfinite(value) else ("not finite", None)
 
 
 def _relations(lengths: dict[str, list[int]], integers: dict[str, list[int]]) -> Iterator[Trait]:

@@ -121,13 +121,24 @@ def read_programs(testbed: Testbed, *versions: Contents) -> list[Program]:
     return [Program(files(version)) for version in versions]
 
 
+def outside_workspace(testbed: Testbed, paths: Iterable[Path]) -> list[Path]:
+    """The sources of packages that are no members, such as a dependency by path. No harness gets into those."""
+    return [each for each in sorted(paths) if each.suffix == ".rs" and _package_of(testbed, each) is None]
+
+
+def _package_of(testbed: Testbed, real: Path) -> Package | None:
+    path = testbed.sandbox.inside(real)
+    members = {each.folder: each for each in testbed.packages}
+    nearest = next((each for each in path.parents if each in members or (each / "Cargo.toml").exists()), path)
+    return members.get(nearest)
+
+
 def _place_of(testbed: Testbed, real: Path) -> bool | None:
     """Whether it is part of a library. None for what is not judged: tests, build scripts, macros, Stretto's kernels."""
     path = testbed.sandbox.inside(real)
     if real.suffix != ".rs" or is_generated(real) or not testbed.sandbox.holds(real):
         return None
-    holding = [each for each in testbed.packages if path.is_relative_to(each.folder)]
-    if (package := max(holding, key=lambda each: len(each.folder.parts), default=None)) is None:
+    if (package := _package_of(testbed, real)) is None:
         return None
     kinds = {kind for target in package.targets if target.root == path for kind in target.kinds}
     if path.relative_to(package.folder).parts[0] in _OTHER_TARGETS and "bin" not in kinds:
@@ -137,20 +148,13 @@ def _place_of(testbed: Testbed, real: Path) -> bool | None:
             for target in package.targets
         )
         return False if is_run else None
-    if "custom-build" in kinds or _has_kind(package, {"proc-macro"}) or _is_in_inner_package(path, package):
+    if "custom-build" in kinds or _has_kind(package, {"proc-macro"}):
         return None
     return _has_kind(package, LIBRARY_KINDS) and "bin" not in kinds and "bin" not in path.parts[-3:-1]
 
 
 def _has_kind(package: Package, kinds: Iterable[str]) -> bool:
     return any(not target.kinds.isdisjoint(kinds) for target in package.targets)
-
-
-def _is_in_inner_package(path: Path, package: Package) -> bool:
-    return (
-        next(folder for folder in path.parents if folder == package.folder or (folder / "Cargo.toml").exists())
-        != package.folder
-    )
 
 
 def _module_name(path: Path) -> str:

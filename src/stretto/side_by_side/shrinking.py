@@ -7,7 +7,7 @@ from stretto.side_by_side import values
 from stretto.side_by_side.shapes import Shape, Shapes
 from stretto.side_by_side.values import Call, Char, Record, Value
 
-_SINGLE_CUTS = 24
+_SINGLE_CUTS, _SHORT = 24, 12
 
 
 def weight_of(value: Value) -> tuple[int, float]:
@@ -36,6 +36,16 @@ def simpler_calls(call: Call, shapes: Shapes) -> Iterator[Call]:
     leaves = [each for each in shapes.walk(call, Shape("call")) if each[1].kind in ("int", "float", "text", "char")]
     for leaf, shape in list(dict.fromkeys(leaves))[:_SINGLE_CUTS]:
         yield from (_replaced(call, Shape("call"), shapes, (leaf, shape), new) for new in _simpler(leaf, shape, shapes))
+
+
+def shortened(value: Value, shape: Shape, shapes: Shapes) -> Value:
+    """With only the start of each list and text."""
+    if shape.kind in ("list", "set", "text"):
+        value = value[: _SHORT * (10 if shape.kind == "text" else 1)]
+    if not (inner := shapes.of_parts(value, shape)):
+        return value
+    parts = zip(values.parts_of(value), inner, strict=True)
+    return values.with_parts(value, [shortened(*each, shapes) for each in parts])
 
 
 def _cuts(length: int) -> Iterator[tuple[int, int]]:

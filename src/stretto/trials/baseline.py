@@ -57,9 +57,9 @@ class Baseline:
     _last_accepted: dict[tuple[Workload, Tolerance | None], Behaviour] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, testbed: Testbed, build: Build) -> "Baseline":
+    def of(cls, testbed: Testbed, build: Build, workloads: Iterable[Workload] | None = None) -> "Baseline":
         with alone_on_host():
-            found = {workload: _examined(testbed, build, workload) for workload in testbed.workloads}
+            found = {workload: _examined(testbed, build, workload) for workload in workloads or testbed.workloads}
         steady = {workload: behaviour for workload, (_, behaviour, _) in found.items() if behaviour is not None}
         page_faults = max((faults for result, _, faults in found.values() if result.status == "timed"), default=0)
         results = {workload: result for workload, (result, _, _) in found.items()}

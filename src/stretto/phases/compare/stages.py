@@ -7,11 +7,13 @@ from stretto.base.files import Contents
 from stretto.cargo.build import BuildError
 from stretto.model.comparison import CompareReport
 from stretto.model.validation import Check, WorkloadSpeedup
+from stretto.phases.compare.common_tests import with_common_tests
 from stretto.phases.compare.job import Job
 from stretto.phases.validate.cargo_tests import check_tests
 from stretto.phases.validate.stages import check_workload
 from stretto.phases.validate.versions import check_build, check_other_builds
 from stretto.side_by_side.judging import compare_functions
+from stretto.side_by_side.program import outside_workspace
 from stretto.trials import timing
 from stretto.trials.baseline import Baseline, DivergedError
 from stretto.trials.steps import StepRunner
@@ -50,7 +52,8 @@ def build_both(job: Job, testbed: Testbed, runner: StepRunner, report: CompareRe
         if isinstance(before, BuildError) or isinstance(after, BuildError):
             return Versions(old, new, None, report)
         others = check_other_builds(testbed, old, new, "new version", [*before.written, *after.written])
-    return Versions(old, new, (before, after), report.checked(others))
+        before, after, warnings = with_common_tests(testbed, before, after)
+    return Versions(old, new, (before, after), report.checked(others).warned(warnings))
 
 
 def cargo_test(testbed: Testbed, versions: Versions, report: CompareReport) -> CompareReport:
@@ -63,7 +66,7 @@ def compare_behaviour(testbed: Testbed, versions: Versions, report: CompareRepor
     assert versions.builds is not None
     testbed.sandbox.edit(versions.new)
     with progress.stage("Comparing behaviour"):
-        baseline, checks = Baseline.of(testbed, versions.builds[0]), []
+        baseline, checks = Baseline.of(testbed, versions.builds[0], versions.builds[0].executables), []
         for workload in baseline.results:
             run = testbed.run(versions.builds[1], workload) if workload in baseline.behaviours else None
             checks.append(check := check_workload(baseline, workload, run))
@@ -77,7 +80,9 @@ def compare_behaviour(testbed: Testbed, versions: Versions, report: CompareRepor
 
 def try_functions(testbed: Testbed, versions: Versions, report: CompareReport) -> CompareReport:
     with progress.stage("Trying the changed functions side by side"):
-        return replace(report, beyond=compare_functions(testbed, versions.old, versions.new))
+        beyond = compare_functions(testbed, versions.old, versions.new)
+    outside = outside_workspace(testbed, {*versions.old, *versions.new})
+    return replace(report, beyond=replace(beyond, outside=list(map(testbed.project.relative, outside))))
 
 
 def measure_speedup(versions: Versions, baseline: Baseline, report: CompareReport) -> CompareReport:

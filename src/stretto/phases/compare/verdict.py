@@ -13,7 +13,8 @@ def give_verdict(job: Job, edited: list[str], report: CompareReport) -> CompareR
     """`edited` are the project's files that have changed meanwhile. The report fails where the exit status is 1."""
     limit = job.options.fail_if_slower
     verdict, reason = _difference(report) or _gap(report, edited, is_gate=limit is not None) or _by_speed(report)
-    report = replace(report, verdict=verdict, reason=reason).warned(_doubts(report))
+    report = replace(report, verdict=verdict, reason=reason)
+    report = report.warned(_doubts(report))
     if verdict in ("differs", "incomplete"):
         return report.failed(
             f"The {'new version differs' if verdict == 'differs' else 'comparison is incomplete'}: {reason}"
@@ -43,6 +44,9 @@ def _gap(report: CompareReport, edited: list[str], *, is_gate: bool) -> tuple[Ve
         return "incomplete", f"{listed(edited)} changed while it was being checked. Run again"
     if report.beyond.obstacle is not None:
         return "incomplete", f"no function could be tried, as {report.beyond.obstacle}"
+    if outside := report.beyond.outside:
+        mend = "List its package under `[workspace] members`"
+        return "incomplete", f"the change to {listed(outside)} is outside the workspace, so it cannot be tried. {mend}"
     if unreached := [f"`{name}`" for name in report.beyond.unreached]:
         return "incomplete", f"nothing ran what changed in {listed(unreached)}. Add a workload that does"
     if is_gate and report.changed_files and report.speedup is None:
@@ -65,6 +69,9 @@ def _by_speed(report: CompareReport) -> tuple[Verdict, str]:
 def _doubts(report: CompareReport) -> list[str]:
     speedup, functions = report.speedup, report.beyond.functions
     found = [f"{each.file}:{each.line}: {each.detail}." for each in functions if each.status == "same_for_callers"]
+    untried = [f"`{each.function}`" for each in functions if each.status == "not_tried"]
+    if untried and report.verdict not in ("differs", "incomplete"):
+        found.append(f"Only the workloads and the tests vouch for {listed(untried)}, which could not be tried.")
     if speedup and speedup.verdict == "inconclusive" and max(speedup.high, 1 / speedup.low) > WORTHWHILE_GAIN:
         found.append("The timings are too noisy to rule out a change of 10%. Run it on a quieter machine.")
     return found
