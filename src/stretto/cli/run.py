@@ -51,7 +51,7 @@ def _show(console: Console, report: RunReport, arguments: Namespace) -> None:
     if report.rolled_back:
         say(console, f"Taken back: {', '.join(report.rolled_back)}.")
     if (speedup := gains.overall_speedup(report)) is not None:
-        say(console, f"Against the original: {wording.speedup(speedup)}")
+        say(console, wording.against_original(speedup))
     if report.validation is not None:
         validate.show_over_python(console, report.validation)
     if report.is_unchanged:

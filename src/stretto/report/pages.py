@@ -52,7 +52,7 @@ def batch_page(report: BatchReport, name: str) -> bytes:
 
 def _prose(text: str) -> Markup:
     """With what stands between backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def rendered(template: str, **values: object) -> bytes:

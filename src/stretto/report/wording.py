@@ -101,7 +101,14 @@ def threshold(found: Threshold) -> str:
 def headline(targets: Sequence[Target], files: int) -> str:
     found = f"{counted(len(targets), 'target')} in {counted(files, 'file')}"
     tally = Counter(target.selected if isinstance(target, RoutedTarget) else target.pattern for target in targets)
-    return found + (": " + ", ".join(f"{count:,} {name}" for name, count in tally.most_common()) if tally else "")
+    unapplied = Counter[str](
+        each.selected for each in targets if isinstance(each, RoutedTarget) and each.applied is False
+    )
+    parts = [
+        f"{count:,} {name}" + f" ({unapplied[name]:,} not applied)" * (name in unapplied)
+        for name, count in tally.most_common()
+    ]
+    return f"{found}: {', '.join(parts)}" if parts else found
 
 
 def share(target: Target) -> str:
@@ -136,14 +143,22 @@ def over_python(found: OverPython) -> str:
     return f"{found.workload}: {ratio(found.ratio)}x the speed of {found.interpreter} ({times})."
 
 
-def speedup(found: Speedup) -> str:
+def interval(found: Speedup) -> str:
     digits = _digits(found.ratio)
-    interval = f"95% interval {found.low:,.{digits}f} to {found.high:,.{digits}f}"
+    return f"95% interval {found.low:,.{digits}f} to {found.high:,.{digits}f}"
+
+
+def against_original(found: Speedup) -> str:
+    told = speedup(found)
+    return f"Against the original, {told[0].lower()}{told[1:]}"
+
+
+def speedup(found: Speedup) -> str:
     if found.verdict == "inconclusive":
         lead = "No change that these noisy timings can show" if found.may_hide_gain else "No change beyond the noise"
     else:
         lead = f"Speed-up {gain(found)}"
-    return f"{lead} ({interval}): {times(found)}, {found.rounds} rounds."
+    return f"{lead} ({interval(found)}): {times(found)}, {found.rounds} rounds."
 
 
 def rewrite_headline(rewrite: Rewrite, is_dry_run: bool) -> str:
@@ -213,24 +228,24 @@ def hot_spots(spots: Sequence[HotSpot]) -> str:
 
 
 def lock_wait(wait: LockWait) -> str:
-    holders = f", held by {' and '.join(wait.holders)}" if wait.holders else ""
+    holders = f", held by {listed(list(wait.holders))}" if wait.holders else ""
     return f"Waited {duration(wait.seconds)} for the timing lock{holders}. No budget was charged for that."
 
 
 def edit_rows(edits: Sequence[Edit]) -> list[dict[str, str]]:
-    """One row for the edits of a rule that had the same fate for the same reason."""
-    alike: dict[tuple[str, ...], list[Edit]] = {}
+    """One row for the edits that had the same fate for the same reason."""
+    alike: dict[tuple[str, str], list[Edit]] = {}
     for edit in edits:
-        alike.setdefault((edit.rule, edit.status, edit.reason), []).append(edit)
+        alike.setdefault((edit.status, edit.reason), []).append(edit)
     return [
         {
             "Where": f"{own[0].file}:{own[0].line}" + f" and {len(own) - 1:,} more" * bool(own[1:]),
             "Function": listed(list(dict.fromkeys(each.function for each in own))),
-            "Rule": rule,
+            "Rule": ", ".join(dict.fromkeys(each.rule for each in own)),
             "Result": f"{status} ({len(own):,})" if own[1:] else status,
             "Why": reason,
         }
-        for (rule, status, reason), own in alike.items()
+        for (status, reason), own in alike.items()
     ]
 
 
