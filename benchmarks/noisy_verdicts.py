@@ -27,7 +27,7 @@ MANIFEST = '[package]\nname = "steady"\nversion = "0.1.0"\nedition = "2021"\n'
 PROGRAM = """use std::{collections::BTreeMap, hint::black_box, thread};
 
 fn distinct(seed: u64) -> usize {
-    let mut numbers: Vec<u64> = (0..60_000).map(|i: u64| (i ^ seed).wrapping_mul(0x9e3779b97f4a7c15) >> 50).collect();
+    let mut numbers: Vec<u64> = (0..25_000).map(|i: u64| (i ^ seed).wrapping_mul(0x9e3779b97f4a7c15) >> 50).collect();
     let mut counts = BTreeMap::new();
     for each in &numbers {
         *counts.entry(each.to_string()).or_insert(0) += 1;

@@ -86,7 +86,7 @@ def with_helpers(edits: list[Edit], sources: Sources, before: Choice, after: Cho
 def _why_kept(search: Search, site: Site) -> str:
     if site.group.rule == rules.UNTIMED:
         return "the program starts threads only where it finds the cores and the work for them"
-    if (gain := search.gains.get(site.group)) is None:
+    if (gain := search.gains.get(site.group)) is None or gain.verdict != "faster":
         return "it is part of a result that is faster as a whole"
     when = "where the SIMD kernel cannot run, " if site.group in search.for_fallback else ""
     return f"{when}the program is {gain.ratio:.2f} times as fast with this rule's edits to the function as without"

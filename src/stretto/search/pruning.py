@@ -204,6 +204,9 @@ def in_rule_order(group: Group) -> tuple[str, int, int]:
 
 def _no_gain(gain: Speedup, groups: Sequence[Group]) -> str:
     subject = "it" if len(groups) == 1 else "together with other small edits, it"
-    figures = f"{gain.ratio:.2f}x, 95% interval {gain.low:.2f} to {gain.high:.2f}"
-    unsettled = "may or may not gain" if gain.may_hide_gain else "gained nothing beyond the noise"
-    return f"{subject} {'made the program slower' if gain.verdict == 'slower' else unsettled} ({figures})"
+    interval = f"95% interval {gain.low:.2f} to {gain.high:.2f}"
+    if gain.verdict == "slower":
+        return f"{subject} made the program slower ({gain.ratio:.2f}x, {interval})"
+    return (
+        f"{subject} {'may or may not gain' if gain.may_hide_gain else 'gained nothing beyond the noise'} ({interval})"
+    )

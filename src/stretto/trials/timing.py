@@ -8,7 +8,7 @@ from stretto.base import clock
 from stretto.base.timing_lock import alone_on_host
 from stretto.model.workloads import CLEAR_GAIN, Speedup
 from stretto.trials.baseline import Baseline
-from stretto.trials.speedup import LEAST_GAIN, Round, estimate
+from stretto.trials.speedup import LEAST_GAIN, Round, estimate, is_steadier
 from stretto.trials.testbed import Build
 from stretto.trials.workloads import Workload
 
@@ -20,8 +20,6 @@ _SECONDS_BEFORE_LOOKING = 1.0
 _ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
 _QUIET_NOISE = 1.05
 _FEWEST_TO_DECIDE, _MOST_TO_DECIDE, _SECONDS_TO_DECIDE, _NARROW = 6, 300, 60, 1.02
-# A program that has the processor for less of its time than this waits for something else.
-_LEAST_BUSY_SHARE = 0.2
 Shortfall = tuple[Literal["no_gain", "too_noisy", "out_of_budget"], str]
 """The outcome, and the end of a sentence about the change."""
 Timer = Callable[[Build], Sequence[float]]
@@ -101,11 +99,7 @@ def decide(baseline: Baseline, before: Build, after: Build) -> tuple[Speedup, di
         """Processor time stands in for a noisy clock, unless that shows what it cannot: threads, or waiting."""
         found = [estimate(series) for series in list(zip(*rounds, strict=True))[:-1]]
         clocked, counted = found[: len(found) // 2], found[len(found) // 2 :]
-        is_busy = is_serial and counted[-1].high / counted[-1].low < clocked[-1].high / clocked[-1].low
-        is_idle = counted[-1].before_seconds < _LEAST_BUSY_SHARE * clocked[-1].before_seconds
-        return (
-            counted if is_busy and not is_idle and clocked[-1].low <= counted[-1].ratio <= clocked[-1].high else clocked
-        )
+        return counted if is_serial and is_steadier(counted[-1], clocked[-1]) else clocked
 
     with alone_on_host():
         start = clock.now()
