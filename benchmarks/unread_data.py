@@ -46,6 +46,7 @@ def main() -> None:
         folders = Path(scratch, "without"), Path(scratch, "with")
         for folder, files in zip(folders, (0, options.files), strict=True):
             make_project(folder, files, options.kib)
+        cpu_seconds(folders[0], "run")  # so that the first figure does not include compiling Python
         for name, command in COMMANDS.items():
             for folder in folders if "unchanged" not in name else ():
                 shutil.rmtree(folder / ".stretto", ignore_errors=True)
