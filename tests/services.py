@@ -65,9 +65,16 @@ def listed(origin, kind, **filters):
     return reply.raise_for_status().json()
 
 
+def runs_named(origin, name, flow=None):
+    """The oldest first. A run that has ended has its result after its name."""
+    flows = {"flows": {"name": {"any_": [flow]}}} if flow else {}
+    found = listed(origin, "flow_runs", flow_runs={"name": {"like_": name}}, sort="START_TIME_ASC", **flows)
+    return [each for each in found if each["name"].partition(": ")[0] == name]
+
+
 def history(origin, name):
     """The state of the project's flow run, its tasks' states by name, and its artifacts."""
-    (run,) = listed(origin, "flow_runs", flow_runs={"name": {"any_": [name]}})
+    (run,) = runs_named(origin, name)
     this_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
     tasks = [
         (re.sub(r"(?<=^scan)-\w+|-([cg]pu|\d+)$", "", task["name"]), task["state_type"])

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from services import ON_PATH, free_port, line_with, listed, login, running, scheduler, wait_for, worker
+from services import ON_PATH, free_port, line_with, listed, login, running, runs_named, scheduler, wait_for, worker
 from support import (
     ROOT,
     STRETTO,
@@ -38,15 +38,14 @@ KERNEL = """fn main() {
 """
 
 
-def runs_of(origin, flow, *names):
-    wanted = {"name": {"any_": names}} if names else {}
-    return listed(origin, "flow_runs", flows={"name": {"any_": [flow]}}, flow_runs=wanted, sort="START_TIME_ASC")
+def runs_of(origin, flow):
+    return listed(origin, "flow_runs", flows={"name": {"any_": [flow]}}, sort="START_TIME_ASC")
 
 
 def subflows_of(origin, run):
     found = listed(origin, "flow_runs", flow_runs={"parent_flow_run_id": {"any_": [run["id"]]}}, sort="START_TIME_ASC")
     names = {flow["id"]: flow["name"] for flow in listed(origin, "flows")}
-    return [(names[each["flow_id"]], each["name"], each["state_type"]) for each in found]
+    return [(names[each["flow_id"]], each["name"].partition(": ")[0], each["state_type"]) for each in found]
 
 
 def events(origin, name):
@@ -59,7 +58,7 @@ def test_a_run_has_a_subflow_for_each_phase_that_is_due(tmp_path, ui):
     server = {"PREFECT_API_URL": f"{ui}/api"}
     assert outcomes(report_of("run", project, env=server)) == ["completed"] * 3
     assert outcomes(report_of("run", write(project, {"source/app.py": "("}), env=server, status=1))[0] == "failed"
-    first, second = runs_of(ui, "stretto-run", "phased _0_")
+    first, second = runs_named(ui, "phased _0_", "stretto-run")
     phases = ("stretto-transpile", "stretto-optimize", "stretto-validate")
     assert subflows_of(ui, first) == [(phase, "phased _0_", "COMPLETED") for phase in phases]
     assert (second["state_type"], subflows_of(ui, second)) == ("FAILED", [(phases[0], "phased _0_", "FAILED")])
@@ -68,8 +67,14 @@ def test_a_run_has_a_subflow_for_each_phase_that_is_due(tmp_path, ui):
     ]
     (chart,) = (each for each in artifacts if each["type"] == "image")
     assert chart["data"].startswith("data:image/svg+xml;base64,")
-    verdicts = [each["data"].splitlines()[0] for each in artifacts if each["key"].endswith("-verdict")]
-    assert verdicts == ["# Phase 2: Transpilation failed.", "# Validation passed. No workload is long enough to time."]
+    assert [(each["state_name"], each["tags"]) for each in (first, second)] == [
+        ("Not checked", ["not-checked"]),
+        ("Failed", ["failed"]),
+    ]
+    assert [each["tags"] for each in runs_named(ui, "phased _0_") if each["parent_task_run_id"]] == [[]] * 4
+    pages = {each["key"].rpartition("-")[2] for each in artifacts if each["flow_run_id"] == first["id"]}
+    assert pages >= {"verdict", "diff", "report"}
+    assert artifacts[0]["data"].startswith("### Failed in Phase 2")
 
 
 def without(folder):
@@ -114,7 +119,7 @@ def test_a_batch_on_a_cluster_that_shares_no_files_loses_nothing_with_a_worker(t
     assert len(list(tmp_path.glob("spared/timings/*.sqlite"))) == 1
     assert 'lto = "thin"' in (fleet / "b/rust-output/Cargo.toml").read_text()
 
-    (run,) = runs_of(ui, "stretto-batch", "a and 3 more")
+    (run,) = runs_named(ui, "a and 3 more")
     states = zip("abcd", ["COMPLETED", "COMPLETED", "FAILED", "FAILED"], strict=True)
     assert sorted(subflows_of(ui, run)) == [("stretto-repository", *each) for each in states]
     stored = [listed(ui, kind) for kind in ("flow_runs", "task_runs", "logs", "artifacts")]
@@ -145,7 +150,10 @@ def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automatio
         child.send_signal(signal.SIGINT)
         assert child.wait(30) == 0
     ended = [each for each in runs if each["state_type"] == "COMPLETED"]
-    assert ({each["name"] for each in ended}, "FAILED" in {each["state_type"] for each in runs}) == ({"nightly"}, False)
+    assert ({each["name"].partition(": ")[0] for each in ended}, "FAILED" in {each["state_type"] for each in runs}) == (
+        {"nightly"},
+        False,
+    )
     assert all(one["end_time"] <= other["start_time"] for one, other in pairwise(ended))
     assert any(each["state_type"] == "CANCELLED" for each in runs)
     wait_for(lambda: not processes_marked(mark), 20)
@@ -213,7 +221,7 @@ def test_a_prefect_worker_runs_the_example_deployment_from_a_server_on_postgresq
                 trust_env=False,
             )
             (run,) = wait_for(lambda: [each for each in runs_of(origin, "stretto-batch") if each["end_time"]])
-            assert (run["name"], run["state_type"]) == ("pool", "COMPLETED")
+            assert (run["name"].partition(": ")[0], run["state_name"]) == ("pool", "Not checked")
             assert subflows_of(origin, run) == [("stretto-repository", "pooled", "COMPLETED")]
     assert not list(tmp_path.glob("home/prefect/*.db"))
     assert 'lto = "thin"' in (project / "Cargo.toml").read_text()

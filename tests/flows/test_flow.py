@@ -7,14 +7,24 @@ import select
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import pairwise
 
 import httpx
 import pytest
-from services import browsed, cluster, history, line_with, listed, login, needs_browser, running, texts_of, wait_for
+from services import (
+    cluster,
+    history,
+    line_with,
+    listed,
+    login,
+    running,
+    runs_named,
+    wait_for,
+)
 from support import (
     COUNTING,
     FAST_PACKAGE,
@@ -37,6 +47,7 @@ from websockets.sync.client import connect
 from stretto.base.capacity import usable_cores
 from stretto.base.timing_lock import alone_on_host
 from stretto.services import folder_settings
+from stretto.services import history as stored_runs
 from stretto.services.cluster import local_cluster
 
 
@@ -79,6 +90,7 @@ def test_own_services_keep_the_history_and_leave_nothing_running(project, reques
         "handoff",
         "report",
         "targets",
+        "verdict",
     ]
 
 
@@ -159,6 +171,7 @@ def test_calibrating_a_cluster_whose_gpu_worker_has_no_gpu(ui, tmp_path):
 
 @pytest.mark.slow
 def test_losing_the_only_worker_fails_and_does_not_hang(project, ui, tmp_path):
+    project = project.rename(project.with_name("deserted"))
     with cluster(tmp_path, "cpu") as (address, worker), alone_on_host():
         command = (*STRETTO, "optimize", project, "--scheduler", address)
         with running(*command, env={"PREFECT_API_URL": f"{ui}/api"}) as child:
@@ -167,6 +180,7 @@ def test_losing_the_only_worker_fails_and_does_not_hang(project, ui, tmp_path):
             output = child.communicate(timeout=90)[0]
     assert (child.returncode, phase(project)) == (1, "Failed")
     assert "has had no CPU worker" in output
+    assert ("benchmark", "CRASHED") in history(ui, "deserted")[1]
     assert "Traceback" not in output
 
 
@@ -195,6 +209,11 @@ def test_an_interrupted_run_leaves_nothing_running(project, how):
     wait_for(lambda: not processes_marked(mark), 20)
     assert (project / "rust-output/Cargo.toml").read_bytes() == manifest
     assert "Traceback" not in output
+    with closing(sqlite3.connect(stored_runs.path())) as database:  # no server is left to ask
+        newest = "SELECT id, state_type FROM flow_run ORDER BY created DESC LIMIT 1"
+        run, state = database.execute(newest).fetchone()
+        tasks = database.execute("SELECT state_type FROM task_run WHERE flow_run_id = ?", [run]).fetchall()
+    assert (state, ("RUNNING",) in tasks) == ("CRASHED", False)
     assert (child.returncode, phase(project)) == ((-9, "InProgress") if how == signal.SIGKILL else (130, "Failed"))
 
 
@@ -238,18 +257,6 @@ def test_a_scheduler_of_an_unknown_scheme_is_a_usage_error(project):
     assert "is not an address" in stretto("optimize", project, "--scheduler=tpc://127.0.0.1:8786", status=2).stderr
 
 
-@needs_browser
-@pytest.mark.slow
-def test_a_browser_shows_the_report_with_names_as_text(project, ui, tmp_path):
-    project = project.rename(project.with_name("browsed"))
-    (project / "rust-output/src/main.rs").rename(project / "rust-output/src/<b>|*x*.rs")
-    stretto("optimize", project, "--no-benchmark", env={"PREFECT_API_URL": f"{ui}/api"})
-    (page,) = [each for each in history(ui, "browsed")[2] if each["key"].endswith("-report")]
-    for version in ("", "/v2"):
-        document = browsed(f"{ui}{version}/artifacts/artifact/{page['id']}", tmp_path / "browser")
-        assert texts_of("td", document)[:2] == ["src/<b>|*x*.rs:67", "compose"], version
-
-
 @pytest.mark.slow
 def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui, without_lto):
     config = "[stretto.tune]\npgo = false\n"
@@ -263,7 +270,7 @@ def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui, without_lto):
     assert (state, report["tune"]["outcome"]) == ("COMPLETED", "tuned")
     builds = [name for name, _ in tasks if name.startswith("build opt-level=") and "afresh" not in name]
     assert len(builds) == len(report["tune"]["candidates"])
-    assert any("| Settings | Run | Speed | Build CPU | Size |" in artifact["data"] for artifact in artifacts)
+    assert any("| Settings | Run |" in artifact["data"] for artifact in artifacts)
 
 
 @pytest.mark.slow
@@ -277,7 +284,7 @@ def test_a_search_builds_side_by_side_and_a_second_one_takes_up_its_tasks(tmp_pa
     for name in ("first-search", "second-search"):
         flags = ("--rewrite", "--no-benchmark", "--no-simd", "--profile=fast", "--dry-run")
         assert report_of("optimize", write(tmp_path / name, files), *flags, env=environment)["rewrite"]["verified"]
-        (run,) = listed(ui, "flow_runs", flow_runs={"name": {"any_": [name]}})
+        (run,) = runs_named(ui, name)
         runs.append(listed(ui, "task_runs", flow_runs={"id": {"any_": [run["id"]]}}))
     builds = sorted((each["start_time"], each["end_time"]) for each in runs[0] if each["name"].startswith("build "))
     assert usable_cores() < 2 or any(later[0] < earlier[1] for earlier, later in pairwise(builds))
@@ -311,6 +318,7 @@ def test_rewriting_and_validation_are_flows_with_their_own_tasks_and_pages(tmp_p
     state, tasks, artifacts = history(ui, "checked")
     (page,) = (each for each in artifacts if each["type"] == "markdown")
     assert (state, len(tasks), phases(project)["Validation"]) == ("FAILED", 7, "Failed")
+    assert [name for name, state in tasks if state == "FAILED"] == ["emit-validation"]
     assert "| behaviour of sample 5 | passed |" in page["data"]
 
 

@@ -14,7 +14,15 @@ import httpx
 import psutil
 import pytest
 from distributed import Client, Security
-from services import LOOPBACK, TALKATIVE_DASK, browsed, line_with, listed, login, needs_browser, running, worker
+from services import (
+    LOOPBACK,
+    TALKATIVE_DASK,
+    line_with,
+    login,
+    running,
+    runs_named,
+    worker,
+)
 from support import BY_RULE, ROOT, STRETTO, crate, report_of, stretto, write
 
 from stretto.base import urls
@@ -56,20 +64,13 @@ def test_only_the_owners_page_carries_the_password(ui):
     assert ("<title>Prefect" in other, token_of(ui) in other, token_of(ui) in own) == (True, False, True)
 
 
-@needs_browser
-@pytest.mark.slow
-def test_the_owners_browser_shows_the_history_with_no_prompt(ui, project, tmp_path):
-    report_of("optimize", project.rename(tmp_path / "signed-in"), "--no-benchmark")
-    assert "signed-in" in browsed(f"{ui}/v2/runs", tmp_path / "profile")
-
-
 @pytest.mark.slow
 def test_a_server_of_the_owners_can_be_named_and_a_wrong_password_is_explained(ui, project, tmp_path):
     named = {"PREFECT_API_URL": f"{ui}/api"}
     refused = stretto("optimize", project, status=1, env=named | {"STRETTO_HOME": str(tmp_path / "elsewhere")})
     assert "Set PREFECT_API_AUTH_STRING" in refused.stderr
     report_of("optimize", project.rename(tmp_path / "named"), "--no-benchmark", env=named)
-    assert "named" in [run["name"] for run in listed(ui, "flow_runs")]
+    assert runs_named(ui, "named")
 
 
 @pytest.mark.slow

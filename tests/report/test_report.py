@@ -13,8 +13,6 @@ from support import BY_RULE, PACKAGE, ROOT, STRETTO, published, report_of, snaps
 from stretto.flows import order
 from stretto.model.reports import FORMATS
 from stretto.model.settings import Options
-from stretto.project.handoff import read_handoff
-from stretto.project.layout import open_project
 from stretto.report import artifacts
 from stretto.tasks.direct import Executor
 
@@ -72,7 +70,7 @@ def test_names_stay_text_everywhere(tmp_path):
     shown = stretto("scan", tmp_path).stdout
     assert name.replace("\x1b", "?") in shown
     report = order.optimize(tmp_path, Options(benchmark=False), Executor())
-    pages = artifacts.pages(report, read_handoff(open_project(tmp_path)))
+    pages = {each.name: each.data for each in artifacts.details(report) if each.kind == "markdown"}
     html = {title: MarkdownIt().enable("table").render(page) for title, page in pages.items()}
     assert "<td>[red]&lt;img src=x&gt;|*a*_`b`" in html["report"]
     assert html["diff"].count("<pre>") == 1

@@ -92,8 +92,8 @@ class RepositoryJob:
         self._watch = Watch(project, sees_all_data=self.may_travel)
         return Archive(project, self.repository.options, within, with_data=self.may_travel)
 
-    def deliver(self, outcome: Outcome) -> None:
-        """Raises if the run failed, once its report is in place."""
+    def deliver(self, outcome: Outcome) -> RunReport:
+        """That of a run that failed too."""
         project, report = self._pipeline.project, TypeAdapter(RunReport).validate_json(outcome.report)
         if self._clone is None and self.repository.options.dry_run:
             report = replace(report, patch=dry_run.users_patch(project, outcome.returned))
@@ -102,10 +102,9 @@ class RepositoryJob:
                 raise journal.edited_meanwhile(project.folder / edited[0])
             journal.carry_out(project, archive.as_changes(outcome.returned))
             undo.back_up(project)
-        self._conclude(report)
-        report.require_ok()
+        return self._conclude(report)
 
-    def _conclude(self, report: RunReport) -> None:
+    def _conclude(self, report: RunReport) -> RunReport:
         result, validation = self.result, report.validation
         self.report = report = replace(report, project=self.repository.path)
         result.unchanged, result.failed_phase = report.is_unchanged, report.failed_phase
@@ -118,6 +117,7 @@ class RepositoryJob:
         page = pages.run_page(report, BATCH_PAGE, summaries.of_project(result, report))
         write_atomically(self._out / self._page_name, page, is_private=True)
         result.page = self._page_name
+        return report
 
     def _hand_over(self, report: RunReport) -> None:
         is_dry, own, in_submodules = self.repository.options.dry_run, b"", b""

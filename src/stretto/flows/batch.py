@@ -4,31 +4,46 @@ import logging
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
 from threading import Lock
+from typing import NamedTuple
 
 from prefect import flow, get_run_logger
+from prefect.runtime import flow_run
 
 from stretto._version import __version__
 from stretto.base.capacity import ClusterSize
 from stretto.fleet.batching import Batch, BatchOptions
 from stretto.fleet.repository_job import RepositoryJob
-from stretto.flows import naming, order
+from stretto.flows import naming, order, outcomes
 from stretto.model.fleet import ProjectResult
-from stretto.model.reports import BatchReport
+from stretto.model.reports import BatchReport, RunReport
 from stretto.model.settings import RunOptions
-from stretto.report import verdicts
+from stretto.model.summary import Summary
+from stretto.report import artifacts, summaries
 from stretto.services.cluster import cluster_at
 from stretto.services.connections import Cluster
 from stretto.tasks import publishing
 from stretto.tasks.workers import ClusterExecutor, ClusterLostError
 
 _SECONDS_BETWEEN_PROBES = 10
-# Not parameters, which Prefect would store on its server and send to the worker with each task.
-_at_hand: ContextVar[tuple[RepositoryJob, Exception | None]] = ContextVar("at_hand")
+_LEVELS = {"failed": logging.ERROR, "slower": logging.WARNING}
+
+
+class _AtHand(NamedTuple):
+    """Not parameters, which Prefect would store on its server and send to the worker with each task."""
+
+    job: RepositoryJob
+    failure: Exception | None
+    runs: dict[str, object]
+
+
+_at_hand: ContextVar[_AtHand] = ContextVar("at_hand")
 
 
 @flow(name="stretto-batch", flow_run_name=naming.for_fleet, version=__version__, persist_result=False)
+@outcomes.told(summaries.summary)
 def batch(
     projects: list[str] | None = None,
     fleet: str | None = None,
@@ -49,25 +64,33 @@ def batch(
     run = Batch(projects or [], fleet, options or RunOptions(), own)
     with cluster_at(scheduler, ClusterSize(threads=run.jobs_on_this_machine)) as cluster:
         jobs = own.jobs or (cluster.cpu_slots() or 1 if scheduler else run.jobs_on_this_machine)
-        report = run.run(
-            _Subflows(cluster, is_local=scheduler is None).work,
-            jobs,
-            partial(_note, publishing.progress_bar("Repositories")),
-        )
-    get_run_logger().info("%s", verdicts.batch_headline(report))
-    publishing.page("batch", report, run.name)
-    return report.require_ok()
+        subflows, advance = _Subflows(cluster, is_local=scheduler is None), publishing.progress_bar("Progress: begun.")
+        try:
+            publishing.logged(lambda: run.run(subflows.work, jobs, partial(_note, advance)))
+        finally:
+            if run.report.projects:  # after Ctrl-C too, for those that are done
+                page = artifacts.batch(run.report, summaries.summary(run.report), subflows.runs)
+                publishing.create(run.name, page)
+    return run.report.require_ok()
+
+
+def _tell_of_repository(report: RunReport) -> Summary:
+    own = summaries.of_project(replace(_at_hand.get().job.result, error=report.error), report)
+    publishing.publish(report, own)
+    return own
 
 
 @flow(name="stretto-repository", version=__version__, persist_result=False)
-def repository(path: str) -> None:
+@outcomes.told(_tell_of_repository)
+def repository(path: str) -> RunReport:
     """One repository of a batch. Its phases run on a Dask worker, in a copy."""
-    order.repository(_opened_job(), ClusterExecutor())
+    return order.repository(_opened_job(), ClusterExecutor())
 
 
 def _opened_job() -> RepositoryJob:
     """Apart from the flow, whose code is pickled for the worker with every global that it names."""
-    job, failure = _at_hand.get()
+    job, failure, runs = _at_hand.get()
+    runs[job.repository.name] = flow_run.id
     if failure is not None:
         raise failure
     return job
@@ -76,6 +99,8 @@ def _opened_job() -> RepositoryJob:
 class _Subflows:
     def __init__(self, cluster: Cluster, *, is_local: bool) -> None:
         self._cluster, self._is_local = cluster, is_local
+        self.runs: dict[str, object] = {}
+        """The identifier of each repository's subflow, by its name."""
         self._loss: str | None = None
         self._probed_at, self._probing = 0.0, Lock()
 
@@ -84,7 +109,7 @@ class _Subflows:
         if (loss := self._lasting_loss()) is not None:
             raise failure or ClusterLostError(loss)
         job.may_travel = not self._is_local
-        _at_hand.set((job, failure))
+        _at_hand.set(_AtHand(job, failure, self.runs))
         runner = self._cluster.task_runner()
         try:
             repository.with_options(flow_run_name=naming.safe(job.repository.name), task_runner=runner)(
@@ -102,7 +127,7 @@ class _Subflows:
             return self._loss
 
 
-def _note(advance: Callable[[float], object], result: ProjectResult, line: str, share_done: float) -> None:
-    get_run_logger().log(logging.INFO if result.status == "ok" else logging.ERROR, "%s", line)
+def _note(advance: Callable[[float, str], object], result: ProjectResult, line: str, share_done: float) -> None:
+    get_run_logger().log(_LEVELS.get(summaries.summary(result).result, logging.INFO), "%s", line)
     if not result.unchanged or share_done == 1:  # an unchanged repository takes less time than an update does
-        advance(100 * share_done)
+        advance(100 * share_done, f"Progress: {line.partition(':')[0]} repositories are done.")

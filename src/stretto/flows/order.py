@@ -53,8 +53,7 @@ def transpile(folder: Path, options: RunOptions, executor: Executor) -> Transpil
     with locking.in_phase(project, "Transpilation", lambda _: None):
         written = stage(transpiling.transpile, project, transpiler, configs)
         checked = stage(transpiling.check_build, project, written)
-        executor.publish(record := stage(transpiling.write_output, project, checked))
-    return record
+        return stage(transpiling.write_output, project, checked)
 
 
 def optimize(folder: Path, options: Options, executor: Executor) -> Report:
@@ -96,7 +95,8 @@ def optimize(folder: Path, options: Options, executor: Executor) -> Report:
             if options.in_commits:
                 stage(series.split_into_commits, job, profiled, rewritten, traded, applied)
             stage(output.emit_artifacts, job, applied)
-            executor.publish(applied.report, applied.handoff)
+            if applied.handoff is not None:
+                executor.publish_handoff(applied.report.project, applied.handoff)
     return applied.report
 
 
@@ -111,9 +111,7 @@ def validate(folder: Path, options: ValidationOptions, executor: Executor) -> Va
         stage(checks.measure_speedup, versions, compared, stage.report)
         if options.history is not None:
             stage(checks.compare_with_last_run, job, versions, compared, stage.report)
-        verdict = stage(checks.emit_validation, job, testbed, versions, compared, stage.report)
-        executor.publish(verdict)
-        return verdict.require_ok()
+        return stage(checks.emit_validation, job, testbed, versions, compared, stage.report).require_ok()
 
 
 def diagnose(folder: Path, options: DiagnoseOptions, executor: Executor) -> DiagnoseReport:
@@ -161,15 +159,11 @@ def run(folder: Path, options: RunOptions, phases: Phases) -> RunReport:
     return run_phases(pipeline, phases)
 
 
-def repository(job: RepositoryJob, executor: Executor) -> None:
+def repository(job: RepositoryJob, executor: Executor) -> RunReport:
     """One repository of a batch. Its phases run on a copy, in a process of their own."""
     packed, own = executor.stage(job.pack), job.repository
     outcome = executor.run_phases(packed, own.path, own.limits, wants_gpu=job.wants_gpu)
-    try:
-        executor.stage(job.deliver, outcome)
-    finally:
-        if job.report is not None:
-            executor.publish(job.report)
+    return executor.stage(job.deliver, outcome).require_ok()
 
 
 def repository_directly(job: RepositoryJob, failure: Exception | None) -> None:

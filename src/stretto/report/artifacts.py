@@ -2,23 +2,42 @@
 
 import base64
 import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from markupsafe import Markup
 
 from stretto.base.diffs import split_lines
 from stretto.base.files import digest
-from stretto.model.reports import Handoff, Report, to_json
-from stretto.report import contractions, wording
+from stretto.model.contraction import Plan
+from stretto.model.diagnosis import Diagnosis
+from stretto.model.fleet import ProjectResult
+from stretto.model.reports import BatchReport, Handoff, Report, RunReport, ValidationReport, to_json
+from stretto.model.summary import Summary
+from stretto.report import contractions, diagnoses, gains, verdicts, wording
 from stretto.report.charts import charts_of
+from stretto.report.narrow_tables import breakable, fitted
 from stretto.report.pages import MAX_ROWS, environment, rendered
+from stretto.report.summaries import summary
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+
+_WORST_FIRST = ("failed", "slower", "not_checked", "faster", "unchanged")
+_LONGEST_NAME, _LONGEST_WORD, _LONGEST_COMMAND_WORD = 24, 36, 50
+
+
+@dataclass(frozen=True, eq=False)
+class Artifact:
+    name: str
+    description: str
+    data: str | list[dict[str, str]]
+    kind: Literal["markdown", "table", "image"] = "markdown"
 
 
 def key(project: str | None, name: str) -> str:
@@ -40,64 +59,130 @@ def fenced(text: str, language: str = "text") -> Markup:
 
 def page(name: str, *values: object) -> str:
     """By a macro of `templates/artifacts.md`."""
-    return str(getattr(_macros(), name.replace("-", "_"))(*values)).strip()
+    return str(getattr(_macros(name != "pull-request"), name.replace("-", "_"))(*values)).strip()
 
 
-def pages(report: Report, handoff: Handoff | None) -> dict[str, str]:
-    has_content = {
-        "report": True,
-        "diff": report.profile or report.patch,
-        "rewrites": report.rewrite,
-        "trade-offs": report.trade_offs,
-        "tuning": report.tune,
-        "contractions": report.contractions or report.networks,
+def details(report: Report) -> list[Artifact]:
+    """The pages behind a verdict. A run that found nothing new, or failed before Phase 3 was through, has none."""
+    if report.settings is None or (isinstance(report, RunReport) and report.is_unchanged):
+        return []
+    fate = "would change" if report.dry_run else "changed, and took back" if report.error else "changed"
+    described = {
+        "diff": f"The diff: what Stretto {fate}." if report.patch else report.profile and "The diff: it is empty.",
+        "report": (report.files_scanned or report.targets)
+        and f"The backends, and why. {wording.headline(report.targets, report.files_scanned)}.",
+        "rewrites": report.rewrite and "The edits: where the time goes, and what was kept or declined.",
+        "trade-offs": report.trade_offs and "The trade-offs: what each gains, and what it gives up.",
+        "tuning": report.tune and "The build settings that were timed.",
+        "contractions": (report.contractions or report.networks) and "The chains of products, and their best order.",
     }
-    found = {name: page(name, report) for name, content in has_content.items() if content}
-    if report.diagnosis is not None:
-        found["diagnosis"] = page("diagnosis", report.diagnosis)
-    if handoff is not None:
-        hashes = dict(islice(handoff.sha256.items(), MAX_ROWS))
-        shown = replace(handoff, decisions=handoff.decisions[:MAX_ROWS], sha256=hashes)
-        found["handoff"] = page("handoff", to_json(shown).decode(), shown != handoff)
+    found = [Artifact(name, str(words), page(name, report)) for name, words in described.items() if words]
+    found += [diagnosis(report.diagnosis)] if report.diagnosis is not None else []
+    if report.targets:
+        pairs = zip(_target_rows(report), report.targets, strict=False)
+        rows = [row | {"Recommended": target.recommended.value} for row, target in pairs]
+        found.append(Artifact("targets", "The targets, as a table that can be searched.", rows, "table"))
+    for chart in charts_of(report.curves, report.targets):
+        image = f"data:image/svg+xml;base64,{base64.b64encode(rendered('chart.svg', chart=chart)).decode()}"
+        name = f"crossover-{chart.title.replace(' ', '-')}"
+        found.append(Artifact(name, f"The crossover of {chart.title}: {chart.caption}", image, "image"))
     return found
 
 
-def markdown_environment() -> "Environment":
-    """Its templates escape every value."""
-    return environment().overlay(
-        cache_size=0, finalize=lambda value: value if isinstance(value, Markup) else Markup(escaped(str(value)))
-    )
+def verdict(report: Report, own: Summary, published: Mapping[Artifact, object]) -> Artifact:
+    """`published` gives the identifier that each of its details got."""
+    links = [
+        _link(re.split("[:,.]", each.description)[0], f"artifacts/artifact/{id_}") for each, id_ in published.items()
+    ]
+    run = report if isinstance(report, RunReport) else None
+    return Artifact("verdict", own.headline, page("verdict", report, run, own, links))
+
+
+def validation(report: ValidationReport, own: Summary) -> Artifact:
+    return Artifact("validation", own.headline, page("validation", report, own))
+
+
+def comparison(markdown: str, own: Summary) -> Artifact:
+    return Artifact("comparison", own.headline, markdown)
+
+
+def batch(report: BatchReport, own: Summary, runs: Mapping[str, object]) -> Artifact:
+    """`runs` gives the identifier of each repository's subflow, by its name."""
+
+    def named(project: ProjectResult) -> str:
+        name = breakable(project.name, _LONGEST_NAME)
+        return _link(name, f"runs/flow-run/{runs[project.name]}") if project.name in runs else name
+
+    ranked = sorted(report.projects, key=lambda each: _WORST_FIRST.index(summary(each).result))
+    rows = [(named(each), breakable(summary(each).headline, _LONGEST_WORD)) for each in ranked if each.status == "ok"]
+    failures = [(list(map(named, alike)), alike[0]) for alike in verdicts.by_cause(report)]
+    return Artifact("batch", own.headline, page("batch", report, own, rows, failures))
+
+
+def diagnosis(found: Diagnosis) -> Artifact:
+    return Artifact("diagnosis", f"The diagnosis: {diagnoses.headline(found)}", page("diagnosis", found))
+
+
+def plan(found: Plan) -> Artifact:
+    return Artifact("plan", f"The order of contraction for {contractions.headline(found)}.", page("plan", found))
+
+
+def handoff(found: Handoff) -> Artifact:
+    shown = replace(found, decisions=found.decisions[:MAX_ROWS], sha256=dict(islice(found.sha256.items(), MAX_ROWS)))
+    markdown = page("handoff", to_json(shown).decode(), shown != found)
+    return Artifact("handoff", "The hand-off: what Phase 4 is told, as JSON.", markdown)
+
+
+def markdown_environment(*, is_narrow: bool = False) -> "Environment":
+    """Its templates escape every value. The narrow one is for the Prefect UI, and the other for a pull request."""
+
+    def finalize(value: object) -> Markup:
+        return (
+            value if isinstance(value, Markup) else Markup(escaped(breakable(str(value)) if is_narrow else str(value)))
+        )
+
+    found = environment().overlay(cache_size=0, finalize=finalize)
+    found.globals = found.globals | {"fitted": fitted if is_narrow else lambda rows: (list(rows), [])}
+    return found
 
 
 @cache
-def _macros() -> object:
-    helpers = {"fenced": fenced, "target_rows": target_rows, "split_lines": split_lines, "plans": contractions}
-    return markdown_environment().get_template("artifacts.md", globals=helpers).module
+def _macros(is_narrow: bool) -> object:
+    helpers = {"fenced": fenced, "split_lines": split_lines, "plans": contractions, "gains": gains}
+    helpers |= {"with_commands": _with_commands, "target_rows": _target_rows, "summary": summary}
+    return markdown_environment(is_narrow=is_narrow).get_template("artifacts.md", globals=helpers).module
 
 
-def target_rows(report: Report) -> list[dict[str, str]]:
+def _link(text: str, place: str) -> Markup:
+    """Relative, since the port differs from one start to the next. Every page that shows it is two levels down."""
+    return Markup(f"[{escaped(text)}](../../{place})")
+
+
+def _with_commands(text: str) -> Markup:
+    """They can be copied, so they get no breaks. One that is too wide for a line goes in a block, which scrolls."""
+
+    def command(words: str) -> str:
+        words = " ".join(words.splitlines())
+        return f"\n\n{fenced(words)}\n\n" if any(map(_is_too_wide, words.split())) else f" `{words}` "
+
+    parts = enumerate(re.split(r"`([^`]+)`", text))
+    return Markup("".join(command(part) if number % 2 else escaped(breakable(part)) for number, part in parts))
+
+
+def _is_too_wide(word: str) -> bool:
+    return len(word) > _LONGEST_COMMAND_WORD
+
+
+def _target_rows(report: Report) -> list[dict[str, str]]:
     has_shares = any(target.observed for target in report.targets)
     return [
         {
-            "Where": wording.place(target),
             "Function": target.function,
+            "Selected": wording.backend(target),
+            **({"Of run": wording.share(target)} if has_shares else {}),
             "Kernel": wording.kernel(target),
             "Size": wording.size(target),
-            **({"Of run": wording.share(target)} if has_shares else {}),
-            "Recommended": target.recommended.value,
-            "Selected": wording.backend(target),
-            "Why": wording.why(target),
+            "Where": wording.place(target),
         }
         for target in report.targets[:MAX_ROWS]
     ]
-
-
-def chart_images(report: Report) -> dict[str, tuple[str, str]]:
-    """By name: a `data:` URI, and a description."""
-    return {
-        f"crossover-{chart.title.replace(' ', '-')}": (
-            f"data:image/svg+xml;base64,{base64.b64encode(rendered('chart.svg', chart=chart)).decode()}",
-            f"{chart.title}. {chart.caption}",
-        )
-        for chart in charts_of(report.curves, report.targets)
-    }

@@ -6,7 +6,8 @@ from stretto.base import controls
 from stretto.base.units import counted, listed
 from stretto.model.beyond import Beyond, ChangedLines
 from stretto.model.comparison import CompareReport
-from stretto.report import artifacts
+from stretto.model.summary import Summary
+from stretto.report import artifacts, wording
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_ROWS, _MOST_TESTS, _LONGEST_TEST = 40, 5, 4000
@@ -14,6 +15,18 @@ _MOST_ROWS, _MOST_TESTS, _LONGEST_TEST = 40, 5, 4000
 
 def headline(report: CompareReport) -> str:
     return f"{(report.verdict or '').capitalize()}: {(report.reason or '').splitlines()[0].rstrip('.')}."
+
+
+def summary(report: CompareReport) -> Summary:
+    speedup = report.speedup
+    if report.verdict in ("faster", "slower") and speedup is not None:
+        times = speedup.ratio if report.verdict == "faster" else 1 / speedup.ratio
+        return Summary(report.verdict, f"{wording.ratio(times)}x {report.verdict}", headline(report), report.error)
+    if report.verdict != "same":
+        return Summary("failed", report.verdict or "failed", headline(report))
+    if report.changed_files and (speedup is None or speedup.may_hide_gain):
+        return Summary("not_checked", "too noisy" if speedup else "not timed", headline(report))
+    return Summary("unchanged", "no change", headline(report))
 
 
 def tried(beyond: Beyond) -> str:
@@ -41,10 +54,10 @@ def reach(lines: ChangedLines) -> str:
     return text + (f" Not run: {listed(_ranges(lines.not_run))}." if lines.not_run else "")
 
 
-def markdown(report: CompareReport) -> str:
+def markdown(report: CompareReport, *, is_narrow: bool = False) -> str:
     tests = [each for each in report.beyond.differences if len(each.test) <= _LONGEST_TEST][:_MOST_TESTS]
     helpers = {"fenced": artifacts.fenced, "headline": headline, "tried": tried, "reach": reach}
-    page = artifacts.markdown_environment().get_template("comparison.md", globals=helpers)
+    page = artifacts.markdown_environment(is_narrow=is_narrow).get_template("comparison.md", globals=helpers)
     return controls.defused(page.render(found=report, rows=function_rows(report.beyond), tests=tests, most=_MOST_ROWS))
 
 

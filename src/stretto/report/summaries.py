@@ -59,6 +59,11 @@ def of_project(result: ProjectResult, report: RunReport | None) -> Summary:
     return found
 
 
+def of_error(error: str) -> Summary:
+    """Of a run that ended before it had a report."""
+    return _failed(error, None, None)
+
+
 def further_warnings(report: Report | ValidationReport) -> list[str]:
     """Without those that only repeat the headline."""
     told = summary(report).headline.partition(": ")[2].rstrip(".")

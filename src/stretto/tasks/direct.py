@@ -16,8 +16,7 @@ from stretto.fleet.repositories import Limits
 from stretto.measure.benchmark import benchmark
 from stretto.measure.jobs import Device
 from stretto.measure.requests import BenchmarkRequest, Measured
-from stretto.model.pipeline import Transpiled
-from stretto.model.reports import Handoff, Report, ValidationReport
+from stretto.model.reports import Handoff
 from stretto.offload.jobs import ProgramJob
 from stretto.project.archive import Archive
 from stretto.scan.scanner import Scan
@@ -66,7 +65,7 @@ class Executor(JobRunner):
         return isolation.run(packed, origin, limits)
 
     @staticmethod
-    def publish(report: Report | ValidationReport | Transpiled, handoff: Handoff | None = None) -> None:
+    def publish_handoff(project: str | None, handoff: Handoff) -> None:
         """To those who watch in the Prefect UI."""
 
 

@@ -1,16 +1,16 @@
 """Runs stages and steps as Prefect tasks in the flow's own process, which has the project and its copy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, cast
 
-from prefect import State, Task, task
+from prefect import State, Task, allow_failure, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import TaskRun
-from prefect.states import Completed
+from prefect.states import Completed, Failed
 
 from stretto.base.cancellation import CancelledError
-from stretto.tasks import publishing
+from stretto.tasks import failures, publishing
 from stretto.tasks.direct import RETRY_SECONDS, Arguments, Executor, is_transient
 from stretto.trials.steps import Done, Result, Step
 
@@ -18,8 +18,8 @@ from stretto.trials.steps import Done, Result, Step
 class Opaque:
     """Prefect would walk through every item of a list or a dataclass that a task takes or gives."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, value: Any, given: Sequence[object] = ()) -> None:
+        self.value, self.given = value, given
 
 
 class Local(Opaque):
@@ -47,7 +47,16 @@ def outcome_of(work: Opaque, wrapped: type[Opaque]) -> State[Any]:
         result = work.value()
     except CancelledError as error:  # the search goes on without it, and has not failed
         return Completed(name="OutOfTime", data=wrapped(error))
+    if (failure := failures.found_by(result, work.given)) is not None:
+        return Failed(message=failure, data=wrapped(result))
     return Completed(name="Cached" if getattr(result, "is_cached", False) else "Completed", data=wrapped(result))
+
+
+def value_of(given: object) -> Any:
+    """Of a task that has ended. One that is red may still have a value, and an error that it raised is raised here."""
+    if isinstance(given, BaseException):
+        raise given
+    return cast(Opaque, given).value
 
 
 @retried_task
@@ -66,26 +75,25 @@ class FlowExecutor(Executor):
         self, function: Callable[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> Result:
         name = function.__name__.replace("_", "-")
-        work = partial(publishing.logged, lambda: function(*arguments, **named))
+        work = Local(partial(publishing.logged, lambda: function(*arguments, **named)), arguments)
         state, value = self._run(name, name, work, map(id, arguments))
         if value is not None:
             self._states[id(value)] = state
-        return value
+        return cast(Result, value)
 
     def step(self, step: Step[Result]) -> Done[Result]:
         name = f"{step.kind} {step.subject}"
-        self._states[name], done = self._run(step.kind, name, step.perform, (f"build {each}" for each in step.uses))
-        return done
+        builds = (f"build {each}" for each in step.uses)
+        self._states[name], done = self._run(step.kind, name, Local(step.perform), builds)
+        return cast(Done[Result], done)
 
-    publish = staticmethod(publishing.publish)
+    publish_handoff = staticmethod(publishing.publish_handoff)
 
-    def _run(
-        self, kind: str, name: str, work: Callable[[], Result], after: Iterable[object]
-    ) -> tuple[State[Any], Result]:
-        inputs: list[object] = [self._states[each] for each in after if each in self._states]
+    def _run(self, kind: str, name: str, work: Local, after: Iterable[object]) -> tuple[State[Any], Any]:
+        inputs: list[object] = [allow_failure(self._states[each]) for each in after if each in self._states]
         named = _in_process.with_options(name=kind, task_run_name=publishing.task_name(name))
-        state = named(Local(work), inputs, return_state=True)
-        value = cast(Local, state.result()).value
+        state = named(work, inputs, return_state=True)
+        value = value_of(state.result(raise_on_failure=False))
         if isinstance(value, CancelledError):
             raise value
         return state, value

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from prefect import get_run_logger
@@ -16,13 +16,20 @@ from prefect.artifacts import (
 from prefect.events import emit_event
 
 from stretto.base import progress
-from stretto.model.pipeline import Transpiled
-from stretto.model.reports import ContractReport, Handoff, Report, RunReport, ValidationReport
-from stretto.report import artifacts, verdicts
+from stretto.model.comparison import CompareReport
+from stretto.model.reports import Handoff, Report, RunReport, ValidationReport
+from stretto.model.summary import Summary
+from stretto.report import artifacts, comparisons, verdicts
+from stretto.report.artifacts import Artifact
 from stretto.report.pages import MAX_WARNINGS
 
 SLOWER_EVENT = "stretto.run.slower"
 Result = TypeVar("Result")
+_CREATORS: dict[str, Callable[..., Any]] = {
+    "markdown": create_markdown_artifact,
+    "table": create_table_artifact,
+    "image": create_image_artifact,
+}
 
 
 def logged(work: Callable[[], Result]) -> Result:
@@ -31,38 +38,36 @@ def logged(work: Callable[[], Result]) -> Result:
         return work()
 
 
-def publish(report: Report | ValidationReport | ContractReport | Transpiled, handoff: Handoff | None = None) -> None:
-    for message in report.warnings[:MAX_WARNINGS]:
-        get_run_logger().warning("%s", message)
+def publish(report: Report | ValidationReport | CompareReport, own: Summary) -> None:
+    """The verdict comes last, since it links to the others and the UI shows the newest first."""
+    warn(report.warnings)
     match report:
-        case RunReport():
-            verdict(report)
-            if report.phases[1:] and report.phases[1].status == "completed":
-                _optimization(report, None)
-        case Report():
-            _optimization(report, handoff)
+        case CompareReport():
+            create(report.project, artifacts.comparison(comparisons.markdown(report, is_narrow=True), own))
         case ValidationReport():
-            page("validation", report, report.project)
-        case ContractReport():
-            page("plan", report, report.name)
+            create(report.project, artifacts.validation(report, own))
+        case Report():
+            links = {each: create(report.project, each) for each in artifacts.details(report)}
+            create(report.project, artifacts.verdict(report, own, links))
+    if isinstance(report, RunReport):
+        _tell_of_slowdown(report)
 
 
-def _optimization(report: Report, handoff: Handoff | None) -> None:
-    for name, markdown in artifacts.pages(report, handoff).items():
-        create_markdown_artifact(markdown, key=artifacts.key(report.project, name))
-    if report.targets:
-        create_table_artifact(artifacts.target_rows(report), key=artifacts.key(report.project, "targets"))
-    for name, (image, description) in artifacts.chart_images(report).items():
-        create_image_artifact(image, key=artifacts.key(report.project, name), description=description)
+def publish_handoff(project: str | None, handoff: Handoff) -> None:
+    create(project, artifacts.handoff(handoff))
 
 
-def page(name: str, report: object, subject: str | None) -> None:
-    create_markdown_artifact(artifacts.page(name, report), key=artifacts.key(subject, name))
+def warn(warnings: list[str]) -> None:
+    for message in warnings[:MAX_WARNINGS]:
+        get_run_logger().warning("%s", message)
 
 
-def verdict(report: RunReport) -> None:
-    get_run_logger().info("%s", verdicts.run_headline(report))
-    page("verdict", report, report.project)
+def create(subject: str | None, artifact: Artifact) -> UUID:
+    key, description = artifacts.key(subject, artifact.name), artifacts.escaped(artifact.description)
+    return cast(UUID, _CREATORS[artifact.kind](artifact.data, key=key, description=description))
+
+
+def _tell_of_slowdown(report: RunReport) -> None:
     if (against := report.slowdown) is not None:
         resource = {
             "prefect.resource.id": f"stretto.project.{artifacts.key(report.project, '').rstrip('-')}",
@@ -78,6 +83,6 @@ def task_name(name: str) -> str:
     return name.replace("{", "{{").replace("}", "}}")
 
 
-def progress_bar(description: str) -> Callable[[float], object]:
-    """Gives the function that sets it, in percent."""
+def progress_bar(description: str) -> Callable[[float, str], object]:
+    """Gives the function that sets it, in percent, with a new description."""
     return partial(update_progress_artifact, cast(UUID, create_progress_artifact(0.0, description=description)))

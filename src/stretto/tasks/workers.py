@@ -3,14 +3,18 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from dask.base import annotate
 from distributed import KilledWorker
 from distributed.client import FutureCancelledError
+from prefect.client.orchestration import get_client
 from prefect.context import FlowRunContext
+from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
 from prefect.futures import PrefectFuture
+from prefect.states import Crashed
 from prefect_dask.task_runners import DaskTaskRunner
 
 from stretto.base import cancellation, clock, installation, progress
@@ -31,7 +35,7 @@ from stretto.scan.scanner import Scan, summarize_shard
 from stretto.scan.summaries import FileSummary
 from stretto.tasks import publishing
 from stretto.tasks.direct import or_its_error
-from stretto.tasks.in_flow import FlowExecutor, Opaque
+from stretto.tasks.in_flow import FlowExecutor, Opaque, value_of
 from stretto.tasks.on_workers import on_worker
 
 Result = TypeVar("Result")
@@ -150,7 +154,12 @@ class ClusterExecutor(FlowExecutor):
             future: PrefectFuture[Any] = named.submit(Opaque(work), topic, installation.identity())
 
         def wait() -> Result:
-            if isinstance(result := self._result(future, resource, among).value, cancellation.CancelledError):
+            try:
+                ended = self._result(future, resource, among)
+            except StrettoError as error:
+                _mark_as_crashed(future, error)
+                raise
+            if isinstance(result := value_of(ended), cancellation.CancelledError):
                 cancellation.check()
                 raise StrettoError(f"A Dask worker was stopped during `{name}`. Run again.")
             self._states[name] = future.state
@@ -163,19 +172,18 @@ class ClusterExecutor(FlowExecutor):
             f"The Dask scheduler at {self._address} has stopped answering. Start it, and run again."
         )
 
-    def _result(self, future: PrefectFuture[Result], resource: str | None, among: list[str] | None = None) -> Result:
+    def _result(self, future: PrefectFuture[Any], resource: str | None, among: list[str] | None) -> object:
         """Always `result`, never `wait`, which says nothing when a task has killed its worker."""
         last_seen = time.monotonic()
         while True:
             try:
-                return future.result(timeout=_TRANSFER_SECONDS if cast(Any, future).wrapped_future.done() else 1)
+                seconds = _TRANSFER_SECONDS if cast(Any, future).wrapped_future.done() else 1
+                return future.result(timeout=seconds, raise_on_failure=False)
             except KilledWorker as error:
                 raise StrettoError(f"A task took down its Dask worker, perhaps for lack of memory: {error}") from error
             except FutureCancelledError as error:
                 raise self._scheduler_lost() from error
-            except TimeoutError as error:
-                if error.__cause__ is None:  # the task's own failure, and not our poll running out
-                    raise
+            except TimeoutError:
                 cancellation.check()
                 if any(among is None or address in among for address in self._having(resource)):
                     last_seen = time.monotonic()
@@ -185,3 +193,9 @@ class ClusterExecutor(FlowExecutor):
                         f"The Dask cluster at {self._client.scheduler.address} has had no {kind} for "
                         f"{_ABSENCE_SECONDS} s. Start one, and run again."
                     ) from None
+
+
+def _mark_as_crashed(future: PrefectFuture[Any], error: StrettoError) -> None:
+    """A worker that is gone cannot say so, and its task would be running for ever. One that never began is unknown."""
+    with suppress(ObjectNotFound, PrefectHTTPStatusError), get_client(sync_client=True) as client:
+        client.set_task_run_state(cast(Any, future).task_run_id, Crashed(message=str(error)), force=True)
