@@ -8,6 +8,7 @@ import pytest
 from services import browsed, needs_browser, texts_of
 from support import FAST_PACKAGE, FIXTURES, crate, published, report_of, sleeping, sources_of, stretto, write
 
+from stretto.base.errors import StrettoError
 from stretto.commands import diagnose
 from stretto.flows import order
 from stretto.model.diagnosis import DiagnoseOptions
@@ -74,6 +75,7 @@ def test_the_page_has_a_flame_graph_and_shows_the_hot_line_as_text(tmp_path):
     assert not (project / ".stretto").exists()
 
 
+@pytest.mark.slow
 def test_a_program_survives_samples_that_are_taken_while_it_unwinds(tmp_path):
     source = """fn main() {
     std::panic::set_hook(Box::new(|_| {}));
@@ -100,7 +102,8 @@ def test_without_perf_the_builtin_sampler_is_used_unless_perf_was_asked_for(tmp_
 )
 def test_a_program_that_does_not_work_gets_an_error(tmp_path, source, message):
     project = crate(tmp_path, source, FAST_PACKAGE)
-    assert message in report_of("diagnose", project, "--direct", "--sampler=builtin", status=1)["error"]
+    with pytest.raises(StrettoError, match=message):
+        diagnosis_of(project)
     assert not (project / ".stretto").exists()
 
 

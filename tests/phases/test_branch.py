@@ -73,6 +73,7 @@ def test_each_rule_gets_a_commit_that_builds_and_uncommitted_work_stays_out(tmp_
     assert len(printed) == 1
 
 
+@pytest.mark.slow
 def test_run_commits_the_transpiled_rust_even_if_git_ignores_it(tmp_path):
     project = committed(write(python_project(tmp_path), {".gitignore": "rust-output\n"}))
     before = users_state(project)
@@ -110,7 +111,7 @@ def test_a_name_that_is_taken_or_wrong_is_refused(tmp_path, name, message):
 
 def test_rust_that_is_in_no_commit_is_refused(tmp_path):
     project = crate(tmp_path / "app")
-    assert "in no git repository" in stretto("run", project, "--branch=new", status=2).stderr
+    assert "in no git repository" in refusal(project, "new")
     git(tmp_path, "init")
     assert "has no commit" in refusal(project, "new")
     git(tmp_path, "commit", "--allow-empty", "-m", "Start")

@@ -24,7 +24,7 @@ from support import (
 )
 
 from stretto.base.diffs import patch
-from stretto.base.errors import StrettoError
+from stretto.base.errors import StrettoError, UsageError
 from stretto.kernels.files import Limits
 from stretto.model import rules
 from stretto.model.diagnosis import Diagnosis
@@ -134,7 +134,8 @@ def test_a_bare_diff_is_one_patch_and_silence_is_none():
 def test_only_the_flag_gives_the_command(tmp_path):
     assert "needs --rewrite" in stretto("optimize", crate(tmp_path), "--propose=true", status=2).stderr
     write(tmp_path, {"batuta.toml": '[stretto.rewrite]\npropose = "true"\n'})
-    assert "unknown key `propose`" in stretto("optimize", tmp_path, "--rewrite", status=2).stderr
+    with pytest.raises(UsageError, match="unknown key `propose`"):
+        open_project(tmp_path)
 
 
 GUARDED = """mod other;

@@ -1,8 +1,9 @@
 """Workloads whose lines come in any order."""
 
 import pytest
-from support import FAST_PACKAGE, crate, stretto, write
+from support import FAST_PACKAGE, crate, write
 
+from stretto.base.errors import UsageError
 from stretto.model.config import WorkloadConfig
 from stretto.project.layout import open_project
 from stretto.trials.baseline import Baseline, DivergedError, Failed
@@ -80,4 +81,5 @@ def test_only_the_same_lines_of_text_are_a_new_order(first, second, key):
 
 def test_a_wrong_value_is_refused_at_its_line(tmp_path):
     project = write(crate(tmp_path), {"batuta.toml": '[[stretto.workloads]]\nany_order = "yes"\n'})
-    assert "batuta.toml:2: `any_order` cannot be 'yes'. Write `true`" in stretto("status", project, status=2).stderr
+    with pytest.raises(UsageError, match=r"batuta.toml:2: `any_order` cannot be 'yes'\. Write `true`"):
+        open_project(project)

@@ -151,10 +151,23 @@ class _Choices:
         )
         if candidates is None:
             is_own = any(outermost_name(each.key.trait) in declared or not _is_standard(each.key.trait) for each in own)
-            implementers = [_field(each.impl, "type") for each in own if not generics_of(each.impl)] if is_own else []
+            plain_first = sorted(own, key=lambda each: bool(generics_of(each.impl)))
+            implementers = list(filter(None, (_implementer(each, bounds) for each in plain_first))) if is_own else []
             candidates = [*dict.fromkeys(implementers), *_FOR_ANY][: len(_FOR_ANY)]
         self.count = max(self.count, len(candidates))
         return candidates[min(self._attempt, len(candidates) - 1)]
+
+
+def _implementer(method: Item, bounds: str) -> str:
+    """Its type, with the generics that the bound asks for. Empty if it is implemented for any type."""
+    trait, written = _field(method.impl, "trait"), _field(method.impl, "type")
+    types = {name: "3" if own is None else _FOR_ANY[0] for name, own in generics_of(method.impl)}
+    if outermost_name(written) in types:
+        return ""
+    if asked := re.search(rf"\b{re.escape(outermost_name(trait))}<(.*)", bounds):
+        name = _first_argument(trait.partition("<")[2])
+        types |= {name: _first_argument(asked[1])} if name in types else {}
+    return re.sub(r"\w+", lambda word: types.get(word[0], word[0]), written)
 
 
 def _is_standard(trait: str) -> bool:
