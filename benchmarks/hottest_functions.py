@@ -4,8 +4,9 @@
 
 Each folder is a Cargo project with one binary, which is run with no arguments. The reference is a plain
 `cargo build --release` with debug information under `perf record`. It uses none of Stretto's code: `perf script` names
-the frames, and a sample goes to the innermost one whose name lies in a crate of the workspace. "Top symbol" is the
-first row of `perf report --no-children`, which is often a library's function, or one with the hot one inlined.
+the frames, and a sample goes to the innermost one whose name lies in a crate of the workspace. If that is code from a
+`derive`, which has no line to mend, the table also gives the hottest function without it. "Top symbol" is the first
+row of `perf report --no-children`, which is often a library's function, or one with the hot one inlined.
 The seconds are those of the whole command, less its build. The exit status is 1 if a name differs.
 """
 
@@ -30,8 +31,8 @@ def output(*words: object, folder: Path, **variables: str) -> str:
     return done.stdout.decode(errors="replace")
 
 
-def by_perf(project: Path, scratch: Path) -> tuple[str, float, str]:
-    """The hottest function, its share, and the top symbol."""
+def by_perf(project: Path, scratch: Path) -> tuple[dict[str, float], str]:
+    """The share of the hottest function, and of the hottest that is not derived. And the top symbol."""
     copy = shutil.copytree(project, scratch / "copy", ignore=shutil.ignore_patterns("target"))
     built = output("cargo", "build", "--release", "--message-format=json", folder=copy, CARGO_PROFILE_RELEASE_DEBUG="2")
     own = [each for each in map(json.loads, built.splitlines()) if each.get("package_id", "").startswith("path+")]
@@ -43,10 +44,15 @@ def by_perf(project: Path, scratch: Path) -> tuple[str, float, str]:
     frame = re.compile(
         rf"^\s*\w+ <?(?:&|&mut )?((?:{crates})::.*?)(?:::\{{\{{closure\}}\}})*(?: \(inlined\))?$", re.MULTILINE
     )
-    counts = Counter(found[1] for each in stacks if (found := frame.search(each)))
+    sources = "".join(each.read_text() for each in project.rglob("*.rs"))
+    derived = [each for each in ("Clone", "Debug", "Hash", "PartialEq") if f"{each} for " not in sources]
+    own_frames = [frame.findall(each) for each in stacks]
+    written = [[name for name in names if not any(f"::{each}>" in name for each in derived)] for names in own_frames]
+    hottest = (Counter(names[0] for names in each if names).most_common(1)[0] for each in (own_frames, written))
     table = output("perf", "report", "--no-children", "--sort=symbol", "--call-graph=none", "--quiet", folder=copy)
-    name, count = counts.most_common(1)[0]
-    return name, count / len(stacks), table.split("] ", 1)[1].split("  ")[0].splitlines()[0]
+    return {name: count / len(stacks) for name, count in hottest}, table.split("] ", 1)[1].split("  ")[0].splitlines()[
+        0
+    ]
 
 
 def by_stretto(project: Path, sampler: str, scratch: Path) -> tuple[str, float, float]:
@@ -73,8 +79,8 @@ def main() -> int:
     agreed = []
     for folder in (each.resolve() for each in parser.parse_args().folders):
         with TemporaryDirectory() as scratch:
-            reference, share, top = by_perf(folder, Path(scratch))
-            cells = [f"`{reference}` {share:.0%}"]
+            shares, top = by_perf(folder, Path(scratch))
+            reference, cells = [*shares][-1], ["; ".join(f"`{name}` {share:.0%}" for name, share in shares.items())]
             for sampler in ("perf", "builtin"):
                 name, share, seconds = by_stretto(folder, sampler, Path(scratch) / sampler)
                 agreed.append(is_same(name, reference))

@@ -116,6 +116,7 @@ def test_a_repeated_search_takes_up_every_step_and_confirms_its_result_afresh(tm
     assert [(kind, subject) for kind, subject, is_cached in executor.seen if not is_cached] == [
         ("build", "the original"),
         ("compare", "the original with itself"),
+        ("compare", "1 edit, side by side"),
         *((kind, "1 edit, afresh") for kind in ("build", "compare", "check", "time")),
     ]
     assert {kind for kind, _, is_cached in executor.seen if is_cached} == {
