@@ -100,7 +100,7 @@ def main() -> None:
                 commit(scratch / f"r{each}", night, is_wasteful=each == REWRITTEN, is_slow=is_slow)
             command = [sys.executable, "-m", "stretto", "batch", "--from", fleet_file(scratch, night // 5 * 5)]
             command += ["--profile=fast", "--branch=faster", "--json", *["--direct"] * (not options.flow)]
-            command += [] if night else ["--jobs=5"]
+            command += [] if night else ["--jobs=10"]
             done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
             projects = json.loads(done.stdout)["projects"]
             ran = sorted(each["name"] for each in projects if not each["unchanged"])

@@ -335,6 +335,8 @@ def test_settings_come_from_the_entry_then_the_flags_then_the_defaults(tmp_path)
         ('[[repositories]]\nurl = ["https://me:hidden@host.test/a"]', "`url` cannot be this list"),
         ('[[repositories]]\npath = "a"\ndirectory = "../b"', "inside the project"),
         ('repositories = [{ path = "a", tune = true }, { path = "a", threads = 1 }]', "twice, with different settings"),
+        ('[[repositories]]\nurl = "a"\nref = ""', "fleet.toml:3: `ref` cannot be ''. Name a branch"),
+        ("```toml\nversion = 1\n```", "Remove the Markdown fence"),
         ("version = 2", "`version` cannot be 2"),
     ],
 )

@@ -5,7 +5,7 @@ import time
 
 import jsonschema
 import pytest
-from support import crate, published, report_of, snapshot, stretto, write
+from support import BY_RULE, committed, crate, published, report_of, sleeping, snapshot, stretto, write
 
 from stretto.base.folders import scratch_folder
 from stretto.project import housekeeping, locking, locks
@@ -64,15 +64,29 @@ def test_what_a_run_holds_stays(home):
     assert str((home / CLONE).parent) in held
 
 
-def test_a_run_tidies_once_a_day_and_a_resting_repository_keeps_its_last_build(home, tmp_path):
+def test_a_run_tidies_once_a_day(home, tmp_path):
     project = open_project(crate(tmp_path / "app"))
     aged(home, OURS, 100)
     aged(home, [f"{BATCH}/batch.json"], 1)
     with locking.lock_project(project):
-        assert left_in(home) == {f"{BATCH}/batch.json", OURS[5]}
+        assert left_in(home) == {f"{BATCH}/batch.json"}
     aged(home, OURS[:1], 100)
     with locking.lock_project(project):
         assert OURS[0] in left_in(home)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("without_lto")
+def test_a_repository_that_rests_keeps_its_clone_and_its_last_build(home, tmp_path):
+    url = f"file://{committed(crate(tmp_path / 'app', sleeping(30)))}"
+    stretto("batch", url, *BY_RULE)
+    for path in (
+        path for name in ("clones", "last-builds") for inner in ("*", "*/*") for path in (home / name).glob(inner)
+    ):
+        os.utime(path, (0, 0))
+    assert report_of("batch", url, *BY_RULE)["projects"][0]["unchanged"]
+    stretto("clean")
+    assert [len(list(home.glob(each))) for each in ("clones/*/app", "last-builds/*/*")] == [1, 1]
 
 
 def test_a_limit_on_size_takes_the_oldest_and_spares_what_is_in_use(home):

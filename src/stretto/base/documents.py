@@ -67,6 +67,8 @@ def _dig(data: Any, keys: KeyPath, default: object = None) -> Any:
 def _toml_mend(problem: str, line: str) -> str:
     if "\r" in line.rstrip():
         return "Save the file with LF or CRLF line endings."
+    if line.startswith("```"):
+        return "Remove the Markdown fence around the TOML."
     if odd := re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d]", line):
         return f"Replace the {unicodedata.name(odd[0]).lower()} on that line with plain ASCII."
     if re.search(r"twice|overwrite|already|redefin", problem, re.IGNORECASE):

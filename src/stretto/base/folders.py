@@ -58,6 +58,12 @@ def _remove_abandoned(parent: Path) -> None:
                 _remove(scratch)
 
 
+def mark_as_used(path: Path) -> None:
+    """What nobody uses is removed from these folders."""
+    with suppress(OSError):
+        os.utime(path)
+
+
 def remove_tree(top: Path) -> None:
     """As much as can be removed. No link is followed."""
     with suppress(OSError):

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from stretto.base import lfs, processes, urls
 from stretto.base.errors import StrettoError
 from stretto.base.files import content_of, hashed, printable
-from stretto.base.folders import data_folder, remove_tree
+from stretto.base.folders import data_folder, mark_as_used, remove_tree
 from stretto.base.processes import Command
 from stretto.fleet.repositories import Repository
 from stretto.model.branches import Series
@@ -48,7 +48,7 @@ class Clone:
         """Afterwards it has no objects but those of its commit and its branches."""
         with locks.locked(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            os.utime(self.folder.parent)  # those that nobody uses are removed
+            mark_as_used(self.folder.parent)
             try:
                 yield
             finally:

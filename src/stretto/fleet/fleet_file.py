@@ -10,7 +10,7 @@ from stretto.base.documents import read_toml
 from stretto.base.errors import UsageError
 from stretto.base.files import BOM, read_text
 from stretto.model.config import AnyCase, Count, FloatMode, InnerPath, Word
-from stretto.model.config_faults import Section, checked
+from stretto.model.config_faults import Section, checked, requiring
 from stretto.model.profiles import ProfileName
 from stretto.model.timings import Seconds
 from stretto.model.trade_offs import TradeOffName
@@ -51,7 +51,7 @@ class Overrides(Section):
 class Entry(Overrides):
     path: Annotated[Word, Field(min_length=1)] | None = None
     url: Annotated[Word, Field(min_length=1)] | None = None
-    ref: Word | None = None
+    ref: Annotated[Word, requiring(str.strip, "name a branch, a tag or a commit, or leave the key out")] | None = None
     directory: InnerPath = "."
     name: Word | None = None
 

@@ -73,7 +73,7 @@ class RepositoryJob:
         if self._clone is not None:
             self._resources.enter_context(self._clone.held())
             self.result.commit, folder = self._clone.update(), self._clone.project_folder
-        self._pipeline = Pipeline(folder, self.repository.options)
+        self._pipeline = Pipeline(folder, self.repository.options, origin=self.repository.path)
         project, is_dry = self._pipeline.project, self.repository.options.dry_run
         self._resources.enter_context(locks.locked(project.folder) if is_dry else locking.lock_project(project))
 

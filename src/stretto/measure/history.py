@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from stretto.base.errors import StrettoError, located
-from stretto.base.folders import data_folder
+from stretto.base.folders import data_folder, mark_as_used
 from stretto.model.patterns import Pattern
 from stretto.model.timings import Candidate, Expert, Timing
 
@@ -45,6 +45,7 @@ class History:
     def __init__(self, machine: str, software: str) -> None:
         self.path, self._software = data_folder("timings") / f"{machine}.sqlite", software
         self.warnings: list[str] = []
+        mark_as_used(self.path)
 
     @contextmanager
     def opened(self) -> Iterator["Ledger"]:

@@ -1,7 +1,6 @@
 """Builds the experts' libraries, once for each compiler and source."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,7 @@ from stretto import runtime
 from stretto.base import processes
 from stretto.base.errors import StrettoError
 from stretto.base.files import hashed, write_atomically
-from stretto.base.folders import cache_folder, scratch_folder
+from stretto.base.folders import cache_folder, mark_as_used, scratch_folder
 from stretto.base.processes import Command
 from stretto.runtime import selection
 
@@ -42,6 +41,7 @@ def source_hash() -> str:
 def find_kernels() -> Kernels | None:
     """Where the libraries are or will be. None without Rust, unless `STRETTO_KERNELS` names a copy of them."""
     if carried := os.environ.get("STRETTO_KERNELS"):
+        mark_as_used(Path(carried))
         try:
             return Kernels(Path(carried).absolute(), (Path(carried) / "rustc.txt").read_text().strip())
         except OSError as error:
@@ -52,8 +52,7 @@ def find_kernels() -> Kernels | None:
     except StrettoError:
         return None
     folder = cache_folder("kernels") / hashed(version, os.uname().machine, source_hash())[:16]
-    with suppress(OSError):
-        os.utime(folder)  # those that nobody uses are removed
+    mark_as_used(folder)
     return Kernels(folder, version)
 
 

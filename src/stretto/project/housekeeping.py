@@ -105,7 +105,9 @@ class _Sweep:
                     stack.enter_context(locks.locked(folder))
             if lock is None and _used_at(path) != used_at:
                 raise locks.BusyError
-            if not self._is_dry:
+            if not self._is_dry and kind.holds is None:
+                path.unlink()
+            elif not self._is_dry:
                 path.rename(aside)
         if not self._is_dry:
             remove_tree(aside)

@@ -64,11 +64,10 @@ def stores() -> list[Store]:
     """Prefect's history has limits of its own. The undo data in `originals` has none."""
     data, cache = data_home(), cache_home()
     clone = Kind("[0-9a-f]{16}", DAYS, r"[\w-]{1,60}", 10 * 1024, held_by=lambda path: list(_inside(path)))
-    in_batch = rf"(batch|history|trend)[\w.-]*\.(json|html)|\.stretto-reports|{_PAGE_OR_PATCH}"
+    in_batch = rf"batch(-history)?\.(json|html)|\.stretto-reports|{_PAGE_OR_PATCH}"
     batch = Kind("[0-9a-f]{12}", DAYS, in_batch, 1024, held_by=lambda path: [path])
     left_the_fleet = Kind(f"{batch.path}/{_PAGE_OR_PATCH}", DAYS, held_by=lambda path: [path.parent])
-    # A repository may rest for months, and the night on which it changes is the one that needs its last build.
-    last_build = Kind("[0-9a-f]{24}", 400, r"[0-9a-f]{24}(\..*)?|\w+\.json", 2 * 1024)
+    last_build = Kind("[0-9a-f]{24}", DAYS, "[0-9a-f]{24}", 2 * 1024)
     killed_run = Kind(SCRATCH_NAME, 0, ".*", is_litter=True, lock_file=lambda path: path.with_suffix(".lock"))
     half_written = Kind(_TEMPORARY, 1, is_litter=True)
     return [

@@ -20,6 +20,7 @@ from stretto.phases.pipeline import rollback
 from stretto.phases.pipeline.branching import NewBranch
 from stretto.phases.pipeline.freshness import PHASES, Inputs
 from stretto.phases.transpile.transpiler import transpiler_of
+from stretto.phases.validate import history
 from stretto.project import checkpoints, journal, locking
 from stretto.project.layout import open_project
 from stretto.report import pages
@@ -193,6 +194,7 @@ class Pipeline:
 
     def _take_stored_validation(self) -> None:
         """Without what was news at the time."""
+        history.keep_last_build(self._origin)
         stored = read_record(self.project.artifacts / "validation.json", ValidationReport, _MEND)
         self._take(replace(stored, warnings=[], against_last=None, lock_wait=None))
 

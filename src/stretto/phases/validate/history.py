@@ -14,7 +14,7 @@ from pathlib import Path
 
 from stretto.base import machine
 from stretto.base.files import hashed
-from stretto.base.folders import cache_folder
+from stretto.base.folders import cache_folder, mark_as_used
 from stretto.base.timing_lock import alone_on_host
 from stretto.model.validation import AgainstLast
 from stretto.model.workloads import Speedup
@@ -26,9 +26,19 @@ from stretto.trials.testbed import Build
 from stretto.trials.workloads import Workload
 
 
+def keep_last_build(project: str) -> None:
+    """For a run that finds nothing changed, or the build would be gone on the night that needs it."""
+    for path in _folder_of(project).glob("*"):  # the folder's own time says when they were built
+        mark_as_used(path)
+
+
+def _folder_of(project: str) -> Path:
+    return cache_folder("last-builds") / hashed(machine.identity(), project)[:24]
+
+
 class History:
     def __init__(self, project: str, baseline: Baseline, build: Build) -> None:
-        self._folder = cache_folder("last-builds") / hashed(machine.identity(), project)[:24]
+        self._folder = _folder_of(project)
         self._baseline, self._build = baseline, build
 
     def compared(self) -> AgainstLast | None:
