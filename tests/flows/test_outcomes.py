@@ -137,7 +137,8 @@ def test_a_scheduled_run_that_is_retried_and_then_cancelled_loses_its_earlier_re
         return reached(run, until)
 
     def reached(run, state):
-        return wait_for(lambda: [each for each in runs_named(ui, "served") if each["state_name"] == state], 240)[0]
+        own = {"id": {"any_": [run["id"]]}, "state": {"name": {"any_": [state]}}}
+        return wait_for(lambda: listed(ui, "flow_runs", flow_runs=own), 240)[0]
 
     started = tmp_path / "started"
     waiting = f'fn main() {{ std::fs::write("{started}", "").unwrap(); std::thread::park(); }}'

@@ -46,7 +46,7 @@ def _folder() -> Path:
 
 
 def _end(client: SyncPrefectClient, run: UUID) -> None:
-    if (state := client.read_flow_run(run).state) is None or state.is_final() or state.is_scheduled():
+    if (state := client.read_flow_run(run).state) is None or not (state.is_running() or state.is_cancelling()):
         return
     its_own = FlowRunFilter.model_validate({"id": {"any_": [run]}})
     unfinished = TaskRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING"]}}})
