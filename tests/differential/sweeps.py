@@ -14,9 +14,11 @@ let (mut a, mut b, mut s) = (grid(c, 1), grid(c, 2), grid(r, 3));
 let (mut u, mut v, mut w, mut z, mut flat) = (row(r, 4), row(r, 5), row(c, 6), row(c, 7), row(r * c, 8));
 let (mut past, mut deep) = (vec![grid(c, 9); 5], vec![row(r, 10), row(c, 11), row(r, 12)]);
 let order: Vec<usize> = (0..r + c).map(|k| k * k % 3).collect();
+let (mut cache, mut best) = ((c % 2 == 0).then(|| row(r, 13)), (r % 2 == 0).then_some((7_usize, 0.2_f64)));
 let (mut sum, mut most, mut last, mut hits) = (0.5_f64, -0.5_f64, 0.0_f64, 0_i64);"""
 _CLOSING = """floats.extend([a.concat(), b.concat(), s.concat(), u, v, w, z, flat, vec![sum, most, last]].concat());
 floats.extend(past.concat().concat().into_iter().chain(deep.concat()));
+floats.extend(cache.unwrap_or_default().into_iter().chain(best.map(|(at, x)| x + at as f64)));
 count = hits as i32;"""
 _BETWEEN_NESTS = (
     "std::mem::swap(&mut a, &mut b);",
@@ -31,6 +33,16 @@ _BETWEEN_NESTS = (
     "if step % 2 == 1 { floats.push(loss); }",
     "if step % 2 == 1 { floats.push(loss); }",
     "last = loss;",
+    "if let Some(old) = &cache { u[0] += old[1]; } cache = Some(v.clone());",
+    "if step % 2 == 0 { cache = Some(u.iter().map(|x| x * 0.5).collect()); } else { cache = None; }",
+    "if let Some(mut old) = cache.take() { old[0] = last; cache = Some(std::mem::replace(&mut v, old)); }",
+    "if let Some(old) = cache.as_mut() { old.iter_mut().for_each(|x| *x -= loss); }",
+    "u = cache.clone().unwrap_or_else(|| v.clone());",
+    "if best.is_none_or(|(_, x)| u[1] < x) { best = Some((step, u[1])); } else { last += best.take().unwrap().1; }",
+    "let lent: Vec<&Vec<f64>> = order[..r].iter().map(|&k| &a[k]).collect(); b = lent.into_iter().cloned().collect();",
+    "b = Vec::new(); for k in 0..r { b.push(if u[k] > 0.0 { w.clone() } else { a[k].clone() }); }",
+    "let mut own = std::mem::take(&mut z); own[1] = last; z = own;",
+    "if a.iter().flatten().any(|x| *x > 0.9) { hits += 7; }",
     "if loss > 1.5 && step > 0 { break; }",
     'if step == 2 && u[0] > 0.0 { return Err(format!("{last} {loss} {a:?} {u:?} {w:?}")); }',
 )
@@ -69,6 +81,8 @@ class _Place:
         if depth and self.chance(0.6):
             forms = ("({} * {})", "({} - {}) / 3.0", "({} + {}).tanh()", "({} * 0.7).max({})", "({} + {}) * 0.3")
             return self.dice.choices(forms, (4, 4, 1, 1, 4))[0].format(self.number(depth - 1), self.number(depth - 1))
+        if self.chance(0.05):
+            return f"(*u.get({self.index('c')}).unwrap_or(&0.25) + best.map_or(0.5, |own| own.1))"
         if self.chance(0.3):
             return f"({self.dice.choice(self.totals if self.chance(0.05) else self.numbers)} as f64)"
         readable = [each for each in (*_LISTS, "flat") if each not in self.written or self.chance(0.15)]
@@ -137,6 +151,6 @@ def program(dice: random.Random) -> tuple[str, str]:
     parts = []
     for _ in range(dice.randint(1, 3)):
         parts.append(_Place(dice, tuple(dice.sample([*_LISTS, "flat"], dice.randint(1, 2)))).loop())
-        parts += dice.sample(_BETWEEN_NESTS, dice.randint(0, 2))
+        parts += dice.sample(_BETWEEN_NESTS, dice.randint(0, 3))
     head = "for step in 0..p.unsigned_abs() as usize % 4 + 1 {\nlet mut loss = 0.0_f64;"
     return "", "\n".join([_OPENING, head, *parts, "}", _CLOSING])
