@@ -1,5 +1,6 @@
 """The limits of the history, on a database that a real server has made."""
 
+import asyncio
 import shutil
 import sqlite3
 import time
@@ -100,3 +101,20 @@ def test_a_disk_is_on_a_network_by_the_mount_that_holds_the_file(tmp_path, monke
     (tmp_path / "link").symlink_to(tmp_path / "home")
     places = {"home": True, "link": True, "far": True, "home/local": False, "homely": False}
     assert {place: network_disks.is_on_network(tmp_path / place / "prefect.db") for place in places} == places
+
+
+@pytest.mark.slow
+def test_prefects_connections_keep_to_a_rollback_journal_once_told_to(tmp_path):
+    from prefect.server.database.configurations import AioSqliteConfiguration
+
+    async def journal_of(file):
+        engine = await AioSqliteConfiguration(connection_url=f"sqlite+aiosqlite:///{file}").engine()
+        async with engine.begin() as connection:
+            await connection.exec_driver_sql("CREATE TABLE IF NOT EXISTS written (a)")
+        await engine.dispose()
+        with closing(sqlite3.connect(file)) as database:
+            return database.execute("PRAGMA journal_mode").fetchone()[0]
+
+    assert asyncio.run(journal_of(file := tmp_path / "prefect.db")) == "wal"
+    network_disks.keep_to_rollback_journal(file)
+    assert [asyncio.run(journal_of(each)) for each in (file, tmp_path / "another.db")] == ["delete", "wal"]

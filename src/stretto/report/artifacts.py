@@ -63,10 +63,11 @@ def page(name: str, *values: object) -> str:
 
 
 def details(report: Report) -> list[Artifact]:
-    """The pages behind a verdict. A run that found nothing new, or failed before Phase 3 was through, has none."""
+    """The pages behind a verdict. A run that found nothing new, or did not get to Phase 3, has none."""
     if report.settings is None or (isinstance(report, RunReport) and report.is_unchanged):
         return []
-    fate = "would change" if report.dry_run else "changed, and took back" if report.error else "changed"
+    is_undone = isinstance(report, RunReport) and report.rolled_back
+    fate = "would change" if report.dry_run else "changed, and then took back" if is_undone else "changed"
     described = {
         "diff": f"The diff: what Stretto {fate}." if report.patch else report.profile and "The diff: it is empty.",
         "report": (report.files_scanned or report.targets)

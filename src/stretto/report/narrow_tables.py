@@ -11,7 +11,7 @@ from stretto.base.units import listed
 Row = dict[str, str]
 _WIDTH_IN_LETTERS, _LETTERS_BETWEEN_COLUMNS, _LETTERS_IN_A_HEADING = 66, 2, 44
 _LONGEST_FIGURES, _MOST_COLUMNS_WITH_PROSE = 40, 3
-_NAMING = ("Function", "Rule")
+_NAMING = ("Rule", "Function")
 _BREAK, _JOINTS = "\N{ZERO WIDTH SPACE}", "/_:.,\N{MULTIPLICATION SIGN}"
 
 
@@ -22,7 +22,7 @@ def fitted(rows: Sequence[Row]) -> tuple[list[Row], list[tuple[str, str]]]:
     prose = [] if has_room else [each for each in headings[1:] if _is_prose(each, rows)]
     notes: dict[str, dict[str, None]] = {}
     for row in rows:
-        subject = ", ".join(row[each] for each in _NAMING if row.get(each)) or row[headings[0]]
+        subject = " in ".join(row[each] for each in _NAMING if row.get(each)) or row[headings[0]]
         if text := " ".join(filter(None, (row[each] for each in prose))):
             notes.setdefault(text, {})[subject] = None
     kept = [each for each in headings if each not in prose]
