@@ -89,7 +89,8 @@ def test_python_becomes_a_validated_crate_and_the_report_says_so(tmp_path):
     status = report_of("status", project)
     jsonschema.validate(status, published("status"))
     assert [each["status"] for each in status["phases"]] == ["NotStarted", *["Completed"] * 3, "NotStarted"]
-    assert "Nothing has changed" in stretto("status", project).stdout
+    shown = stretto("status", project).stdout
+    assert (shown.partition(":")[0], "Nothing has changed" in shown) == ("Not checked", True)
     assert "Nothing has changed" in stretto("run", project, *BY_RULE).stdout
     assert output_of(project / "rust-output") == "1\n"
 

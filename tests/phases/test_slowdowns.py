@@ -45,7 +45,7 @@ def test_a_program_that_was_made_very_short_is_still_watched():
 
 
 def test_one_slower_workload_is_flagged_with_its_own_times():
-    speedup, is_slower = judged(random.Random(3), [(0.05, 0), (1, 0)], [(0.1, 0), (0.8, 0)], is_busy=False)
+    speedup, is_slower, _ = judged(random.Random(3), [(0.05, 0), (1, 0)], [(0.1, 0), (0.8, 0)], is_busy=False)
     assert is_slower
     assert (speedup.before_seconds, speedup.after_seconds) == pytest.approx((0.05, 0.1), rel=0.05)
 

@@ -56,6 +56,11 @@ def test_a_batchs_page_ranks_and_links_the_projects_and_gives_each_failures_caus
     assert str(tmp_path / ODD) in texts_of("small", document)
     links = re.findall(r'href="\./(.*?)"', document)
     assert [(tmp_path / "out" / link).exists() for link in set(links)] == [True, True]
+    assert 'href="./batch.html"' in (tmp_path / "out/fine.run.html").read_text()
+    crate(folders[0])
+    shown = stretto("batch", *folders, *flags).stdout
+    assert shown.startswith("0 of 2 projects gained.")
+    assert re.findall(r"New: \S+ (.*?):", shown) == ["passes again"]
 
 
 def test_optimize_alone_has_a_page_that_claims_no_speedup(tmp_path):

@@ -21,6 +21,11 @@ def test_a_loop_that_only_moved_in_is_no_change():
     assert [(each.old, each.new) for each in file.lines if "sum" in each.text] == [(43, 44)]
 
 
+def test_the_words_that_changed_in_a_line_are_marked():
+    (file,) = reviewed(patch_of({"a.rs": ("  v.get(i).cloned().expect(text)\n", "v.get(i).expect(text)\n")}))
+    assert [each.text.lstrip()[each.changed.start : each.changed.stop] for each in file.lines] == ["cloned().", ""]
+
+
 def test_indentation_counts_where_it_has_a_meaning():
     (file,) = reviewed(patch_of({"gen.py": ("if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n")}))
     assert (file.added, file.removed, file.indented) == (1, 1, 0)

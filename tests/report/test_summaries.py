@@ -16,7 +16,7 @@ from stretto.flows import order
 from stretto.model.flags import flags_of
 from stretto.model.fleet import ProjectResult
 from stretto.model.pipeline import PhaseResult
-from stretto.model.reports import BatchReport, RunReport, ValidationReport
+from stretto.model.reports import AppliedProfile, BatchReport, RunReport, ValidationReport
 from stretto.model.rewrite import Edit, Rewrite
 from stretto.model.settings import Options, RunOptions
 from stretto.model.summary import Summary
@@ -95,6 +95,11 @@ def test_each_outcome_is_told_apart(report, result, start):
         (4, {"rewrite": rewritten(4)}, "1 edit"),
         (8, {"rewrite": rewritten(4)}, "1 edit (4.00x) and the Cargo profile"),
         (6, {"rewrite": rewritten(4), "tune": Tune("tuned", speedup=timed(1.5))}, "1 edit (4.00x) and tuning (1.50x)"),
+        (
+            8,
+            {"rewrite": rewritten(4), "profile": AppliedProfile("fast", MANIFEST, {}, "")},
+            "1 edit (4.00x) and earlier runs",
+        ),
         (4, {"rewrite": Rewrite("already_searched")}, "earlier edits and the Cargo profile"),
     ],
 )

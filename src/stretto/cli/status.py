@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rich.text import Text
 
-from stretto.cli import terminal
+from stretto.cli import headlines, terminal
 from stretto.cli.terminal import say
 from stretto.commands.status import status_of
 from stretto.model.pipeline import PhaseState
@@ -27,6 +27,8 @@ def run(arguments: Namespace) -> None:
         terminal.print_json(report)
         return
     console = terminal.console()
+    if report.summary is not None:
+        headlines.show_summary(console, report.summary)
     say(console, report.project or "", "bold")
     for each in report.phases:
         word, style = _WORDS[each.status]
@@ -37,7 +39,7 @@ def run(arguments: Namespace) -> None:
         for line in (each.error or "").splitlines()[: None if arguments.verbose else 3]:
             say(console, f"    {line}")
     if report.speedup is not None:
-        say(console, wording.speedup(report.speedup))
+        say(console, wording.against_original(report.speedup))
     if report.is_running:
         console.print("A run is at work here.")
     elif report.next_phase is None:

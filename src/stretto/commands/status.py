@@ -14,6 +14,7 @@ from stretto.phases.pipeline.freshness import Inputs
 from stretto.phases.pipeline.running import REPORT_NAME
 from stretto.project import checkpoints, locking, locks, state
 from stretto.project.layout import Project, open_project
+from stretto.report.summaries import summary
 from stretto.rewrite import stale_kernels
 
 
@@ -35,12 +36,18 @@ def status_of(path: Path) -> StatusReport:
         next_phase = inputs.first_due(saved) if inputs else "Transpilation"
     with suppress(StrettoError):
         speedup = read_record(project.artifacts / "validation.json", ValidationReport, "").speedup
+    last = None
+    with suppress(StrettoError):
+        last = (
+            None if is_running or next_phase else summary(read_record(project.artifacts / REPORT_NAME, RunReport, ""))
+        )
     return StatusReport(
         project=printable(project.folder),
         warnings=project.warnings + stale_kernels.warnings_for(project.rust_folder),
         phases=list(phases.values()),
         is_running=is_running,
         next_phase=next_phase,
+        summary=last,
         speedup=speedup,
     )
 

@@ -25,6 +25,7 @@ from stretto.model.proposals import Request
 from stretto.model.rewrite import Rewrite
 from stretto.model.routing import Benchmarks, Curve, RoutedTarget, Threshold
 from stretto.model.settings import Settings
+from stretto.model.summary import Summary
 from stretto.model.targets import Contraction, Target
 from stretto.model.timings import Cpu, Gpu, MachineProfile
 from stretto.model.tolerance import Tolerance
@@ -156,6 +157,8 @@ class StatusReport(Outcome):
     phases: list[PhaseState] = field(default_factory=list)
     is_running: bool = False
     next_phase: Phase | None = None
+    summary: Summary | None = None
+    """The last run's, if nothing has changed since."""
     speedup: Speedup | None = None
 
 

@@ -39,3 +39,5 @@ class AgainstLast:
     """Of this run's build over the last one's. If only one workload is slower, it is that one's."""
     is_slower: bool
     last_at: str
+    is_cpu_time: bool = False
+    """Whether that stood in for a noisy clock."""

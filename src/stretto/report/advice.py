@@ -33,6 +33,8 @@ class Advice:
             return f"Review the patch. {self._again(is_dry=False)} applies it."
         if (more := self.more_time()) is not None:
             return f"The search was cut short. {more}"
+        if not report.patch:
+            return f"There is no new change to review. {self._other('revert')} undoes the earlier ones."
         first = "Review the change" if isinstance(report, RunReport) else f"{self._other('validate')} checks the result"
         return f"{first}. {self._other('revert')} undoes it."
 
@@ -60,8 +62,8 @@ class Advice:
         report = self._report
         if self._is_clone:
             return f"The batch with `{' '.join(more)}`" if more else "The batch without `--dry-run`"
+        more += (f"--branch={report.branch.name}-2",) if report.branch else ()
         replaced = {each.partition("=")[0] for each in more}
         flags = [each for each in report.flags if each.partition("=")[0] not in replaced]
         flags += ["--dry-run"] * (report.dry_run and is_dry)
-        flags += [f"--branch={report.branch.name}-2"] if report.branch else []
         return command("run" if isinstance(report, RunReport) else "optimize", self._project, *flags, *more)

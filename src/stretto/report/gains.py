@@ -23,8 +23,7 @@ def timed_sources(report: Report) -> list[Source]:
     """In the order in which Phase 3 made and timed them."""
     found = []
     if report.rewrite and report.rewrite.verified:
-        statuses = [each.status for each in report.rewrite.edits] + [each.status for each in report.rewrite.proposals]
-        edits = statuses.count("kept")
+        edits = sum(each.status == "kept" for each in report.rewrite.edits)
         found.append(Source(counted(edits, "edit"), report.rewrite.speedup))
     found += [Source(f"--allow {each.name}", each.speedup) for each in report.trade_offs if each.status == "kept"]
     if report.tune and report.tune.outcome == "tuned":
@@ -51,6 +50,8 @@ def sources(report: Report) -> list[Source]:
     explained = math.prod(each.speedup.high for each in timed if each.speedup)
     if timed and report.validation.speedup.low <= explained * LEAST_GAIN:
         return timed
+    if timed and report.profile and not report.profile.diff and any(map(_is_manifest, report.validation.changed_files)):
+        return [*timed, Source("earlier runs")]  # which may have edited the very files that this one has
     own = [
         *(report.rewrite.files if report.rewrite else ()),
         *(name for each in report.trade_offs for name in each.files),
@@ -68,9 +69,13 @@ def in_files(changed: list[str], *, is_tuned: bool = False) -> list[Source]:
     applies = {
         "edits": any(each.suffix == ".rs" for each in paths),
         "tuning": is_tuned,
-        _PROFILE: not is_tuned and any(each.name == "Cargo.toml" for each in paths),
+        _PROFILE: not is_tuned and any(map(_is_manifest, changed)),
     }
     return [Source(name) for name, is_there in applies.items() if is_there]
+
+
+def _is_manifest(name: str) -> bool:
+    return PurePath(name).name == "Cargo.toml"
 
 
 def in_words(found: list[Source]) -> str:

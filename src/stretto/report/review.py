@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -14,6 +14,7 @@ from stretto.model.generated import is_generated
 # A browser freezes on a page of many more.
 _MOST_LINES = 6000
 _CONTEXT = 4
+_WORD = re.compile(r"\w+|\W")
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
@@ -22,6 +23,8 @@ class Line(NamedTuple):
     old: int | None = None
     new: int | None = None
     text: str = ""
+    changed: range = range(0)
+    """If it takes the place of one line: the characters after its indentation that differ from that."""
 
 
 @dataclass
@@ -116,9 +119,26 @@ def _without_indentation(hunk: list[Line]) -> Iterator[Line]:
         if kind == "equal":
             for was, now in zip(before, after, strict=True):
                 yield Line("same" if was.text == now.text else "indented", was.old, now.new, now.text)
+        elif len(before) == len(after) == 1:
+            yield Line(
+                "removed", before[0].old, None, before[0].text, _differing(old_code[old_start], new_code[new_start])
+            )
+            yield Line("added", None, after[0].new, after[0].text, _differing(new_code[new_start], old_code[old_start]))
         else:
             yield from (Line("removed", each.old, None, each.text) for each in before)
             yield from (Line("added", None, each.new, each.text) for each in after)
+
+
+def _differing(code: str, other: str) -> range:
+    """In whole words, between the start and the end that the two share."""
+    words, others = _WORD.findall(code), _WORD.findall(other)
+    first = _shared(words, others)
+    last = len(words) - _shared(words[first:][::-1], others[first:][::-1])
+    return range(len("".join(words[:first])), len("".join(words[:last])))
+
+
+def _shared(words: list[str], others: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, words, others)))
 
 
 def _with_short_context(lines: list[Line]) -> Iterator[Line]:

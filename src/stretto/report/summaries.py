@@ -85,13 +85,16 @@ def _of_optimization(report: Report, advice: Advice) -> Summary:
         others = [f"{wording.gain(own)} from {name}" for name, own in timed if own and own is not speedup]
         further = f" There is a further {' and '.join(others)}." if others else ""
         return replace(found, headline=found.headline + further, next_step=advice.after_gain())
+    if untimed := gains.timed_sources(report):
+        headline = f"Not checked: it behaves the same with {gains.in_words(untimed)}, but was not timed."
+        return Summary("not_checked", "not timed", headline, advice.after_gain())
     if report.rewrite is None and report.tune is None:
         is_changed = report.profile is not None and bool(report.profile.diff)
         done = f"the Cargo profile {'would be' if report.dry_run else 'was'} set" if is_changed else "no file changed"
         headline = f"Not checked: {done}, and the program was not run."
         return Summary("not_checked", "not run", headline, advice.after_no_gain())
-    untimed = " The new Cargo profile's gain was not timed." * bool(report.profile and report.profile.diff)
-    headline = f"Unchanged: {_why_no_gain(report)}.{untimed}"
+    profile = " The new Cargo profile's gain was not timed." * bool(report.profile and report.profile.diff)
+    headline = f"Unchanged: {_why_no_gain(report)}.{profile}"
     return _unfinished(report, advice) or Summary("unchanged", "no change", headline, advice.after_no_gain())
 
 

@@ -40,7 +40,7 @@ def commit_rows(branch: Branch) -> list[dict[str, str]]:
 
 def against_last(against: AgainstLast) -> str:
     speedup = against.speedup
-    times = f"{duration(speedup.after_seconds)} against {duration(speedup.before_seconds)}"
+    times = f"{duration(speedup.after_seconds)}{' of CPU time' * against.is_cpu_time} against {duration(speedup.before_seconds)}"
     return f"Slower than on {against.last_at[:10]}: it takes {wording.ratio(1 / speedup.ratio)}x as long ({times})."
 
 

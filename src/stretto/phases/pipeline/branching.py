@@ -49,6 +49,7 @@ class NewBranch:
         with mirrored(project, replace(options, branch=None, in_commits=True)) as copy:
             warnings = self._leave_out_uncommitted(copy.base)
             report = replace(at_home(run(copy.folder, copy.options), copy.base), dry_run=False).warned(warnings)
+            report = replace(report, flags=[*report.flags, f"--branch={self._name}"])  # for advice that repeats the run
             transpiled = self._rust_in(copy.base) if self._transpiles else {}
             head, commits = write_commits(self._top, self._base, project.folder, series_in(copy.folder), transpiled)
         if not commits:

@@ -17,7 +17,6 @@ from stretto.base.files import hashed
 from stretto.base.folders import cache_folder, mark_as_used
 from stretto.base.timing_lock import alone_on_host
 from stretto.model.validation import AgainstLast
-from stretto.model.workloads import Speedup
 from stretto.phases.validate import slowdowns
 from stretto.trials import timing
 from stretto.trials.baseline import Baseline
@@ -54,11 +53,11 @@ class History:
             workloads = [each for each in self._baseline.timed if self._is_comparable(each, last)]
             if not workloads:
                 return None
-            speedup, is_slower = self._judged(last, workloads)
+            found = self._judged(last, workloads)
             kept_at = datetime.fromtimestamp(self._folder.stat().st_mtime, UTC)
         except OSError:  # it is a cache, and anyone may clear it
             return None
-        return AgainstLast(speedup, is_slower, kept_at.strftime("%Y-%m-%dT%H:%M:%SZ"))
+        return AgainstLast(found.speedup, found.is_lost, kept_at.strftime("%Y-%m-%dT%H:%M:%SZ"), found.is_cpu_time)
 
     def keep(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -68,7 +67,7 @@ class History:
                     self._folder.mkdir(exist_ok=True)
                     shutil.copy(each.path, self._place(workload, number))
 
-    def _judged(self, last: Build, workloads: list[Workload]) -> tuple[Speedup, bool]:
+    def _judged(self, last: Build, workloads: list[Workload]) -> slowdowns.Finding:
         is_serial = True
 
         def both_times(build: Build) -> list[float]:

@@ -22,31 +22,34 @@ Series = Callable[[], Iterator[Sequence[Round]]]
 """Starts fresh rounds. Each has every workload's time and their sum, on the clock and then on the processor."""
 
 
-class _Finding(NamedTuple):
+class Finding(NamedTuple):
     speedup: Speedup
     is_lost: bool
+    is_cpu_time: bool = False
 
 
-def judge(series: Series, is_serial: Callable[[], bool]) -> tuple[Speedup, bool]:
+def judge(series: Series, is_serial: Callable[[], bool]) -> Finding:
     """The speed-up over the last build, and whether it is a slowdown. One workload's, if only that is slower."""
     first = _timed(series(), is_serial)
     if not (suspects := [place for place, each in enumerate(first) if each.is_lost]):
         return first[-1]
     second = _timed(series(), is_serial, suspects)
     confirmed = [second[place] for place in suspects if second[place].is_lost]
-    return confirmed[-1] if confirmed else (second[-1].speedup, False)
+    return confirmed[-1] if confirmed else second[-1]._replace(is_lost=False)
 
 
 def _timed(
     rounds: Iterator[Sequence[Round]], is_serial: Callable[[], bool], suspects: Sequence[int] = ()
-) -> list[_Finding]:
+) -> list[Finding]:
     """For each workload, and lastly for their sum."""
     taken = list(islice(rounds, _FEWEST_TO_CONFIRM if suspects else _FEWEST_ROUNDS))
     while True:
         found = [_finding(each) for each in zip(*taken, strict=True)]
         on_clock, on_processor = found[: len(found) // 2], found[len(found) // 2 :]
         best = [
-            counted if is_serial() and is_steadier(counted.speedup, clocked.speedup) else clocked
+            counted._replace(is_cpu_time=True)
+            if is_serial() and is_steadier(counted.speedup, clocked.speedup)
+            else clocked
             for clocked, counted in zip(on_clock, on_processor, strict=True)
         ]
         watched = suspects or range(len(best))
@@ -62,11 +65,11 @@ def _timed(
         taken += islice(rounds, _ROUNDS_TO_A_LOOK)
 
 
-def _finding(rounds: Sequence[Round]) -> _Finding:
+def _finding(rounds: Sequence[Round]) -> Finding:
     """A disturbance only adds time, so a real loss shows in each build's best run too."""
     speedup = estimate(rounds)
     at_best = min(each.before_seconds for each in rounds) / min(each.after_seconds for each in rounds)
-    return _Finding(speedup, speedup.verdict == "slower" and _is_beyond(max(speedup.high, at_best), speedup))
+    return Finding(speedup, speedup.verdict == "slower" and _is_beyond(max(speedup.high, at_best), speedup))
 
 
 def _is_beyond(ratio: float, speedup: Speedup, loss: float = _LEAST_LOSS) -> bool:
