@@ -7,6 +7,9 @@ import pytest
 from support import BY_RULE, FAST_PACKAGE, crate, report_of, snapshot, write
 
 from stretto.model.config import WorkloadConfig
+from stretto.model.settings import RunOptions
+from stretto.project import contents
+from stretto.project.archive import Archive
 from stretto.project.layout import open_project
 from stretto.trials.placeholders import Placeholders
 from stretto.trials.sandbox import Sandbox
@@ -77,6 +80,16 @@ def test_without_times_of_access_all_is_copied(tmp_path, monkeypatch):
     monkeypatch.setattr(Placeholders, "can_tell", False)
     sandbox = Sandbox(tmp_path / "scratch", open_project(folder := write(crate(tmp_path / "app"), DATA)))
     assert snapshot(sandbox.inside(folder)) == snapshot(folder)
+
+
+def test_a_mirror_has_the_same_hashes_without_the_data_and_can_send_it_on(tmp_path):
+    project = open_project(write(crate(tmp_path / "app"), DATA | {"large.bin": bytes(2**23)}))
+    near = open_project(Archive(project, RunOptions(), with_data=False).unpack(tmp_path / "near")[0])
+    assert (near.folder / "data").is_symlink()
+    for read in ((), ("data", "data/used", "large.bin"), None):
+        assert contents.digests(near, read) == contents.digests(project, read)
+    far, _ = Archive(near, RunOptions()).unpack(tmp_path / "far")
+    assert (far / "data/used/7.txt").resolve().is_relative_to(tmp_path / "far")
 
 
 def test_an_input_that_git_lfs_has_not_fetched_is_named(tmp_path):

@@ -40,7 +40,7 @@ class Archive:
         self._folders: list[Path] = []
         self._links: dict[Path, Path] = {}
         files = contents.settings_above(self._roots)
-        for path, kind in contents.entries(self._roots) if with_data else _without_data(project, self._roots):
+        for path, kind in _whole(self._roots) if with_data else _without_data(project, self._roots):
             target = Path(os.path.realpath(path)) if path.is_symlink() else path
             if within is not None and not target.is_relative_to(within):
                 continue
@@ -108,6 +108,11 @@ class Archive:
         return any(map(path.is_relative_to, self._roots))
 
 
+def _whole(roots: list[Path]) -> list[tuple[Path, contents.Kind]]:
+    """In a mirror, with the data that its links stand in for."""
+    return list(contents.entries(roots, lambda _: False))
+
+
 def _without_data(project: Project, roots: list[Path]) -> list[tuple[Path, contents.Kind]]:
     """Nothing may be written through a link that stands in, and no other link may lead through one."""
 
@@ -118,7 +123,7 @@ def _without_data(project: Project, roots: list[Path]) -> list[tuple[Path, conte
     listed = list(contents.entries(roots, leaves))
     left = {path for path, kind in listed if kind == "data"}
     targets = (Path(os.path.realpath(path)) for path, _ in listed if left and path.is_symlink())
-    return listed if all(left.isdisjoint((each, *each.parents)) for each in targets) else list(contents.entries(roots))
+    return listed if all(left.isdisjoint((each, *each.parents)) for each in targets) else _whole(roots)
 
 
 def as_at_home(text: bytes, base: Path) -> bytes:

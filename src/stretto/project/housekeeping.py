@@ -92,7 +92,7 @@ class _Sweep:
 
     def _remove(self, kind: Kind, path: Path, used_at: float) -> None:
         """A folder is only renamed while its lock is held, so that a run that starts now is not refused."""
-        size, aside = _size_of(path), path.with_name(f".{uuid.uuid4().hex[:12]}{_ASIDE}")
+        aside = path.with_name(f".{uuid.uuid4().hex[:12]}{_ASIDE}")
         lock = kind.lock_file(path) if kind.lock_file else None
         with ExitStack() as stack:
             if lock is not None:
@@ -105,11 +105,13 @@ class _Sweep:
                     stack.enter_context(locks.locked(folder))
             if lock is None and _used_at(path) != used_at:
                 raise locks.BusyError
+            size = path.lstat().st_size
             if not self._is_dry and kind.holds is None:
                 path.unlink()
             elif not self._is_dry:
                 path.rename(aside)
-        if not self._is_dry:
+        if kind.holds is not None:
+            size = _size_of(path if self._is_dry else aside)
             remove_tree(aside)
         self._removed.add(path)
         self.done.removed += 1

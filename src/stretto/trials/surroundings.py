@@ -60,6 +60,8 @@ class Surroundings:
                 self._data_words.update(_BARE_WORD.findall(text))
             elif _TELLS_LINKS.search(text):
                 self._data_words.update(words)
+            else:  # an absolute path leads to the real data, whose changes must count all the same
+                self._data_words.update(word for each in _quoted_in(text) if each[0] == "/" for word in each.split("/"))
             self._climbs |= _CLIMBS.search(text) is not None
 
     def read_words(self, words: Iterable[str]) -> None:
