@@ -115,6 +115,7 @@ def test_prefects_connections_keep_to_a_rollback_journal_once_told_to(tmp_path):
         with closing(sqlite3.connect(file)) as database:
             return database.execute("PRAGMA journal_mode").fetchone()[0]
 
-    assert asyncio.run(journal_of(file := tmp_path / "prefect.db")) == "wal"
+    file = tmp_path / "prefect.db"
+    assert asyncio.run(journal_of(file)) == "wal"
     network_disks.keep_to_rollback_journal(file)
     assert [asyncio.run(journal_of(each)) for each in (file, tmp_path / "another.db")] == ["delete", "wal"]

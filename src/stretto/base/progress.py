@@ -100,9 +100,9 @@ class Board:
         elif stage in names:  # any that began within it and is still there was cut short
             self._stages = {name: self._stages[name] for name in names[: names.index(stage)]}
 
-    def under_way(self) -> list[str]:
+    def under_way(self, for_seconds: float = 0) -> list[str]:
         """The outermost first."""
-        return list(self._stages)
+        return [name for name, own in self._stages.items() if self._now() - own.began >= for_seconds]
 
     def outlook(self, stage: str) -> str:
         """Such as "3 of 10, about 40 s left". It leaves out what is not known, and an estimate that has run out."""
@@ -139,7 +139,7 @@ def logged(write: Callable[[str], object]) -> Iterator[None]:
     def remind() -> None:
         pause = _FIRST_PAUSE_SECONDS
         while not is_over.wait(pause):
-            stages = board.under_way()
+            stages = board.under_way(for_seconds=_FIRST_PAUSE_SECONDS / 2)
             # The innermost says what goes on, and one further out may know how far it has come.
             if shown := [name for name in stages[:-1] if board.outlook(name)] + stages[-1:]:
                 write(" ".join(map(board.line, shown)))
