@@ -67,7 +67,9 @@ def test_optimize_alone_has_a_page_that_claims_no_speedup(tmp_path):
     project = shutil.copytree(EXAMPLE, tmp_path / "project")
     stretto("optimize", project, "--direct", "--machine", H100, "--enable-gpu")
     page = (project / ".stretto/report.html").read_text()
-    assert "Not checked: the Cargo profile was set, and the program was not run." in texts_of("section", page)[0]
+    assert re.match(
+        r"Not checked\s+The Cargo profile was set, and the program was not run", texts_of("section", page)[0]
+    )
     assert texts_of("summary", page)[0].startswith("rust-output/Cargo.toml")
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stretto.base.units import counted, duration, listed
-from stretto.model.comparison import CompareReport
 from stretto.model.fleet import ProjectResult
 from stretto.model.pipeline import Phase
 from stretto.model.reports import BatchReport, Report, RunReport, ValidationReport
@@ -29,7 +28,7 @@ _LONGEST_CAUSE = 200
 _CONCLUSIVE = ("rewritten", "already_searched", "no_candidates", "tuned", "no_gain")
 
 
-def summary(report: Report | ValidationReport | CompareReport | ProjectResult | BatchReport) -> Summary:
+def summary(report: Report | ValidationReport | ProjectResult | BatchReport) -> Summary:
     match report:
         case BatchReport():
             return _of_batch(report)
@@ -37,8 +36,6 @@ def summary(report: Report | ValidationReport | CompareReport | ProjectResult | 
             return report.summary or of_project(report, None)
         case ValidationReport():
             return _of_validation(report)
-        case CompareReport():
-            return _of_comparison(report)
         case RunReport():
             return _of_run(report, Advice(report))
         case Report():
@@ -128,18 +125,13 @@ def _of_validation(report: ValidationReport) -> Summary:
     return replace(found, next_step=f"{revert} undoes the change.") if found.result == "slower" else found
 
 
-def _of_comparison(report: CompareReport) -> Summary:
-    if report.error is not None and report.verdict != "slower":
-        return _failed(report.error, None, None)
-    return _of_timing(report.speedup, []) if report.changed_files else _nothing_changed()
-
-
 def _of_passed(report: ValidationReport, sources: list[gains.Source]) -> Summary:
     unfit = next((each for each in report.workloads if each.detail), None)
     if report.speedup is None and unfit is not None:
         return _not_checked(unfit.status, f"`{unfit.name}`: {unfit.detail}")
-    # Whatever the clock says, a program is as fast as itself.
-    return _of_timing(report.speedup, sources) if report.changed_files or not report.speedup else _nothing_changed()
+    if report.speedup is not None and not report.changed_files:  # whatever the clock says, it is as fast as itself
+        return Summary("unchanged", "no change", "Unchanged: no file differs from the original.")
+    return _of_timing(report.speedup, sources)
 
 
 def _of_timing(speedup: Speedup | None, sources: list[gains.Source]) -> Summary:
@@ -154,10 +146,6 @@ def _of_timing(speedup: Speedup | None, sources: list[gains.Source]) -> Summary:
     figure = f"{wording.ratio(max(speedup.ratio, 1 / speedup.ratio))}x"
     lead = f"Faster: {figure}" if speedup.verdict == "faster" else f"Slower: it takes {figure} as long"
     return Summary(speedup.verdict, f"{figure} {speedup.verdict}", f"{lead} ({wording.times(speedup)}){origin}.")
-
-
-def _nothing_changed() -> Summary:
-    return Summary("unchanged", "no change", "Unchanged: no file differs from the original.")
 
 
 def _failed(error: str, phase: Phase | None, step: str | None) -> Summary:

@@ -1,10 +1,10 @@
-"""Phases, commits and slowdowns, in words."""
+"""Phases, commits, slowdowns and the rows of a batch, in words."""
 
 from stretto.base.units import counted, duration
 from stretto.model.branches import Branch
 from stretto.model.fleet import ProjectResult
 from stretto.model.pipeline import PhaseResult
-from stretto.model.reports import BatchReport, Report, RunReport
+from stretto.model.reports import BatchReport, Report
 from stretto.model.validation import AgainstLast
 from stretto.project.state import PHASES
 from stretto.report import gains, wording
@@ -40,7 +40,8 @@ def commit_rows(branch: Branch) -> list[dict[str, str]]:
 
 def against_last(against: AgainstLast) -> str:
     speedup = against.speedup
-    times = f"{duration(speedup.after_seconds)}{' of CPU time' * against.is_cpu_time} against {duration(speedup.before_seconds)}"
+    now, then = duration(speedup.after_seconds), duration(speedup.before_seconds)
+    times = f"{now}{' of CPU time' * against.is_cpu_time} against {then}"
     return f"Slower than on {against.last_at[:10]}: it takes {wording.ratio(1 / speedup.ratio)}x as long ({times})."
 
 
@@ -77,39 +78,3 @@ def by_cause(report: BatchReport) -> list[list[ProjectResult]]:
         if each.error is not None:
             alike.setdefault((each.failed_phase, each.error), []).append(each)
     return list(alike.values())
-
-
-overall_speedup = gains.overall_speedup
-
-
-def run_headline(report: Report) -> str:
-    speedup = overall_speedup(report)
-    if not isinstance(report, RunReport):
-        if kept := [each.name for each in report.trade_offs if speedup and each.speedup is speedup]:
-            return f"The largest gain is from the trade-off `{kept[0]}`."
-        if report.rewrite is not None and (speedup is None or speedup is report.rewrite.speedup):
-            return wording.rewrite_headline(report.rewrite, report.dry_run)
-        if report.tune is not None:
-            return wording.tune_headline(report.tune, report.dry_run)
-        return "The program was not run. `--rewrite`, `--tune` and `stretto validate` measure a speed-up."
-    if report.error is not None:
-        return f"{phase_name(report.failed_phase)} failed." if report.failed_phase else "The run failed."
-    if speedup is None:
-        return "Validation passed. No workload is long enough to time."
-    if speedup.may_hide_gain:
-        return "Validation passed. The timings are too noisy to tell whether it is faster."
-    if speedup.verdict == "inconclusive":
-        return "Validation passed. The speed is the same, within the noise."
-    return f"Validation passed. The program is {wording.ratio(speedup.ratio)} times as fast as it was."
-
-
-def batch_headline(report: BatchReport) -> str:
-    projects = report.projects
-    tally = {
-        "passed": sum(each.status == "ok" and not each.unchanged for each in projects),
-        "unchanged": sum(each.status == "ok" and each.unchanged for each in projects),
-        "failed": sum(each.status == "failed" for each in projects),
-        "slower than in the last run": sum(each.is_slower for each in projects),
-    }
-    parts = ", ".join(f"{count:,} {word}" for word, count in tally.items() if count) or "none finished"
-    return f"{counted(len(projects), 'project')} in {duration(max(report.seconds, 1e-3))}: {parts}."

@@ -57,10 +57,6 @@ def backend(target: RoutedTarget) -> str:
     return f"{target.selected}{', not applied' * (target.applied is False)}"
 
 
-def why(target: RoutedTarget) -> str:
-    return " ".join(_grounds(target))
-
-
 def _grounds(target: RoutedTarget) -> list[str]:
     is_told = target.usage is not None and target.selected is not Backend.SCALAR
     usage = f"{'Applied' if target.applied else 'Not applied'}: {target.usage}." if is_told else ""
