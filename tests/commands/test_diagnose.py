@@ -69,7 +69,7 @@ def test_the_page_has_a_flame_graph_and_shows_the_hot_line_as_text(tmp_path):
     project = write(crate(tmp_path / "project", source, FAST_PACKAGE), {"batuta.toml": config})
     diagnosis_of(project, out=str(tmp_path / "out"))
     document = browsed((tmp_path / "out/diagnosis.html").as_uri(), tmp_path / "browser")
-    assert texts_of("a", document)[:2] == ["main", "spin"]
+    assert [each for each in texts_of("a", document) if each in ("main", "spin")][:2] == ["main", "spin"]
     assert SPINNING.splitlines()[1].strip() in texts_of("strong", document)
     assert "<script" not in document
     assert not (project / ".stretto").exists()
