@@ -94,12 +94,13 @@ impl Shapes {
     }
 }
 
-/// As with `seen`: the methods of a type that can be built, or else those of `Unknown`.
+/// As with `seen`: the methods of a type that can be built, or else those of `Optional` or `Unknown`.
 pub fn of<T>() -> Known<T> {
-    Known(Unknown(PhantomData))
+    Known(Optional(Unknown(PhantomData)))
 }
 
-pub struct Known<T>(Unknown<T>);
+pub struct Known<T>(Optional<T>);
+pub struct Optional<T>(Unknown<T>);
 pub struct Unknown<T>(PhantomData<T>);
 
 impl<T: Load> Known<T> {
@@ -109,6 +110,17 @@ impl<T: Load> Known<T> {
 
     pub fn read(&self, input: &mut Input) -> Option<T> {
         T::stretto_load(input)
+    }
+}
+
+/// What cannot be built, such as a callback, can still be left out.
+impl<T> Optional<Option<T>> {
+    pub fn describe(&self, shapes: &mut Shapes) {
+        shapes.named::<Option<T>>(&|shapes| shapes.variant("None", &[], &|_| ()));
+    }
+
+    pub fn read(&self, input: &mut Input) -> Option<Option<T>> {
+        input.word().map(|_| None)
     }
 }
 
@@ -123,6 +135,13 @@ impl<T> Unknown<T> {
 }
 
 impl<T> Deref for Known<T> {
+    type Target = Optional<T>;
+    fn deref(&self) -> &Optional<T> {
+        &self.0
+    }
+}
+
+impl<T> Deref for Optional<T> {
     type Target = Unknown<T>;
     fn deref(&self) -> &Unknown<T> {
         &self.0
