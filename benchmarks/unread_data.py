@@ -2,8 +2,8 @@
 
     python benchmarks/unread_data.py [--files 20000] [--kib 10]
 
-A small crate reads one file in `data`. Each command runs on it as it is, and with an archive of further files beside
-that one. The figure is the ratio of their CPU times, with those of all child processes.
+A small crate reads one file in `data`. Each command runs on it as it is, and with further files in folders under
+`data`, and with as many in `data` itself. The figures are ratios of CPU times, which include all child processes.
 """
 
 import argparse
@@ -20,9 +20,10 @@ SOURCE = 'fn main() { println!("{}", std::fs::read_to_string("data/input.txt").u
 COMMANDS = {"`run`": "run", "`batch`": "batch", "`batch`, unchanged": "batch"}
 
 
-def make_project(folder: Path, files: int, kib: int) -> None:
+def make_project(folder: Path, files: int, kib: int, *, is_flat: bool) -> None:
     contents = {"Cargo.toml": MANIFEST.encode(), "src/main.rs": SOURCE.encode(), "data/input.txt": b"input"}
-    for name in (*contents, *(f"data/archive/{number // 500}/{number}.bin" for number in range(files))):
+    inner = (f"{n}.bin" if is_flat else f"archive/{n // 500}/{n}.bin" for n in range(files))
+    for name in (*contents, *(f"data/{each}" for each in inner)):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(contents.get(name) or os.urandom(kib * 1024))
 
@@ -40,19 +41,20 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--kib", type=int, default=10)
     options = parser.parse_args()
-    print(f"| Command | Without | With {options.files:,} files | Ratio |\n|---|---|---|---|")
+    print(f"| Command | Without | {options.files:,} files in folders | The same in one |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["STRETTO_HOME"] = f"{scratch}/home"
-        folders = Path(scratch, "without"), Path(scratch, "with")
-        for folder, files in zip(folders, (0, options.files), strict=True):
-            make_project(folder, files, options.kib)
+        folders = [Path(scratch, name) for name in ("without", "nested", "flat")]
+        for folder in folders:
+            files = options.files * (folder.name != "without")
+            make_project(folder, files, options.kib, is_flat=folder.name == "flat")
         cpu_seconds(folders[0], "run")  # so that the first figure does not include compiling Python
         for name, command in COMMANDS.items():
             for folder in folders if "unchanged" not in name else ():
                 shutil.rmtree(folder / ".stretto", ignore_errors=True)
                 (folder / "Cargo.toml").write_text(MANIFEST)
-            without, with_data = (cpu_seconds(folder, command) for folder in folders)
-            print(f"| {name} | {without:.1f} s | {with_data:.1f} s | {with_data / without:.2f} |", flush=True)
+            without, *others = (cpu_seconds(folder, command) for folder in folders)
+            print(f"| {name} | {without:.1f} s | {others[0] / without:.2f} | {others[1] / without:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

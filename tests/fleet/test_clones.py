@@ -49,6 +49,7 @@ def test_a_clone_does_not_grow_with_its_fetches(tmp_path):
     assert sizes[-1] < sizes[0] + 20_000
 
 
+@pytest.mark.slow
 def test_a_submodule_is_followed_to_its_new_url(tmp_path):
     inner, origin = committed(write(tmp_path / "old", {"a": "1"})), committed(write(tmp_path / "app", {"b": ""}))
     git(origin, "submodule", "add", inner, "inner")
@@ -70,6 +71,7 @@ def test_sha_256_is_cloned_also_where_there_was_sha_1(tmp_path):
     assert (origin / "a").read_text() == "3\n"
 
 
+@pytest.mark.slow
 @needs_lfs
 def test_files_in_lfs_are_fetched_kept_once_and_no_part_of_the_patch(tmp_path):
     updated(origin := with_lfs(tmp_path / "app", os.urandom(300_000)))

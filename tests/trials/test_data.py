@@ -40,10 +40,10 @@ def test_a_workload_gets_what_it_reads_and_cannot_change_the_real_files(tmp_path
         assert testbed.sandbox.data == set()
         first, second = (testbed.run(build, testbed.workloads[0]).behaviour for _ in range(2))
         assert (first, first.status, first.stdout, first.files["data/used/7.txt"]) == (second, 0, b"old\n", b"new")
-        assert (testbed.also_read().data, testbed.watch.changed()) == (("data", "data/used"), [])
+        assert (testbed.also_read().data, testbed.watch.changed()) == (("data", "data/used", "data/used/7.txt"), [])
         assert (tmp_path / "data/used/7.txt").read_text() == "old"
-        write(tmp_path, {"data/used/8.txt": "edited", "data/rest/8.txt": "edited"})
-        assert testbed.watch.changed() == ["data/used/8.txt"]
+        write(tmp_path, {"data/used/7.txt": "edited", "data/used/8.txt": "edited", "data/rest/7.txt": "edited"})
+        assert testbed.watch.changed() == ["data/used/7.txt"]
 
 
 def test_a_build_script_that_does_without_its_data_is_run_again_with_it(tmp_path):
@@ -60,6 +60,10 @@ def test_a_build_script_that_does_without_its_data_is_run_again_with_it(tmp_path
         "rm -r ot''her && echo gone",
         "echo more >> lar''ge.bin && wc -c < lar''ge.bin",
         "cat shortcut/7.txt",
+        "cat other/$((3 + 4)).txt",
+        "mv ot''her moved && ls moved",
+        "cd other && mv $((3 + 4)).txt moved && cat 8.txt && test ! -h moved && echo moved",
+        "echo new > new && mv new other/$((3 + 4)).txt && cat other/7.txt other/8.txt",
     ],
 )
 def test_any_way_of_using_data_gives_what_it_gives_at_home(tmp_path, script):
@@ -86,7 +90,7 @@ def test_a_mirror_has_the_same_hashes_without_the_data_and_can_send_it_on(tmp_pa
     project = open_project(write(crate(tmp_path / "app"), DATA | {"large.bin": bytes(2**23)}))
     near = open_project(Archive(project, RunOptions(), with_data=False).unpack(tmp_path / "near")[0])
     assert (near.folder / "data").is_symlink()
-    for read in ((), ("data", "data/used", "large.bin"), None):
+    for read in ((), ("data", "data/used", "data/used/7.txt", "large.bin"), ("other", "other/*"), None):
         assert contents.digests(near, read) == contents.digests(project, read)
     far, _ = Archive(near, RunOptions()).unpack(tmp_path / "far")
     assert (far / "data/used/7.txt").resolve().is_relative_to(tmp_path / "far")
@@ -110,6 +114,6 @@ def test_only_a_change_to_data_that_is_read_makes_a_batch_run_again(tmp_path):
     def is_unchanged_after(edits):
         return report_of("batch", write(tmp_path, edits), *BY_RULE)["projects"][0]["unchanged"]
 
-    nights = ({}, {"data/rest/1.txt": "new", "other/1.txt": "new"}, {"data/used/1.txt": "new"})
+    nights = ({}, {"data/used/1.txt": "new", "other/1.txt": "new"}, {"data/used/7.txt": "new"})
     assert [is_unchanged_after(each) for each in nights] == [False, True, False]
     assert (tmp_path / "data/used/9.txt").read_text() == "old"

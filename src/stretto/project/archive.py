@@ -118,7 +118,8 @@ def _without_data(project: Project, roots: list[Path]) -> list[tuple[Path, conte
 
     def leaves(path: Path) -> bool:
         is_output = project.rust_folder != project.folder and path.is_relative_to(project.rust_folder)
-        return not (is_output or project.rust_folder.is_relative_to(path) or contents.is_linked(project, path))
+        is_needed = is_output or project.rust_folder.is_relative_to(path) or contents.is_linked(project, path)
+        return not is_needed and path.name != data.REST
 
     listed = list(contents.entries(roots, leaves))
     left = {path for path, kind in listed if kind == "data"}

@@ -16,7 +16,7 @@ from stretto.base.folders import is_own_folder
 from stretto.cargo.configs import cargo_home
 from stretto.cargo.workspace import folders_built_from
 from stretto.project import mirror
-from stretto.project.data import is_data
+from stretto.project.data import REST, folders_in, is_crowded, is_data
 from stretto.project.layout import Project
 
 Kind = Literal["folder", "file", "link", "data"]
@@ -44,7 +44,9 @@ def entries(roots: list[Path], leaves: Callable[[Path], bool] | None = None) -> 
         cancellation.check()
         folder, root = pending.pop()
         yield folder, "folder"
-        for path in sorted(folder.iterdir()):
+        if has_rest := leaves is not None and is_crowded(folder, root) and leaves(folder / REST):
+            yield folder / REST, "data"
+        for path in folders_in(folder) if has_rest else sorted(folder.iterdir()):
             is_link = path.is_symlink() and not (leaves and mirror.stands_in(path))
             if path.is_file():
                 if os.access(path, os.R_OK):
@@ -62,6 +64,7 @@ def entries(roots: list[Path], leaves: Callable[[Path], bool] | None = None) -> 
 def is_linked(project: Project, path: Path) -> bool:
     """Whether a copy reaches some of it through a link, unobserved."""
     linked = [Path(os.path.realpath(project.folder / name)) for name in project.config.stretto.linked]
+    path = path.parent if path.name == REST else path
     return any(path.is_relative_to(each) or each.is_relative_to(path) for each in linked)
 
 
@@ -90,7 +93,8 @@ def digests(project: Project, read: Collection[str] | None = ()) -> dict[str, st
     found = {project.relative(path): _UNREAD for path, kind in listed if kind == "data"}
     for link in (path for path, kind in listed if kind == "link" and path.is_dir() and not mirror.is_bulky(path)):
         found |= stamps_behind(project, link, roots)
-    for path in [*(path for path, kind in listed if kind == "file"), *settings_above(roots)]:
+    named = [project.folder / name for name in read or () if f"{PurePosixPath(name).parent}/{REST}" in found]
+    for path in [*(path for path, kind in listed if kind == "file"), *named, *settings_above(roots)]:
         if not is_own(name := project.relative(path)):
             with suppress(OSError):
                 found[name] = _digest_of(path)
@@ -101,11 +105,12 @@ def with_data(
     project: Project, known: Mapping[str, str], before: Collection[str], now: Collection[str]
 ) -> dict[str, str]:
     """The digests for other data that is read. The rest stay as they were, whatever has been edited since."""
-    if not (changed := tuple(f"{name}/" for name in {*before} ^ {*now})):
+    if not (changed := tuple(f"{name.removesuffix(f'/{REST}')}/" for name in {*before} ^ {*now})):
         return dict(known)
     kept = {name: each for name, each in known.items() if not f"{name}/".startswith(changed)}
     fresh = {name: each for name, each in digests(project, now).items() if f"{name}/".startswith(changed)}
-    return dict(sorted((kept | fresh).items()))
+    kept |= {name: known[name] for name in fresh.keys() & known.keys() if _UNREAD not in (known[name], fresh[name])}
+    return dict(sorted((fresh | kept).items()))
 
 
 def _digest_of(path: Path) -> str:

@@ -13,8 +13,7 @@ from stretto.base.errors import StrettoError, explained, located
 from stretto.base.files import Contents, content_of, is_script
 from stretto.base.folders import is_own_folder
 from stretto.cargo.workspace import would_be_stray
-from stretto.project import contents, mirror
-from stretto.project.data import is_data
+from stretto.project import contents, data, mirror
 from stretto.project.layout import Project
 from stretto.trials.placeholders import Placeholders
 from stretto.trials.surroundings import Surroundings
@@ -30,8 +29,8 @@ _BULK_OF_GIT = ("lfs", "logs", "worktrees")
 
 
 class Sandbox:
-    def __init__(self, scratch: Path, project: Project, on_data: Callable[[list[str]], object] = len) -> None:
-        """`on_data` hears the names of data that is about to be copied."""
+    def __init__(self, scratch: Path, project: Project, on_data: Callable[[set[str]], object] = len) -> None:
+        """`on_data` hears the names of the data that is copied, as they come."""
         self._project, self._scratch, self._top = project, scratch, scratch / "copy"
         self._base, self._roots = self._top.joinpath(*_SPARE_LEVELS), contents.roots_of(project)
         own = project.config.stretto
@@ -76,11 +75,10 @@ class Sandbox:
 
     def files(self) -> list[Path]:
         """By their real paths."""
-        copied = {self.outside(path) for path, stamp in self._stamps.items() if stamp}
-        return list(copied - self._placeholders.places.keys() | self._originals.keys())
+        return list({*(self.outside(path) for path, stamp in self._stamps.items() if stamp), *self._originals})
 
     def original(self, real: Path) -> bytes | None:
-        self.copy_data(real.is_relative_to)
+        self.copy_data(lambda each: real.is_relative_to(each) or self._is_in_rest(real, each))
         return self._originals[real] if real in self._originals else content_of(self.inside(real))
 
     def holds(self, real: Path) -> bool:
@@ -102,7 +100,7 @@ class Sandbox:
         self._surroundings.read_words(words)
         seen: set[Path] = set()
         with explained(None, "cannot be copied to work on"):
-            self._copy_data(lambda real: not self._placeholders.can_tell or self._surroundings.names_data(real))
+            self._copy_data(self._surroundings.names_data)
             while wanted := {*self._surroundings.take_named(), *filter(self._surroundings.names, self._bulky)} - seen:
                 seen |= wanted
                 for real in sorted(wanted):
@@ -117,7 +115,7 @@ class Sandbox:
 
     def copy_data(self, is_wanted: Callable[[Path], bool]) -> None:
         """A large file or folder inside a folder that is copied must be wanted itself."""
-        if any(map(is_wanted, self._placeholders.places)):
+        if any(map(is_wanted, self._placeholders)):
             with explained(None, "cannot be copied to work on"):
                 self._copy_data(is_wanted)
             self.provide_for(())
@@ -125,14 +123,14 @@ class Sandbox:
     def with_data(self, work: Callable[[], Result]) -> Result:
         """For running the project's code. If it asks for data that is not there yet, it gets that and starts again."""
         for attempt in count():
-            if not self._placeholders.places:
+            if not any(self._placeholders):
                 break
-            before = dict(_walk(self._top))
+            before = self._stamped()
             self._placeholders.watch()
             result = work()
-            if not (asked := set(self._placeholders.asked_for())):
+            if not (asked := self._placeholders.asked_for()):
                 return result
-            self.undo(_differing(before, dict(_walk(self._top))))
+            self.undo(_differing(before, self._stamped()))
             self.copy_data(asked.__contains__ if attempt < _MOST_RESTARTS else lambda _: True)
             self.renew_sources()
         return work()
@@ -161,11 +159,11 @@ class Sandbox:
 
     def accept_changes(self) -> None:
         """What a build has written, such as a lock file, is there to stay."""
-        self._stamps = dict(_walk(self._top))
+        self._stamps = self._stamped()
 
     def changes(self) -> list[Path]:
         """What has been made, changed or removed since."""
-        return _differing(self._stamps, dict(_walk(self._top)))
+        return _differing(self._stamps, self._stamped())
 
     def undo(self, changes: list[Path]) -> None:
         """So that each run starts from the same files."""
@@ -205,24 +203,45 @@ class Sandbox:
             self._bulky.append(real)
         elif real.is_symlink() and not mirror.stands_in(real):
             self._bring(real)
-        elif self._can_wait(real):
-            self._placeholders.put(real, self.inside(real))
+        elif (root := self._root_of(real)) and data.is_data(real, root) and self._can_wait(real):
+            self._placeholders.put(real, self.inside(real.parent), [real.name])
         else:
             self._copy_contents(real)
 
+    def _root_of(self, real: Path) -> Path | None:
+        return next(filter(real.is_relative_to, self._roots), None)
+
     def _can_wait(self, real: Path) -> bool:
-        root = next(filter(real.is_relative_to, self._roots), None)
-        if root is None or not is_data(real, root) or self._project.relative(real) in self.data:
+        """Of a piece of data. If not, it is about to be copied."""
+        if (name := self._project.relative(real)) in self.data or any(map(real.is_relative_to, self._bulky)):
             return False
-        return not (contents.is_linked(self._project, real) or any(map(real.is_relative_to, self._bulky)))
+        if self._placeholders.can_tell and not contents.is_linked(self._project, real):
+            return True
+        self.data.add(name)
+        return False
+
+    def _is_in_rest(self, real: Path, piece: Path) -> bool:
+        return piece == real.parent / data.REST and real.name in self._placeholders.names_of(piece)
 
     def _copy_data(self, is_wanted: Callable[[Path], bool]) -> None:
-        while wanted := list(filter(is_wanted, self._placeholders.places)):
-            self._on_data(names := list(map(self._project.relative, wanted)))
-            self.data.update(names)
+        while wanted := list(filter(is_wanted, self._placeholders)):
+            self.data.update(map(self._project.relative, wanted))
+            self._on_data(self.data)
             for real in wanted:
+                names = sorted(self._placeholders.names_of(real))
                 self._placeholders.take_away(real)
-                self._copy_contents(real)
+                for name in names:
+                    self._copy(real.parent / name)
+        for rest in (each for each in self._placeholders if each.name == data.REST):
+            if names := sorted(self._surroundings.named_among(self._placeholders.names_of(rest))):
+                self.data.update(self._project.relative(rest.parent / name) for name in names)
+                self._placeholders.take_away(rest, names)
+                for name in names:
+                    self._copy(rest.parent / name)
+        self._on_data(self.data)
+
+    def _stamped(self) -> _Stamps:
+        return dict(_walk(self._top, self._placeholders.names_by_folder()))
 
     def _copy_contents(self, real: Path) -> None:
         """A link is followed."""
@@ -237,7 +256,10 @@ class Sandbox:
             _replace(copied / "info/alternates", os.fsencode(real.resolve()) + b"\n")  # git only reads from there
         elif real.is_dir() and not (is_of_git and real.name in _BULK_OF_GIT):
             copied.mkdir(parents=True, exist_ok=True)
-            for entry in sorted(real.iterdir()):
+            root, rest = self._root_of(real), real / data.REST
+            if has_rest := root is not None and data.is_crowded(real, root) and self._can_wait(rest):
+                self._placeholders.put(rest, copied, data.files_in(real))
+            for entry in data.folders_in(real) if has_rest else sorted(real.iterdir()):
                 self._copy(entry)
 
     def _bring(self, real: Path) -> None:
@@ -297,10 +319,13 @@ def _differing(before: _Stamps, now: _Stamps) -> list[Path]:
     return sorted(path for path in now.keys() | before.keys() if now.get(path, 0) != before.get(path, 0))
 
 
-def _walk(folder: Path) -> Iterator[tuple[Path, tuple[int, int] | None]]:
-    pending = [folder]
+def _walk(top: Path, placeholders: dict[Path, list[set[str]]]) -> Iterator[tuple[Path, tuple[int, int] | None]]:
+    pending = [top]
     while pending:
-        for entry in os.scandir(pending.pop()):
+        passed_over = set[str]().union(*placeholders.get(folder := pending.pop(), ()))
+        for entry in os.scandir(folder):
+            if entry.name in passed_over and entry.is_symlink():
+                continue
             if entry.is_dir(follow_symlinks=False):
                 pending.append(Path(entry))
                 yield Path(entry), None

@@ -80,6 +80,9 @@ class Surroundings:
         """Whether a command names it, or code that could look at a placeholder without following it, as `find` does."""
         return path.name in self._data_words
 
+    def named_among(self, names: set[str]) -> set[str]:
+        return names & (self._words | self._data_words)
+
     def take_named_pointers(self) -> list[Path]:
         """Files that git LFS has not fetched, and that the code may read. One for each folder."""
         named = {each for each in self._pointers if {each.name, each.parent.name} & self._words}
