@@ -72,6 +72,6 @@ def test_names_stay_text_everywhere(tmp_path):
     report = order.optimize(tmp_path, Options(benchmark=False), Executor())
     pages = {each.name: each.data for each in artifacts.details(report) if each.kind == "markdown"}
     html = {title: MarkdownIt().enable("table").render(page) for title, page in pages.items()}
-    assert "<td>[red]&lt;img src=x&gt;|*a*_`b`" in html["report"]
+    assert " ([red]&lt;img src=x&gt;|*a*_`b`" in html["report"].replace("\N{ZERO WIDTH SPACE}", "")
     assert html["diff"].count("<pre>") == 1
     assert html["diff"].endswith("</pre>\n")

@@ -10,9 +10,9 @@ from stretto.base.units import listed
 
 Row = dict[str, str]
 _WIDTH_IN_LETTERS, _LETTERS_BETWEEN_COLUMNS, _LETTERS_IN_A_HEADING = 66, 2, 44
-_LONGEST_FIGURES, _MOST_COLUMNS_WITH_PROSE = 40, 3
+_LONGEST_FIGURES, _MOST_COLUMNS_WITH_PROSE, _MOST_COLUMNS_APART = 40, 3, 4
 _NAMING = ("Rule", "Function")
-_BREAK, _JOINTS = "\N{ZERO WIDTH SPACE}", "/_:.,\N{MULTIPLICATION SIGN}"
+_BREAK, _JOINTS = "\N{ZERO WIDTH SPACE}", "/_:.\N{MULTIPLICATION SIGN}"
 
 
 def fitted(rows: Sequence[Row]) -> tuple[list[Row], list[tuple[str, str]]]:
@@ -26,6 +26,9 @@ def fitted(rows: Sequence[Row]) -> tuple[list[Row], list[tuple[str, str]]]:
         if text := " ".join(filter(None, (row[each] for each in prose))):
             notes.setdefault(text, {})[subject] = None
     kept = [each for each in headings if each not in prose]
+    if len(kept) > _MOST_COLUMNS_APART and {"Function", "Where"} <= set(kept):  # two long ones share their room
+        rows = [row | {"Function": f"{row['Function']} ({row['Where']})"} for row in rows]
+        kept.remove("Where")
     letters = _longest_unbroken([[each, *(row[each] for row in rows)] for each in kept])
     table = [{each: breakable(row[each], letters) for each in kept} for row in rows]
     return table, [(breakable(listed(list(about))), breakable(text)) for text, about in notes.items()]
