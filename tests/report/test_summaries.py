@@ -153,6 +153,7 @@ def test_code_that_got_no_backend_has_no_figure_and_a_shared_reason_stands_once(
     assert len(unapplied) > 1
     assert set(map(wording.time, unapplied)) == {""}
     own, shared = wording.target_notes(targets)
+    assert all("standard kernel" in each for each in (*own, *shared) if " takes " in each)
     assert " ".join([*own, *shared]).count("only --rewrite changes the code") == 1
     (row,) = wording.edit_rows([replace(EDIT, function=f"f{number}") for number in range(7)])
     assert (row["Result"], row["Function"]) == ("kept (7)", "f0, f1, f2, f3, f4 and 2 more")

@@ -60,7 +60,7 @@ def backend(target: RoutedTarget) -> str:
 def _grounds(target: RoutedTarget) -> list[str]:
     is_told = target.usage is not None and target.selected is not Backend.SCALAR
     usage = f"{'Applied' if target.applied else 'Not applied'}: {target.usage}." if is_told else ""
-    return list(filter(None, (target.reason, _timed_code(target), usage)))
+    return list(filter(None, (_timed_code(target) + target.reason, usage)))
 
 
 def target_notes(targets: Sequence[RoutedTarget]) -> tuple[list[str], list[str]]:
@@ -82,11 +82,13 @@ def _which(functions: list[str], total: int) -> str:
 
 
 def _timed_code(target: RoutedTarget) -> str:
+    """It leads a reason that gives times, so that those are never taken for the loop's own."""
     own = [each.expert for each in target.timings if each.code == "own"]
+    if not any(duration(each.seconds) in target.reason for each in target.timings):
+        return ""
     if len(own) == len(target.timings):
-        return "The times are this loop's own." if own else ""
-    exception = f", except on {' and '.join(own)}" if own else ""
-    return f"The times are a standard kernel's, not this loop's{exception}."
+        return "Timed on this loop: "
+    return f"Timed on a standard kernel{', and on this loop for ' + ' and '.join(own) if own else ''}: "
 
 
 def threshold(found: Threshold) -> str:
