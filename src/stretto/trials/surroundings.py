@@ -21,7 +21,7 @@ _CODE = (".rs", ".py", ".sh")
 _PROSE = (".md", ".rst", ".html", ".lock")
 _UPWARDS = re.compile(r"""(?<![\w.])(?<!\.\./)(?=(\.\./[^"'\r\n\0]{0,1000}))""")
 _END_OF_WORD = re.compile(r"[\s`<>|;:,()\\=]")
-_QUOTED = re.compile(r""""([^"\r\n\0]{1,200})"|'([^'\r\n\0]{2,200})'""")
+_QUOTED = re.compile(r""""([^"\r\n\0]{0,200})"|'([^'\r\n\0]{2,200})'""")
 _CLIMBS = re.compile(
     r"""["']\.\./?["']|\.\./[{$*]|\.parents?\b|\.ancestors\b|\bdirname\b|\bpardir\b|CARGO_MANIFEST_DIR"""
 )
@@ -115,7 +115,7 @@ def _deepest(base: Path, written: str) -> Path:
 
 
 def _quoted_in(text: str) -> Iterator[str]:
-    return (double or single for double, single in _QUOTED.findall(text))
+    return (double or single for double, single in _QUOTED.findall(text) if double or single)
 
 
 def _words_in(text: str) -> list[str]:
