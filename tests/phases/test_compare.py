@@ -4,7 +4,9 @@ import codecs
 import json
 import shutil
 import subprocess
+from contextlib import nullcontext
 from itertools import cycle
+from random import Random
 
 import jsonschema
 import pytest
@@ -183,6 +185,12 @@ def test_users_text_stays_text_in_the_markdown():
     assert ("<img" in page, "<a " in page, page.count("<pre>")) == (False, False, 1)
 
 
+@pytest.fixture
+def at_once(monkeypatch):
+    monkeypatch.setattr(timing, "_SECONDS_BEFORE_LOOKING", 0)
+    monkeypatch.setattr(timing, "alone_on_host", nullcontext)
+
+
 class Replayed:
     timed = ("workload",)
 
@@ -202,9 +210,17 @@ class Replayed:
         ([(4.1, 1.0), (5.4, 1.0), (4.0, 1.0), (4.8, 1.0)], "slower"),
     ],
 )
-def test_processor_time_decides_on_a_busy_machine_unless_the_clock_shows_waiting(after, verdict):
+def test_processor_time_decides_on_a_busy_machine_unless_the_clock_shows_waiting(at_once, after, verdict):
     busy = Replayed(before=[(1.0, 1.0), (2.6, 1.0), (1.4, 1.0), (1.1, 1.0), (2.0, 1.0)], after=after)
     assert timing.decide(busy, "before", "after")[0].verdict == verdict
+
+
+def test_a_noisy_clock_does_not_overrule_processor_time_by_luck(at_once):
+    def verdict(random):
+        runs = [[(1.1 + 3 * random.random() ** 2, 1 + random.random() / 50) for _ in range(60)] for _ in range(2)]
+        return timing.decide(Replayed(before=runs[0], after=runs[1]), "before", "after")[0].verdict
+
+    assert {verdict(Random(seed)) for seed in range(40)} == {"inconclusive"}
 
 
 @pytest.mark.skipif(shutil.which("actionlint") is None, reason="actionlint is not installed")

@@ -1,6 +1,7 @@
 """Times two builds against each other, in turns, with one of them also timed against itself."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle, islice
 from typing import Literal
 
@@ -20,6 +21,9 @@ _SECONDS_BEFORE_LOOKING = 1.0
 _ORDERS = ((0, 1, 2), (2, 0, 1), (1, 2, 0))
 _QUIET_NOISE = 1.05
 _FEWEST_TO_DECIDE, _MOST_TO_DECIDE, _SECONDS_TO_DECIDE, _NARROW = 6, 300, 60, 1.02
+# Looking again and again would find a change in noise. So the 95% interval must be clear of 1 when it is this many
+# times as wide: to stop early or to overrule processor time, and to give a verdict at all.
+_TO_STOP, _TO_TELL = 2.5, 1.5
 Shortfall = tuple[Literal["no_gain", "too_noisy", "out_of_budget"], str]
 """The outcome, and the end of a sentence about the change."""
 Timer = Callable[[Build], Sequence[float]]
@@ -99,7 +103,7 @@ def decide(baseline: Baseline, before: Build, after: Build) -> tuple[Speedup, di
         """Processor time stands in for a noisy clock, unless that shows what it cannot: threads, or waiting."""
         found = [estimate(series) for series in list(zip(*rounds, strict=True))[:-1]]
         clocked, counted = found[: len(found) // 2], found[len(found) // 2 :]
-        return counted if is_serial and is_steadier(counted[-1], clocked[-1]) else clocked
+        return counted if is_serial and is_steadier(counted[-1], _widened(clocked[-1], _TO_STOP)) else clocked
 
     with alone_on_host():
         start = clock.now()
@@ -111,13 +115,19 @@ def decide(baseline: Baseline, before: Build, after: Build) -> tuple[Speedup, di
             is_due = len(rounds) >= 2 * _FEWEST_TO_DECIDE and len(rounds) % len(_ORDERS) == 0
             if is_due and spent > 2 * _SECONDS_BEFORE_LOOKING and _is_decided(so_far()[-1]):
                 break
-    *each_workload, total = so_far()
+    *each_workload, total = (replace(each, verdict=_widened(each, _TO_TELL).verdict) for each in so_far())
     return total, dict(zip(baseline.timed, each_workload, strict=True))
 
 
+def _widened(found: Speedup, factor: float) -> Speedup:
+    reach = (found.high / found.ratio) ** factor
+    low, high = found.ratio / reach, found.ratio * reach
+    return replace(found, low=low, high=high, verdict="inconclusive" if low <= 1 <= high else found.verdict)
+
+
 def _is_decided(found: Speedup) -> bool:
-    """Looking again and again would find a gain in noise, so the whole interval must clear the least that counts."""
-    is_clear = found.verdict != "inconclusive" and (found.low > LEAST_GAIN or found.high < 1 / LEAST_GAIN)
+    is_clear = _widened(found, _TO_STOP).verdict != "inconclusive"
+    is_clear &= found.low > LEAST_GAIN or found.high < 1 / LEAST_GAIN
     return is_clear or 1 / LEAST_GAIN < found.low <= found.high < LEAST_GAIN or found.high / found.low < _NARROW
 
 
