@@ -95,12 +95,12 @@ def test_a_browser_tells_the_results_apart_and_leads_from_the_batch_to_the_diff(
             for width in WIDTHS:
                 page.set_viewport_size({"width": width, "height": 1500})
                 page.screenshot(path=tmp_path / f"{name}-{width}.png")
-                check(width)
+                check()
 
-        def fits(width):
-            assert width < 1280 or page.locator(".prose:has(h3, pre)").first.evaluate(OVERFLOWING) == []
+        def fits():
+            assert page.locator(".prose:has(h3, pre)").first.evaluate(OVERFLOWING) == []
 
-        def tells_results(_):
+        def tells_results():
             for state in ("Faster", "Unchanged", "Slower", "Not checked", "Failed"):
                 page.get_by_text(state, exact=True).first.wait_for()
 

@@ -93,7 +93,6 @@ def _run(work: Callable[[], object], tell: Teller) -> State[Any]:
             state.name = "Failed" if state.is_failed() else summaries.LABELS[own.result]
             results = sorted({own.result, "failed" if state.is_failed() else own.result})
             label(name=f"{run.name}: {own.brief}", tags=[*tags, *(_TAGS[each] for each in results)])
-            get_run_logger().info("%s", state.message)
         return state
 
 

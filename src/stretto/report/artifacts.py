@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 _WORST_FIRST = ("failed", "slower", "not_checked", "faster", "unchanged")
-_LONGEST_NAME, _LONGEST_WORD, _LONGEST_COMMAND_WORD = 24, 36, 50
+_LONGEST_NAME, _LONGEST_COMMAND_WORD = 20, 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def batch(report: BatchReport, own: Summary, runs: Mapping[str, object]) -> Arti
         return _link(name, f"runs/flow-run/{runs[project.name]}") if project.name in runs else name
 
     ranked = sorted(report.projects, key=lambda each: _WORST_FIRST.index(summary(each).result))
-    rows = [(named(each), breakable(summary(each).headline, _LONGEST_WORD)) for each in ranked if each.status == "ok"]
+    rows = [(named(each), summary(each).headline) for each in ranked if each.status == "ok"]
     failures = [(list(map(named, alike)), alike[0]) for alike in verdicts.by_cause(report)]
     return Artifact("batch", own.headline, page("batch", report, own, rows, failures))
 
@@ -164,14 +164,11 @@ def _with_commands(text: str) -> Markup:
 
     def command(words: str) -> str:
         words = " ".join(words.splitlines())
-        return f"\n\n{fenced(words)}\n\n" if any(map(_is_too_wide, words.split())) else f" `{words}` "
+        is_wide = any(len(each) > _LONGEST_COMMAND_WORD for each in words.split())
+        return f"\n\n{fenced(words)}\n\n" if is_wide else f" `{words}` "
 
     parts = enumerate(re.split(r"`([^`]+)`", text))
     return Markup("".join(command(part) if number % 2 else escaped(breakable(part)) for number, part in parts))
-
-
-def _is_too_wide(word: str) -> bool:
-    return len(word) > _LONGEST_COMMAND_WORD
 
 
 def _target_rows(report: Report) -> list[dict[str, str]]:

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from stretto.base.units import listed
 
 Row = dict[str, str]
-_WIDTH_IN_LETTERS, _LETTERS_BETWEEN_COLUMNS, _LETTERS_IN_A_HEADING = 66, 2, 44
+_WIDTH_IN_LETTERS, _LETTERS_BETWEEN_COLUMNS, _LETTERS_ON_A_PHONE = 66, 2, 30
 _LONGEST_FIGURES, _MOST_COLUMNS_WITH_PROSE, _MOST_COLUMNS_APART = 40, 3, 4
+_LONGEST_IN_A_CELL = 22
 _NAMING = ("Rule", "Function")
 _BREAK, _JOINTS = "\N{ZERO WIDTH SPACE}", "/_:.\N{MULTIPLICATION SIGN}"
 
@@ -34,10 +35,10 @@ def fitted(rows: Sequence[Row]) -> tuple[list[Row], list[tuple[str, str]]]:
     return table, [(breakable(listed(list(about))), breakable(text)) for text, about in notes.items()]
 
 
-def breakable(text: str, letters: int = _LETTERS_IN_A_HEADING) -> str:
-    """A longer word may break, at a joint if one is near. Others stay as they are, to be found and copied."""
-    piece = re.compile(f".{{1,{letters}}}$|.{{{letters // 3},{letters - 1}}}[{_JOINTS}]|.{{{letters}}}")
-    return re.sub(rf"\S{{{letters + 1},}}", lambda word: _BREAK.join(piece.findall(word[0])), text)
+def breakable(text: str, letters: int = _LETTERS_ON_A_PHONE) -> str:
+    """A longer word may break at its joints, and a longer piece anywhere. Others stay as they are, to be copied."""
+    pieces = re.compile(f"[^{_JOINTS}]{{0,{letters - 1}}}.").findall
+    return re.sub(rf"\S{{{letters + 1},}}", lambda word: _BREAK.join(pieces(word[0])), text)
 
 
 def _is_prose(heading: str, rows: Sequence[Row]) -> bool:
@@ -48,4 +49,6 @@ def _is_prose(heading: str, rows: Sequence[Row]) -> bool:
 def _longest_unbroken(columns: list[list[str]]) -> int:
     needs = [max(len(word) for cell in column for word in cell.split()) for column in columns]
     room = _WIDTH_IN_LETTERS - _LETTERS_BETWEEN_COLUMNS * len(columns)
-    return next((most for most in range(room, 6, -1) if sum(min(each, most) for each in needs) <= room), 6)
+    return next(
+        (most for most in range(_LONGEST_IN_A_CELL, 6, -1) if sum(min(each, most) for each in needs) <= room), 6
+    )
