@@ -88,7 +88,7 @@ def _run(work: Callable[[], object], tell: Teller) -> State[Any]:
             # Prefect would keep each error that is raised to it, with its report, in a folder that nothing empties.
             state, own = Failed(data=error), _of_failure(error, only_if_it_fails if is_phase else tell)
         if own is not None:
-            state.message = " ".join(filter(None, (own.headline, own.next_step)))
+            state.message = " Next: ".join(filter(None, (own.headline, own.next_step)))
         if own is not None and not is_phase:
             state.name = "Failed" if state.is_failed() else summaries.LABELS[own.result]
             results = sorted({own.result, "failed" if state.is_failed() else own.result})

@@ -21,7 +21,8 @@ def summary(report: CompareReport) -> Summary:
     speedup = report.speedup
     if report.verdict in ("faster", "slower") and speedup is not None:
         times = speedup.ratio if report.verdict == "faster" else 1 / speedup.ratio
-        return Summary(report.verdict, f"{wording.ratio(times)}x {report.verdict}", headline(report), report.error)
+        said = " ".join(filter(None, (headline(report), report.error)))
+        return Summary(report.verdict, f"{wording.ratio(times)}x {report.verdict}", said)
     if report.verdict != "same":
         return Summary("failed", report.verdict or "failed", headline(report))
     if report.changed_files and (speedup is None or speedup.may_hide_gain):
