@@ -20,6 +20,7 @@ from stretto.model.reports import AppliedProfile, BatchReport, RunReport, Valida
 from stretto.model.rewrite import Edit, Rewrite
 from stretto.model.settings import Options, RunOptions
 from stretto.model.summary import Summary
+from stretto.model.trade_offs import TradeOff
 from stretto.model.tune import Tune
 from stretto.model.validation import AgainstLast
 from stretto.model.workloads import Speedup
@@ -157,6 +158,12 @@ def test_code_that_got_no_backend_has_no_figure_and_a_shared_reason_stands_once(
     assert " ".join([*own, *shared]).count("only --rewrite changes the code") == 1
     (row,) = wording.edit_rows([replace(EDIT, function=f"f{number}") for number in range(7)])
     assert (row["Result"], row["Function"]) == ("kept (7)", "f0, f1, f2, f3, f4 and 2 more")
+
+
+def test_trade_offs_that_were_never_timed_share_their_reason():
+    late = [TradeOff(name, "out_of_budget", "too late", "") for name in ("hasher", "abort")]
+    rows = wording.trade_off_rows([TradeOff("allocator", "no_gain", "no faster", "", timed(1.01)), *late])
+    assert [(row["Trade-off"], row["Speed-up"]) for row in rows] == [("allocator", "no change"), ("hasher, abort", "")]
 
 
 def batches(folder, *fleets):

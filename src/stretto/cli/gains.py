@@ -63,5 +63,6 @@ def show_tune(console: Console, tune: Tune, is_dry_run: bool) -> None:
 
 
 def show_trade_offs(console: Console, trade_offs: Sequence[TradeOff]) -> None:
-    styles = [{"kept": "green", "offered": "yellow"}.get(each.status, "dim") for each in trade_offs]
-    show_table(console, wording.trade_off_rows(trade_offs), ("Speed-up",), styles)
+    rows = wording.trade_off_rows(trade_offs)
+    styles = [{"kept": "green", "offered": "yellow"}.get(row["Result"].partition(":")[0], "dim") for row in rows]
+    show_table(console, rows, ("Speed-up",), styles)

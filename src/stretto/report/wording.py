@@ -264,12 +264,16 @@ def check_name(check: Check) -> str:
 
 
 def trade_off_rows(trade_offs: Sequence[TradeOff]) -> list[dict[str, str]]:
+    """Those that went untimed for the same reason share a row."""
+    alike: dict[tuple[str, ...], list[TradeOff]] = {}
+    for each in trade_offs:
+        alike.setdefault((each.name,) if each.speedup else (each.status, each.reason), []).append(each)
     return [
         {
-            "Trade-off": each.name,
-            "Speed-up": gain(each.speedup) if each.speedup else "",
-            "Result": f"{each.status.replace('_', ' ')}: {each.reason}",
-            "Price": f"{each.gives_up}." if each.status in ("kept", "offered") else "",
+            "Trade-off": ", ".join(each.name for each in (first, *others)),
+            "Speed-up": gain(first.speedup) if first.speedup else "",
+            "Result": f"{first.status.replace('_', ' ')}: {first.reason}",
+            "Price": f"{first.gives_up}." if first.status in ("kept", "offered") else "",
         }
-        for each in trade_offs
+        for first, *others in alike.values()
     ]
