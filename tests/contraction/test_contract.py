@@ -107,7 +107,7 @@ def test_a_cluster_plans_each_weight_and_shares_the_slices(tmp_path, ui):
     state, tasks, artifacts = history(ui, "ring_1_")
     names = [name for name, _ in tasks]
     assert (state, names.count("plan-omeco-rw"), names.count("slices-2-of")) == ("COMPLETED", 6, 1)
-    assert r"ring\*1\*.json" in artifacts[0]["data"]
+    assert r"ring\*1\*.json" in artifacts[0]["data"].replace("\N{ZERO WIDTH SPACE}", "")
 
 
 @pytest.mark.slow
