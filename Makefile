@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-slow test-install lint docs benchmarks
+.PHONY: demo test test-slow test-long test-install lint docs benchmarks
 
 demo: $(READY)
 	rm -rf build/demo
@@ -17,7 +17,10 @@ test: $(READY)
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m 'not slow'
 
 test-slow: $(READY)
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m slow
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m 'slow and not long'
+
+test-long: $(READY)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m long
 
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh

@@ -139,6 +139,7 @@ sc_target = 20
     assert snapshot(tmp_path / "p") == before
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.parametrize("floats", ["exact", "relaxed"])
 def test_a_chain_is_reordered_only_with_relaxed_floats(project, floats):

@@ -126,6 +126,11 @@ def test_a_batch_on_a_cluster_that_shares_no_files_loses_nothing_with_a_worker(t
     assert ("d.git" in json.dumps(stored), "kept-secret" in json.dumps(stored)) == (True, False)
 
 
+def flagged(origin):
+    """Other tests' projects are in the same history."""
+    return [each["resource"]["prefect.resource.name"] for each in events(origin, "stretto.run.slower")]
+
+
 @pytest.mark.slow
 def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automation(tmp_path):
     project, mark = crate(tmp_path / "nightly", sleeping(22)), uuid.uuid4().hex
@@ -141,8 +146,7 @@ def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automatio
         write(project, {"src/main.rs": sleeping(44)})
         wait_for(lambda: any(Path(os.environ["STRETTO_HOME"], "prefect/concurrency_leases").glob("*-*.json")))
         # Its timings wait for those of any other test on this machine.
-        (event,) = wait_for(lambda: events(origin, "stretto.run.slower"), 480)
-        assert event["resource"]["prefect.resource.name"] == str(project)
+        assert wait_for(lambda: flagged(origin).count(str(project)), 480) == 1
         wait_for(lambda: events(origin, "prefect.automation.triggered"))
         (deployment,) = listed(origin, "deployments")
         assert deployment["schedules"][0]["schedule"]["timezone"] == "Europe/Berlin"
@@ -194,6 +198,7 @@ def postgres():
             subprocess.run([tools / "pg_ctl", "stop", "-D", "data", "-m", "immediate"], **quiet)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.skipif(not postgres_folder(), reason="PostgreSQL is not installed")
 def test_a_prefect_worker_runs_the_example_deployment_from_a_server_on_postgresql(tmp_path, monkeypatch):

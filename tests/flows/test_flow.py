@@ -158,6 +158,7 @@ def test_an_existing_server_and_cluster_without_a_gpu(project, ui, tmp_path):
     assert history(ui, "existing")[0] == "COMPLETED"
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.skipif(not why_no_gpu(), reason="this machine has a GPU")
 def test_calibrating_a_cluster_whose_gpu_worker_has_no_gpu(ui, tmp_path):
@@ -218,7 +219,7 @@ def test_an_interrupted_run_leaves_nothing_running(project, how):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_own", [True, False])
+@pytest.mark.parametrize("is_own", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_a_server_that_dies_during_a_run_is_named_and_nothing_is_lost(tmp_path, is_own):
     project = write(crate(tmp_path / "app", sleeping(3000), FAST_PACKAGE), {"batuta.toml": ""})
     before, environment = sources_of(project), {"TEST_MARK": (mark := uuid.uuid4().hex)}
@@ -257,6 +258,7 @@ def test_a_scheduler_of_an_unknown_scheme_is_a_usage_error(project):
     assert "is not an address" in stretto("optimize", project, "--scheduler=tpc://127.0.0.1:8786", status=2).stderr
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_tuning_builds_on_the_workers_of_a_cluster(tmp_path, ui, without_lto):
     config = "[stretto.tune]\npgo = false\n"

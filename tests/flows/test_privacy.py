@@ -193,6 +193,5 @@ def test_a_mistyped_secret_is_not_echoed(tmp_path, setting):
 def test_a_programs_control_characters_do_not_reach_the_terminal_through_the_logs(tmp_path):
     write(crate(tmp_path), {"build.rs": 'fn main() { panic!("\\x1b]0;title\\x07 \\u{9b}2J") }'})
     done = subprocess.run([*STRETTO, "run", tmp_path, "--no-benchmark", "-v"], capture_output=True, text=True)
-    assert "Traceback" in done.stderr
-    assert "?2J" in done.stderr
+    assert "?2J" in done.stderr.partition("| ERROR ")[2].rpartition("\nerror: ")[0]
     assert not set(done.stdout + done.stderr) & set("\x1b\x07\x9b")

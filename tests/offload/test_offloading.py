@@ -159,6 +159,7 @@ def test_a_path_that_gives_other_output_is_dropped_with_its_dependency(tmp_path,
     assert not any(b"cudarc" in content for content in sources_of(tmp_path).values())
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_program_records_its_times_when_asked_and_the_next_run_takes_them_in(tmp_path):
     config = LEARNING_CONFIG + CONFIG.replace("8192", "384")

@@ -191,6 +191,7 @@ def program_for(sections):
 
 
 @pytest.mark.parametrize("section", [each for each in TABLE if each not in TRIED_IN_PROGRAMS])
+@pytest.mark.long
 @pytest.mark.slow
 def test_stand_ins_give_what_python_gives(tmp_path, section):
     signatures, program = program_for([section])

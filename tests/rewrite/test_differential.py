@@ -136,6 +136,7 @@ def test_it_catches_hoisting_what_the_loop_changes(monkeypatch, rule, theme):
     assert_caught(rule, theme)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_it_catches_an_entry_lost_in_a_panic(monkeypatch):
     monkeypatch.setattr(take_entries, "_dies_with_a_panic", lambda *_: True)
@@ -175,6 +176,7 @@ def test_it_catches_outputs_that_are_pushed_twice(monkeypatch):
     assert_caught("vectorize_reductions", "products", WRAPPING_SEEDS, also=["block_products"])
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_it_catches_outputs_that_depend_on_each_other(monkeypatch):
     monkeypatch.setattr(in_place, "_is_one_element", lambda _: True)
@@ -187,6 +189,7 @@ def test_it_catches_a_sum_that_is_not_plain(monkeypatch):
     assert_caught("reorder_sums", "nests", WRAPPING_SEEDS)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_it_catches_a_list_that_is_read_further_than_it_was_written(monkeypatch):
     monkeypatch.setattr(Building, "require", lambda *_: None)

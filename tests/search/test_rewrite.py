@@ -211,6 +211,7 @@ def test_a_program_that_cannot_be_verified_is_left_alone(tmp_path, body, setting
     assert (tmp_path / MAIN).read_text() == source
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_profile_that_slows_the_program_is_applied_only_if_it_was_named(tmp_path):
     manifest = PACKAGE + "[profile.release]\nopt-level = 1\n"
