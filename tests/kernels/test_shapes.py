@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import BY_RULE, FAST_PACKAGE, FIXTURES, report_of, sources_of, stretto, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 WORK = (FIXTURES / "shapes/work.rs").read_text()
 PROFILE = FAST_PACKAGE[FAST_PACKAGE.index("[profile") :]
 ALL, NO_LANES = {"total", "product"}, {"total"}

@@ -97,7 +97,8 @@ class Session:
             self._result.warnings.append(
                 f"{len(requests) - done} benchmarks on the {job.device.upper()} did not fit into "
                 f"{limits.budget_seconds:g} s, so their times are estimated or left to the rules. "
-                "The next run goes on with them, or raise `budget_seconds` under [stretto.benchmark], and any `--budget`."
+                "The next run goes on with them, or raise `budget_seconds` under [stretto.benchmark], "
+                "and any `--budget`."
             )
 
     def _save(self, timed: list[Timing], instruction_set: str | None) -> None:
