@@ -15,7 +15,6 @@ from stretto.offload.requests import dependencies_of
 from stretto.rewrite.choice import Choice
 from stretto.search import confirmation, explanation
 from stretto.search.confirmation import Kept
-from stretto.search.judge import Passed
 from stretto.search.rewritten import Rewritten
 from stretto.search.settings import SearchSettings
 from stretto.search.sources import Sources
@@ -34,9 +33,7 @@ class Adoption:
     def __init__(self, so_far: Rewritten, sources: Sources, search: SearchSettings) -> None:
         assert so_far.original is not None
         self.so_far, self._sources, self._search, self.original = so_far, sources, search, so_far.original
-        baseline = so_far.original.baseline
-        unedited = Passed(so_far.original.version, baseline.build, baseline.seconds)
-        self.before = so_far.kept or Kept(Choice(frozenset()), unedited, baseline, [])
+        self.before = so_far.best
 
     def checked(self, choice: Choice) -> Kept:
         amend_sandbox(self._sources.testbed, self._dependencies(choice))

@@ -12,7 +12,9 @@ from stretto.model.gpu_paths import GpuPath
 from stretto.model.proposals import Proposal
 from stretto.model.reports import Report
 from stretto.model.rewrite import Rewrite
+from stretto.rewrite.choice import Choice
 from stretto.search.confirmation import Kept
+from stretto.search.judge import Passed
 from stretto.search.sources import Sources
 from stretto.trials.observed import KernelKey
 from stretto.trials.original import Original
@@ -52,6 +54,14 @@ class Rewritten:
     @property
     def changes(self) -> list[Change]:
         return self.kept.changes if self.kept else []
+
+    @property
+    def best(self) -> Kept:
+        """What a later stage builds on: the kept version, or else the original."""
+        assert self.original is not None
+        baseline = self.original.baseline
+        unedited = Passed(self.original.version, baseline.build, baseline.seconds)
+        return self.kept or Kept(Choice(frozenset()), unedited, baseline, [])
 
     def region_around(self, target: KernelKey) -> PlacedRegion | None:
         return next((each for each in self.regions if target in each.targets), None)

@@ -14,11 +14,9 @@ from stretto.phases.optimize.job import Job
 from stretto.phases.optimize.proposals.asking import ask
 from stretto.phases.optimize.proposals.judging import LostError, PatchJudge
 from stretto.phases.optimize.scanning import Snapshot
-from stretto.rewrite.choice import Choice
 from stretto.rust.exact.items import FileDeclarations
 from stretto.search import explanation
-from stretto.search.confirmation import Kept, timed_afresh, with_kept
-from stretto.search.judge import Passed
+from stretto.search.confirmation import timed_afresh, with_kept
 from stretto.search.rewritten import Rewritten
 from stretto.search.sources import Sources
 from stretto.trials.baseline import DivergedError
@@ -54,9 +52,7 @@ class _Rounds:
             sources,
             so_far,
         )
-        baseline = original.baseline
-        unedited = Kept(Choice(frozenset()), Passed(original.version, baseline.build, baseline.seconds), baseline, [])
-        self._best = so_far.kept or unedited
+        self._best = so_far.best
         self._records: list[Proposal] = []
         self._kept: list[tuple[Proposal, Contents]] = []
         self._edits: list[Edit] = []
