@@ -22,7 +22,9 @@ from support import (
 from stretto.base.errors import UsageError
 from stretto.flows import order
 from stretto.model import rules
-from stretto.model.settings import Options
+from stretto.model.settings import Options, RunOptions
+from stretto.phases.pipeline.branching import NewBranch
+from stretto.project.layout import open_project
 from stretto.tasks.direct import Executor
 
 
@@ -84,6 +86,19 @@ def test_run_commits_the_transpiled_rust_even_if_git_ignores_it(tmp_path):
     assert subjects == ["Set the Cargo release profile", "Add the transpiled Rust"]
     assert git(project, "show", "result:rust-output/src/main.rs") == printing(1)
     assert git(project, "diff", "--name-only", "result~", "result").split() == ["rust-output/Cargo.toml"]
+
+
+def test_a_branch_is_measured_with_the_data_of_its_commit(tmp_path):
+    def look(copy, own):
+        seen.append((copy / "data/7.txt").read_text())
+        return order.optimize(copy, own.for_optimizing, Executor())
+
+    project = committed(write(crate(tmp_path), {f"data/{number}.txt": "committed" for number in range(200)}))
+    write(project, {"data/7.txt": "edited"})
+    seen, branch = [], NewBranch(open_project(project), "profile", transpiles=False)
+    report = branch.made_by(RunOptions(benchmark=False), look)
+    assert (seen, (project / "data/7.txt").read_text()) == (["committed"], "edited")
+    assert any("such as data/7.txt" in each for each in report.warnings)
 
 
 @pytest.mark.parametrize("conversion", ["true", "false"])

@@ -118,7 +118,7 @@ def test_wrong_input_is_named_and_changes_nothing(tmp_path):
     assert "git finds no repository" in refusal(base="HEAD")
     before = snapshot(write(committed(project), {MAIN: "fn main() {}\n"}))
     assert "change.patch: it does not apply (patch failed: src/main.rs:1" in refusal(patch=str(patch))
-    assert "is not a patch that git can read" in refusal(patch=str(project / "Cargo.toml"))
+    assert "is not a patch in UTF-8 that git can read" in refusal(patch=str(project / "Cargo.toml"))
     assert "cannot be read" in refusal(patch=str(tmp_path / "none"))
     assert "the repository has no commit `nowhere`" in refusal(base="nowhere")
     for flag, words in {
@@ -145,7 +145,7 @@ def test_a_patch_may_come_from_a_pipe(tmp_path):
     "saved",
     [
         lambda text: codecs.BOM_UTF8 + text.encode(),
-        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.rstrip("\n").encode(),
         lambda text: text.replace(" a/", " ").replace(" b/", " ").encode(),
     ],
@@ -154,6 +154,12 @@ def test_a_patch_is_read_however_it_was_saved(tmp_path, saved):
     after = PROGRAM.replace("< limit", "<= limit").encode()
     patch = saved(diffs.patch(MAIN, PROGRAM.encode(), after))
     assert patched([tmp_path / "elsewhere", crate(tmp_path, PROGRAM)], patch) == {tmp_path / MAIN: after}
+
+
+def test_a_patch_in_another_encoding_is_refused_for_that(tmp_path):
+    patch = diffs.patch(MAIN, PROGRAM.encode(), b"fn main() {}\n").encode("utf-16")
+    with pytest.raises(PatchError, match="UTF-8"):
+        patched([crate(tmp_path, PROGRAM)], patch)
 
 
 def test_a_patch_may_rename_and_may_not_leave_the_project(tmp_path):

@@ -37,6 +37,10 @@ def is_data(path: Path, root: Path) -> bool:
     return is_large and _NEVER_DATA.isdisjoint(path.relative_to(root).parts)
 
 
+def is_in_data(path: Path, roots: list[Path]) -> bool:
+    return any(is_data(each, root) for root in roots for each in path.parents if root in each.parents)
+
+
 def is_crowded(folder: Path, root: Path) -> bool:
     """Whether it is data with so many files of its own that those which nothing names are one piece of data, `REST`."""
     return folder != root and is_data(folder, root) and len(files_in(folder)) >= _FEWEST_FILES

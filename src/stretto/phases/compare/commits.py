@@ -1,12 +1,12 @@
 """The files that a commit has otherwise than the working tree."""
 
+from functools import partial
 from pathlib import Path
 
 from stretto.base.errors import StrettoError, UsageError
 from stretto.base.files import Contents, content_of
 from stretto.base.folders import scratch_folder
-from stretto.base.processes import Finished
-from stretto.phases.compare.git import git, names_in, top_of
+from stretto.phases.compare.git import answer, git, names_in, top_of
 from stretto.project.contents import is_own, is_read_by_cargo, roots_of
 from stretto.project.layout import Project
 
@@ -30,13 +30,7 @@ def at_commit(project: Project, ref: str) -> tuple[str, Contents]:
         if top.is_relative_to(each) or each.is_relative_to(top)
     ]
     with scratch_folder() as scratch:
-
-        def against_commit(*words: str) -> Finished:
-            """With an index of our own, which holds the commit."""
-            if not (done := git(top, *words, variables={"GIT_INDEX_FILE": str(scratch / "index")})).has_succeeded:
-                raise StrettoError(f"git cannot read `{ref}`. It says: {done.said}")
-            return done
-
+        against_commit = partial(answer, top, variables={"GIT_INDEX_FILE": str(scratch / "index")})
         against_commit("read-tree", "--no-sparse-checkout", commit)
         against_commit("update-index", "-q", "--ignore-missing", "--ignore-submodules", "--refresh")
         listed = names_in(against_commit("diff-files", "--raw", "-z", "--ignore-submodules=dirty", "--", *roots))
@@ -47,7 +41,7 @@ def at_commit(project: Project, ref: str) -> tuple[str, Contents]:
     }
     for modes, name in zip(listed[::2], listed[1::2], strict=True):
         if modes.startswith(_PLAIN_FILE):
-            contents[top / name] = git(top, "cat-file", "--filters", f"{commit}:{name}").stdout
+            contents[top / name] = answer(top, "cat-file", "--filters", f"{commit}:{name}")
         elif modes.startswith(_SUBMODULE) or is_read_by_cargo(name):
             raise StrettoError(
                 f"{name} is a submodule or a link that has changed since `{ref}`, which cannot be compared."

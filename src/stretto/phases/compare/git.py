@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from stretto.base import processes
+from stretto.base.errors import StrettoError
 from stretto.base.processes import Command, Finished
 
 # These would write beside the index, or run a program of the repository's choosing.
@@ -20,10 +21,16 @@ def git(folder: Path, *words: str, stdin: bytes = b"", variables: Mapping[str, s
     return processes.run(Command(command, folder, environment, 300, stdin=stdin, how_to_get="Install git."))
 
 
+def answer(folder: Path, *words: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
+    if not (done := git(folder, *words, stdin=stdin, variables=variables)).has_succeeded:
+        raise StrettoError(f"`git {words[0]}` failed. It says:\n{done.said}")
+    return done.stdout
+
+
 def top_of(folder: Path) -> Path | None:
     done = git(folder, "rev-parse", "--show-toplevel")
     return Path(os.fsdecode(done.stdout.removesuffix(b"\n"))).resolve() if done.has_succeeded else None
 
 
-def names_in(done: Finished) -> list[str]:
-    return [os.fsdecode(each) for each in done.stdout.split(b"\0") if each]
+def names_in(printed: bytes) -> list[str]:
+    return [os.fsdecode(each) for each in printed.split(b"\0") if each]

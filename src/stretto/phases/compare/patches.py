@@ -28,9 +28,8 @@ def patched(folders: Sequence[Path], patch: bytes) -> Contents:
 
 
 def _readings(patch: bytes) -> Iterator[bytes]:
-    """As it is, and without what an editor or a Windows shell did to it."""
-    is_wide = patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = patch.decode("utf-16", "replace").encode() if is_wide else patch.removeprefix(codecs.BOM_UTF8)
+    """As it is, and without what an editor did to its line endings."""
+    text = patch.removeprefix(codecs.BOM_UTF8)
     text += b"" if text.endswith(b"\n") else b"\n"
     plain = text.replace(b"\r\n", b"\n")
     # The headings of a patch for files with CRLF have none.
@@ -45,10 +44,9 @@ def _applied(folder: Path, patch: bytes, strip: str) -> Contents:
             done = git(scratch, "apply", strip, "--whitespace=nowarn", *flags, stdin=patch, variables=outside)
             if not done.has_succeeded:
                 said = "; ".join(line.removeprefix("error: ") for line in done.said.splitlines()[:3])
-                raise PatchError(
-                    f"{'is not a patch that git can read' if '--numstat' in flags else 'does not apply'} ({said})"
-                )
-            return names_in(done)
+                fault = "is not a patch in UTF-8 that git can read" if "--numstat" in flags else "does not apply"
+                raise PatchError(f"{fault} ({said})")
+            return names_in(done.stdout)
 
         # In reverse, it lists the name that a renamed file had.
         names = {line.split("\t", 2)[2] for more in ((), ("--reverse",)) for line in apply("--numstat", "-z", *more)}

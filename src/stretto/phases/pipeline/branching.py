@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from stretto.base.errors import StrettoError, UsageError, located
 from stretto.base.files import Contents, content_of
@@ -11,14 +12,19 @@ from stretto.base.stored import read_record
 from stretto.base.units import counted
 from stretto.model.branches import PULL_REQUEST_FILE, SERIES_FILE, Branch, Series
 from stretto.model.settings import RunOptions
-from stretto.phases.compare.git import git, names_in, top_of
-from stretto.phases.pipeline.commits import answer, require_branch_name, write_commits
+from stretto.phases.compare.git import answer, git, names_in, top_of
+from stretto.phases.pipeline.commits import require_branch_name, write_commits
 from stretto.phases.pipeline.dry_run import Shown, at_home, mirrored
-from stretto.project import contents, mirror
+from stretto.project import contents, data, mirror
 from stretto.project.layout import CONFIG_NAME, Project
 from stretto.report import artifacts
 
 _REGULAR_FILES = (b"100644", b"100755")
+
+
+class _Committed(NamedTuple):
+    content: bytes | None
+    mode: int
 
 
 def series_in(folder: Path) -> Series:
@@ -45,9 +51,11 @@ class NewBranch:
 
     def made_by(self, options: RunOptions, run: Callable[[Path, RunOptions], Shown]) -> Shown:
         """`run` is given the copy's folder, and the options for it."""
-        project = self._project
-        with mirrored(project, replace(options, branch=None, in_commits=True)) as copy:
-            warnings = self._leave_out_uncommitted(copy.base)
+        project, uncommitted = self._project, self._uncommitted()
+        # A link stands in for data, and nothing can be put back behind it.
+        with_data = any(data.is_in_data(self._top / name, contents.roots_of(project)) for name in uncommitted)
+        with mirrored(project, replace(options, branch=None, in_commits=True), with_data=with_data) as copy:
+            warnings = self._put_back(uncommitted, copy.base)
             report = replace(at_home(run(copy.folder, copy.options), copy.base), dry_run=False).warned(warnings)
             report = replace(report, flags=[*report.flags, f"--branch={self._name}"])  # for advice that repeats the run
             transpiled = self._rust_in(copy.base) if self._transpiles else {}
@@ -71,13 +79,13 @@ class NewBranch:
             if f"{other}/".startswith(f"{self._name}/") or self._name.startswith(f"{other}/"):
                 raise UsageError(f"--branch: there is a branch `{other}` already. Choose another name, or delete it.")
 
-    def _leave_out_uncommitted(self, base: Path) -> list[str]:
+    def _uncommitted(self) -> dict[str, _Committed]:
         """What is measured must be what the branch will hold. The config and new data files say only how to run it."""
         roots = [str(each) for each in contents.roots_of(self._project) if each.is_relative_to(self._top)]
         # `git diff` would refresh the index.
-        changed = git(self._top, "diff-index", "--name-only", "--no-renames", "-z", self._base, "--", *roots)
-        untracked = git(self._top, "ls-files", "--others", "--exclude-standard", "-z", "--", *roots)
-        left_out = []
+        changed = answer(self._top, "diff-index", "--name-only", "--no-renames", "-z", self._base, "--", *roots)
+        untracked = answer(self._top, "ls-files", "--others", "--exclude-standard", "-z", "--", *roots)
+        found = {}
         for name in dict.fromkeys([*names_in(changed), *names_in(untracked)]):
             path, entry = self._top / name, answer(self._top, "ls-tree", self._base, "--", name)
             is_built = contents.is_read_by_cargo(self._project.relative(path))
@@ -90,13 +98,21 @@ class NewBranch:
                 continue
             else:
                 committed = None
-            copied = mirror.inside(base, path)
+            if content_of(path) != committed:
+                found[name] = _Committed(committed, int(entry[:6] or b"0", 8) & 0o777)
+        return found
+
+    def _put_back(self, uncommitted: dict[str, _Committed], base: Path) -> list[str]:
+        """In the copy. Gives the warning."""
+        left_out = []
+        for name, (committed, mode) in uncommitted.items():
+            copied = mirror.inside(base, self._top / name)
             if copied.parent.resolve() == copied.parent and content_of(copied) != committed:  # never through a link
                 copied.unlink(missing_ok=True)
                 if committed is not None:
                     copied.parent.mkdir(parents=True, exist_ok=True)
                     copied.write_bytes(committed)
-                    copied.chmod(int(entry[:6], 8) & 0o777)
+                    copied.chmod(mode)
                 left_out.append(name)
         told = f"The branch starts from the last commit, without your changes to {counted(len(left_out), 'file')}"
         return [f"{told}, such as {name}." for name in left_out[:1]]
@@ -105,7 +121,7 @@ class NewBranch:
         """Even if git ignores it, since nothing could be built without it. What the transpiler removed is None."""
         folder = self._project.rust_folder
         found = (path for path, kind in contents.entries([mirror.inside(base, folder)]) if kind == "file")
-        tracked = names_in(git(self._top, "ls-tree", "-r", "--name-only", "-z", self._base, "--", str(folder)))
+        tracked = names_in(answer(self._top, "ls-tree", "-r", "--name-only", "-z", self._base, "--", str(folder)))
         paths = {*(Path("/", each.relative_to(base)) for each in found), *(self._top / each for each in tracked)}
         built = (each for each in sorted(paths) if contents.is_read_by_cargo(self._project.relative(each)))
         return {each: content_of(mirror.inside(base, each)) for each in built}

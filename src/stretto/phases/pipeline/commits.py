@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from stretto.base.errors import StrettoError, UsageError, located
 from stretto.base.files import Contents, is_script
 from stretto.base.folders import scratch_folder
 from stretto.model.branches import Commit, Files, Series
-from stretto.phases.compare.git import git
+from stretto.phases.compare.git import answer, git
 from stretto.report import commit_messages
 
 _NOBODY = {"NAME": "Stretto", "EMAIL": "stretto@localhost"}
@@ -19,12 +18,6 @@ def require_branch_name(name: str) -> None:
     is_word = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name) and name != "HEAD"
     if not is_word or re.search(r"\.\.|\.$|\.lock(/|$)", name):
         raise UsageError(f"--branch: git would refuse the name {name!r}. Write one such as stretto/optimized.")
-
-
-def answer(folder: Path, *words: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
-    if not (done := git(folder, *words, stdin=stdin, variables=variables)).has_succeeded:
-        raise StrettoError(f"`git {words[0]}` failed. It says:\n{done.said}")
-    return done.stdout
 
 
 def write_commits(

@@ -31,10 +31,9 @@ class Copy:
 
 
 @contextmanager
-def mirrored(project: Project, options: RunOptions) -> Iterator[Copy]:
+def mirrored(project: Project, options: RunOptions, *, with_data: bool = False) -> Iterator[Copy]:
     """An error in the block names the real files."""
-    # For a branch, data with uncommitted changes is put back in the copy.
-    packed = Archive(project, options, with_data=options.branch is not None)
+    packed = Archive(project, options, with_data=with_data)
     with scratch_folder() as scratch:
         base = scratch / "mirror"
         try:
