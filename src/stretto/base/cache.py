@@ -3,7 +3,6 @@
 Prefect's own cache has no size limit, and `--direct` and the processes of a batch could not share it.
 """
 
-import os
 import pickle
 import re
 from collections.abc import Iterable
@@ -11,9 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from stretto._version import __version__
-from stretto.base.errors import StrettoError, UsageError
+from stretto.base.errors import StrettoError
 from stretto.base.files import digest, hashed, write_atomically
 from stretto.base.folders import cache_folder
+from stretto.base.variables import whole_number
 
 _LIMIT_VARIABLE, _DEFAULT_MIB = "STRETTO_CACHE_MIB", 1024
 KEY = "[0-9a-f]{64}"
@@ -24,10 +24,8 @@ def key_of(*facts: object) -> str:
 
 
 def limit_bytes() -> int:
-    given = os.environ.get(_LIMIT_VARIABLE) or str(_DEFAULT_MIB)
-    if not given.isdecimal():
-        raise UsageError(f"{_LIMIT_VARIABLE} cannot be {given!r}. Write a whole number of MiB, or 0 for no cache.")
-    return int(given) * 2**20
+    given = whole_number(_LIMIT_VARIABLE, "MiB", least=0)
+    return (_DEFAULT_MIB if given is None else given) * 2**20
 
 
 def recall(key: str | None) -> Any:

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from stretto.base import cancellation
-from stretto.base.errors import UsageError
 from stretto.base.files import printable
 from stretto.base.folders import cache_folder, remove_tree
+from stretto.base.variables import whole_number
 from stretto.model.cleaning import Cleaned
 from stretto.project import locks
 from stretto.project.stores import Kind, Store, stores
@@ -28,11 +28,7 @@ _ASIDE = ".stretto-removed"
 
 def keep_days() -> int | None:
     """The user's own limit. It is a day at least, since what has no lock is known to be idle only by its age."""
-    if not (given := os.environ.get(_VARIABLE)):
-        return None
-    if not (given.isdecimal() and int(given)):
-        raise UsageError(f"{_VARIABLE} cannot be {given!r}. Write a whole number of days, from 1.")
-    return int(given)
+    return whole_number(_VARIABLE, "days")
 
 
 def tidy_if_due() -> None:

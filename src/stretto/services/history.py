@@ -4,15 +4,15 @@ Prefect's own vacuum has no limit for the size, cannot say what it would drop, a
 is started for one run. So this works on the file, whether or not a server has it open.
 """
 
-import os
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stretto.base.errors import StrettoError, UsageError
+from stretto.base.errors import StrettoError
 from stretto.base.folders import data_folder
+from stretto.base.variables import whole_number
 
 _DEFAULT_DAYS, _DEFAULT_MIB = 90, 512
 _PATIENCE_SECONDS = 60
@@ -55,7 +55,8 @@ def path() -> Path:
 
 def limits() -> tuple[int, int]:
     """In days and in bytes."""
-    return _limit("STRETTO_HISTORY_DAYS", _DEFAULT_DAYS), _limit("STRETTO_HISTORY_MIB", _DEFAULT_MIB) * 2**20
+    days, mib = whole_number("STRETTO_HISTORY_DAYS", "days"), whole_number("STRETTO_HISTORY_MIB", "MiB")
+    return days or _DEFAULT_DAYS, (mib or _DEFAULT_MIB) * 2**20
 
 
 def prune(keep_days: int | None = None, *, dry_run: bool = False) -> Pruned:
@@ -112,10 +113,3 @@ def _used_bytes(database: sqlite3.Connection) -> int:
 
 def _one(database: sqlite3.Connection, query: str, *values: object) -> Any:
     return database.execute(query, values).fetchone()[0]
-
-
-def _limit(variable: str, default: int) -> int:
-    given = os.environ.get(variable, "").strip() or str(default)
-    if not given.isdecimal() or int(given) == 0:
-        raise UsageError(f"{variable} cannot be {given!r}. Write a whole number above 0, such as {default}.")
-    return int(given)
