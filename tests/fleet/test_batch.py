@@ -37,6 +37,7 @@ from support import (
 from stretto.base import machine, progress, urls
 from stretto.base.errors import StrettoError, UsageError
 from stretto.fleet import isolation
+from stretto.fleet.batching import Batch, BatchOptions
 from stretto.fleet.repositories import Limits, repositories_of
 from stretto.flows import order
 from stretto.flows.order import Phases
@@ -216,12 +217,14 @@ def test_reports_inside_a_project_are_no_change_to_it_and_a_linked_source_stays_
     assert (first["unchanged"], second["unchanged"]) == (False, True)
 
 
-def test_what_ran_on_another_machine_is_left_for_a_worker_to_judge(tmp_path, monkeypatch):
-    options = RunOptions(benchmark=False)
-    order.run_phases(Pipeline(crate(tmp_path), options), Phases())
-    assert Pipeline(tmp_path, options).is_up_to_date()
+@pytest.mark.parametrize("answer", [True, False])
+def test_what_ran_on_another_machine_is_left_for_a_worker_to_judge(tmp_path, monkeypatch, answer):
+    options, own, worked_on = RunOptions(benchmark=False), machine.identity(), []
+    order.run_phases(Pipeline(project := crate(tmp_path / "app"), options), Phases())
     monkeypatch.setattr(machine, "identity", lambda: "another")
-    assert not Pipeline(tmp_path, options).is_up_to_date()
+    batch = Batch([str(project)], None, options, BatchOptions(out=str(tmp_path / "out")))
+    batch.run(lambda job, _: worked_on.append(job), 1, ask=lambda _, last_machine: last_machine == own and answer)
+    assert len(worked_on) == (not answer)
 
 
 def test_a_clone_cannot_reach_outside_itself(tmp_path):
@@ -250,7 +253,7 @@ def test_a_parcel_holds_all_that_a_build_needs_and_a_file_edited_meanwhile_is_ke
     write(home, {".cargo/config.toml": '[env]\nFROM_ABOVE = "yes"\n'})
     parcel = Archive(open_project(project), RunOptions(benchmark=False))
     home.rename(tmp_path / "away")
-    outcome = isolation.run(parcel, "app", Limits())
+    outcome = isolation.run(parcel, None, Limits())
     (tmp_path / "away").rename(home)
     assert json.loads(outcome.report)["error"] is None
     assert project / "Cargo.toml" in [change.path for change in archive.as_changes(outcome.returned)]
@@ -273,7 +276,7 @@ def test_a_process_that_is_killed_gets_one_more_try(tmp_path):
         patch.setenv("TEST_MARK", mark)
         parcel = Archive(open_project(crate(tmp_path / "app")), RunOptions(benchmark=False))
         with progress.listening(kill_once):
-            outcome = isolation.run(parcel, "app", Limits())
+            outcome = isolation.run(parcel, None, Limits())
     assert (json.loads(outcome.report)["status"], "Its process was killed. Trying again" in stages) == ("ok", True)
 
 

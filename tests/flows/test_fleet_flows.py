@@ -18,6 +18,7 @@ from services import ON_PATH, free_port, line_with, listed, login, running, runs
 from support import (
     ROOT,
     STRETTO,
+    committed,
     crate,
     outcomes,
     processes_marked,
@@ -77,7 +78,7 @@ def test_a_run_has_a_subflow_for_each_phase_that_is_due(tmp_path, ui):
     assert artifacts[0]["data"].startswith("### Failed in Phase 2")
 
 
-def without(folder):
+def without(folder, name="far"):
     """A prefix for commands that makes them another machine, to which the folder is empty."""
     prefix = [
         "unshare",
@@ -85,7 +86,7 @@ def without(folder):
         "--uts",
         "sh",
         "-c",
-        'mount -t tmpfs none "$0" && hostname far && exec "$@"',
+        f'mount -t tmpfs none "$0" && hostname {name} && exec "$@"',
         folder,
     ]
     return prefix if shutil.which("unshare") and subprocess.run([*prefix, "true"]).returncode == 0 else []
@@ -124,6 +125,30 @@ def test_a_batch_on_a_cluster_that_shares_no_files_loses_nothing_with_a_worker(t
     assert sorted(subflows_of(ui, run)) == [("stretto-repository", *each) for each in states]
     stored = [listed(ui, kind) for kind in ("flow_runs", "task_runs", "logs", "artifacts")]
     assert ("d.git" in json.dumps(stored), "kept-secret" in json.dumps(stored)) == (True, False)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("without_lto")
+def test_workers_that_take_turns_flag_a_slowdown_once_and_skip_what_is_unchanged(tmp_path, ui, monkeypatch):
+    def night(address, source=None):
+        if source:
+            committed(crate(origin, source))
+        (found,) = report_of("batch", f"file://{origin}", "--no-benchmark", "--scheduler", address)["projects"]
+        return found["unchanged"], found["against_last"] and found["against_last"]["is_slower"]
+
+    (origin := tmp_path / "origin/in-turns").mkdir(parents=True)
+    monkeypatch.setenv("PREFECT_API_URL", f"{ui}/api")
+    with (
+        scheduler() as east,
+        scheduler() as west,
+        worker(east, "cpu", tmp_path / "east", without(origin, "east")),
+        worker(west, "cpu", tmp_path / "west", without(origin, "west")),
+    ):
+        assert [night(east, sleeping(22)), night(east)] == [(False, None), (True, None)]
+        assert night(west, sleeping(44)) == (False, True)
+        assert night(east, sleeping(44) + "#[used] static MARK: u8 = 1;\n") == (False, False)
+    assert [run["name"].startswith("in-turns") for run in runs_of(ui, "stretto-repository")].count(True) == 3
+    assert not list(tmp_path.glob("*st/last-builds/*"))
 
 
 def flagged(origin):

@@ -35,6 +35,7 @@ from stretto.flows import order
 from stretto.flows.order import Phases
 from stretto.model.settings import RunOptions
 from stretto.phases.pipeline.running import Pipeline
+from stretto.project import last_build
 from stretto.project.locks import locked
 
 pytestmark = pytest.mark.usefixtures("without_lto")
@@ -312,6 +313,9 @@ def test_a_run_that_is_slower_than_the_last_is_flagged_and_an_equal_one_is_not(t
     assert (report.error, report.slowdown.speedup.verdict) == (None, "slower")
     assert ["Slower than on" in warning for warning in report.warnings].count(True) == 1
     assert run(project).slowdown is None
+    for each in last_build.folder_of(str(project)).iterdir():
+        each.write_bytes(b"\x7fELF for another processor")
+    assert run(crate(project, sleeping(66))).validation.against_last is None
 
 
 def test_one_run_at_a_time(tmp_path):

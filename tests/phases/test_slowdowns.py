@@ -2,29 +2,28 @@
 
 import math
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from stretto.phases.validate import slowdowns
 from stretto.trials import timing
+from stretto.trials.clocks import Clocks
 
 
-def judged(generator, last, now, *, is_busy, is_serial=True):
-    """`last` and `now` give each workload's seconds of work and of waiting."""
+def judged(generator, last, now, *, is_busy):
+    """`last` and `now` give each workload's seconds of work and of waiting, and may give its threads."""
 
-    def run(work, waiting):
+    def run(work, waiting, threads=1):
         on_processor = work * math.exp(generator.gauss(0, 0.04 if is_busy else 0.01))
         crowding = generator.choice((1, 1, 2, 3)) * generator.uniform(1, 1.2) if is_busy else 1
-        return on_processor * crowding + waiting, on_processor
-
-    def timer(build):
-        on_clock, on_processor = zip(*(run(*each) for each in build), strict=True)
-        return [*on_clock, sum(on_clock), *on_processor, sum(on_processor)]
+        return SimpleNamespace(seconds=on_processor / threads * crowding + waiting, cpu_seconds=on_processor)
 
     def series():
-        return (each[:-1] for each in timing.rounds_of(timer, last, now, slowdowns.MOST_ROUNDS))
+        return (each[:-1] for each in timing.rounds_of(clocks, last, now, slowdowns.MOST_ROUNDS))
 
-    return slowdowns.judge(series, lambda: is_serial)
+    clocks = Clocks(lambda build: [run(*each) for each in build])
+    return slowdowns.judge(series, lambda: clocks.are_alike)
 
 
 @pytest.mark.parametrize("is_busy", [False, True], ids=["quiet", "busy"])
@@ -36,6 +35,16 @@ def judged(generator, last, now, *, is_busy, is_serial=True):
 def test_a_slowdown_is_flagged_and_nothing_else_is(now, is_slower, is_busy):
     generator = random.Random(1)
     assert [judged(generator, [(0.2, 0)], [now], is_busy=is_busy)[1] for _ in range(10)] == [is_slower] * 10
+
+
+@pytest.mark.parametrize(
+    ("now", "is_slower"),
+    [((0.8, 0, 4), False), ((1, 0, 4), True), ((1, 0, 8), False), ((0.8, 0, 1), True)],
+    ids=["the same", "more work", "more work on more threads", "one thread"],
+)
+def test_a_program_with_threads_is_judged_on_a_busy_machine(now, is_slower):
+    generator = random.Random(4)
+    assert [judged(generator, [(0.8, 0, 4)], [now], is_busy=True)[1] for _ in range(10)] == [is_slower] * 10
 
 
 def test_a_program_that_was_made_very_short_is_still_watched():

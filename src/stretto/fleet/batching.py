@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
+from typing import NamedTuple
 
 from stretto.base import cancellation, progress
 from stretto.base.capacity import usable_cores
@@ -18,7 +19,7 @@ from stretto.base.folders import data_folder
 from stretto.base.units import counted
 from stretto.fleet import trends
 from stretto.fleet.repositories import Limits, Repository, repositories_of
-from stretto.fleet.repository_job import RepositoryJob
+from stretto.fleet.repository_job import AskWorker, RepositoryJob
 from stretto.model.fleet import ProjectResult
 from stretto.model.reports import BATCH_PAGE, BatchReport, to_json
 from stretto.model.settings import RunOptions
@@ -43,6 +44,18 @@ class BatchOptions:
     jobs: int | None = None
     out: str | None = None
     branch: str | None = None
+
+
+class Step(NamedTuple):
+    """A repository has ended."""
+
+    result: ProjectResult
+    done: int
+    total: int
+
+    @property
+    def line(self) -> str:
+        return f"{self.done:,} of {self.total:,}: {self.result.name}: {summaries.summary(self.result).headline}"
 
 
 class Batch:
@@ -77,7 +90,7 @@ class Batch:
         return min(self._own.jobs or max(1, min(usable_cores() // cores_each, _MOST_JOBS)), len(self.repositories))
 
     def run(
-        self, work: Work, jobs: int, on_result: Callable[[ProjectResult, str, float], object] = lambda *_: None
+        self, work: Work, jobs: int, on_step: Callable[[Step], object] = lambda _: None, ask: AskWorker | None = None
     ) -> BatchReport:
         """What was finished is on record even after Ctrl-C."""
         start, is_over, total = time.monotonic(), Event(), len(self.repositories)
@@ -90,14 +103,14 @@ class Batch:
                 remove_temporaries(self.out)
                 progress.current()("Repositories", 0, total)
                 futures = [
-                    pool.submit(contextvars.copy_context().run, self._process, each, work) for each in self.repositories
+                    pool.submit(contextvars.copy_context().run, self._process, each, work, ask)
+                    for each in self.repositories
                 ]
                 for future in as_completed(futures):
                     self._results.append(result := future.result())
-                    line = f"{len(self._results):,} of {total:,}: {result.name}: {summaries.summary(result).headline}"
-                    on_result(result, line, len(self._results) / total)
+                    on_step(step := Step(result, len(self._results), total))
                     if not result.unchanged:
-                        watcher.get(lambda _: None)(line)
+                        watcher.get(lambda _: None)(step.line)
                     progress.current()("Repositories", len(self._results), total)
             finally:
                 is_over.set()  # after Ctrl-C, which only this thread hears
@@ -105,8 +118,8 @@ class Batch:
                 self._emit(time.monotonic() - start)
         return self.report
 
-    def _process(self, repository: Repository, work: Work) -> ProjectResult:
-        job = RepositoryJob(repository, self.out, self._own.branch)
+    def _process(self, repository: Repository, work: Work, ask: AskWorker | None) -> ProjectResult:
+        job = RepositoryJob(repository, self.out, self._own.branch, ask)
         with job.recorded(), progress.listening(lambda *_: None):
             try:
                 job.open()

@@ -13,7 +13,10 @@ from stretto.base.folders import scratch_folder
 from stretto.base.process_tree import ProcessTree
 from stretto.base.units import duration
 from stretto.fleet.repositories import Limits
+from stretto.phases.pipeline.running import Pipeline
+from stretto.project import last_build
 from stretto.project.archive import Archive, Returned, as_at_home
+from stretto.project.last_build import LastBuild
 
 _GRACE_SECONDS = 2
 _SECONDS_BETWEEN_WEIGHINGS = 0.5
@@ -22,34 +25,39 @@ _SECONDS_BETWEEN_WEIGHINGS = 0.5
 class Outcome(NamedTuple):
     report: bytes
     returned: Returned
+    build: LastBuild | None
+    """If it has made one that passed."""
 
 
 class _KilledError(StrettoError):
     pass
 
 
-def run(packed: Archive, origin: str, limits: Limits) -> Outcome:
+def run(packed: Archive, last: LastBuild | None, limits: Limits) -> Outcome:
     """A process that something else killed gets one more try."""
     with suppress(_KilledError):
-        return _attempt(packed, origin, limits)
+        return _attempt(packed, last, limits)
     with progress.stage("Its process was killed. Trying again"):
-        return _attempt(packed, origin, limits)
+        return _attempt(packed, last, limits)
 
 
-def _attempt(packed: Archive, origin: str, limits: Limits) -> Outcome:
+def is_up_to_date(packed: Archive) -> bool:
     with scratch_folder() as scratch:
+        return Pipeline(*packed.unpack(scratch / "mirror")).is_up_to_date()
+
+
+def _attempt(packed: Archive, last: LastBuild | None, limits: Limits) -> Outcome:
+    with scratch_folder() as scratch, last_build.lent(name := str(scratch), last):
         base, report = scratch / "mirror", None
         folder, options = packed.unpack(base)
         # The repository's code has no business with the server's keys, nor with the limits that a nanny sets.
-        environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "MALLOC_"))
-        }
+        environment = {key: value for key, value in os.environ.items() if not key.startswith(("PREFECT_", "MALLOC_"))}
         environment["STRETTO_WORK"] = str(scratch)
         with children.started("stretto.flows.pipeline_process", environment, _GRACE_SECONDS) as child:
             watch = _Watch(child.process, limits)
             try:
                 with cancellation.when(watch.raise_past_limits):
-                    child.send((folder, options, origin))
+                    child.send((folder, options, name))
                     for message in child.messages(limits.timeout_seconds + 1):
                         if isinstance(message, bytes):
                             report = message
@@ -65,7 +73,9 @@ def _attempt(packed: Archive, origin: str, limits: Limits) -> Outcome:
                 raise _KilledError(f"Its process was killed by {signal.Signals(-status).name}, twice.")
             if report is None:
                 raise StrettoError(f"Its process ended with status {status}. {child.printed()[-1]}")
-        return Outcome(as_at_home(report, base), packed.changed_in(base))
+        made = last_build.read(name)
+        is_new = made is not None and (last is None or made.made_at != last.made_at)
+        return Outcome(as_at_home(report, base), packed.changed_in(base), made if is_new else None)
 
 
 class _Watch:

@@ -1,7 +1,7 @@
 """One repository's part in a batch, as far as it happens where the batch was started."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,25 +21,28 @@ from stretto.model.settings import Settings
 from stretto.phases.pipeline import dry_run
 from stretto.phases.pipeline.branching import series_in
 from stretto.phases.pipeline.running import Pipeline
-from stretto.project import archive, journal, locking, locks, undo
+from stretto.project import archive, journal, last_build, locking, locks, undo
 from stretto.project.archive import Archive
 from stretto.project.watch import Watch
 from stretto.report import pages, summaries
+
+AskWorker = Callable[[Archive, str], bool]
+"""Whether a worker finds the project up to date. It is told the machine on which that last ran."""
 
 
 class RepositoryJob:
     _pipeline: Pipeline
     _watch: Watch
 
-    def __init__(self, repository: Repository, out: Path, branch: str | None) -> None:
+    def __init__(self, repository: Repository, out: Path, branch: str | None, ask: AskWorker | None) -> None:
+        """`ask` is given if its worker may be on another machine. One on this reads the data where it is."""
         if branch and repository.is_git:
             repository = replace(repository, options=replace(repository.options, in_commits=True))
         self.repository, self._out, self._branch = repository, out, branch
         self.result = ProjectResult(path=repository.path, name=repository.name)
         self.report: RunReport | None = None
         self._clone = Clone(repository) if repository.is_git else None
-        self.may_travel = False
-        """Whether its worker may be on another machine. One on this reads the data where it is, and watches it."""
+        self._ask = ask
         self._resources = ExitStack()
         self._patch_name, self._page_name = f"{repository.name}.patch", f"{repository.name}.run.html"
 
@@ -79,7 +82,12 @@ class RepositoryJob:
 
     def take_earlier_result(self) -> bool:
         """If nothing has changed since."""
-        if is_unchanged := self._pipeline.is_up_to_date():
+        if self._ask is not None and (machine := self._pipeline.other_machine) is not None:
+            self._require_size()
+            is_unchanged = self._ask(self._archive(), machine)
+        else:
+            is_unchanged = self._pipeline.is_up_to_date()
+        if is_unchanged:
             self._conclude(self._pipeline.recalled())
         return is_unchanged
 
@@ -87,10 +95,9 @@ class RepositoryJob:
         if self._clone is not None:  # so that the patch is of this run alone
             self._clone.reset()
             self._pipeline = Pipeline(self._clone.project_folder, self.repository.options)
-        project, within = self._pipeline.project, self._clone.folder if self._clone else None
-        Archive.require_size(project, self.repository.limits.max_size_mib)
-        self._watch = Watch(project, sees_all_data=self.may_travel)
-        return Archive(project, self.repository.options, within, with_data=self.may_travel)
+        self._require_size()
+        self._watch = Watch(self._pipeline.project, sees_all_data=self._ask is not None)
+        return self._archive()
 
     def deliver(self, outcome: Outcome) -> RunReport:
         """That of a run that failed too."""
@@ -102,7 +109,16 @@ class RepositoryJob:
                 raise journal.edited_meanwhile(project.folder / edited[0])
             journal.carry_out(project, archive.as_changes(outcome.returned))
             undo.back_up(project)
+        if outcome.build is not None and report.error is None:  # only now, so that a slowdown is never lost untold
+            last_build.write(self.repository.path, outcome.build)
         return self._conclude(report)
+
+    def _require_size(self) -> None:
+        Archive.require_size(self._pipeline.project, self.repository.limits.max_size_mib)
+
+    def _archive(self) -> Archive:
+        within = self._clone.folder if self._clone else None
+        return Archive(self._pipeline.project, self.repository.options, within, with_data=self._ask is not None)
 
     def _conclude(self, report: RunReport) -> RunReport:
         result, validation = self.result, report.validation

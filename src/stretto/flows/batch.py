@@ -14,17 +14,16 @@ from prefect.runtime import flow_run
 
 from stretto._version import __version__
 from stretto.base.capacity import ClusterSize
-from stretto.fleet.batching import Batch, BatchOptions
+from stretto.fleet.batching import Batch, BatchOptions, Step
 from stretto.fleet.repository_job import RepositoryJob
 from stretto.flows import naming, order, outcomes
-from stretto.model.fleet import ProjectResult
 from stretto.model.reports import BatchReport, RunReport
 from stretto.model.settings import RunOptions
 from stretto.model.summary import Summary
 from stretto.report import artifacts, summaries
 from stretto.services.cluster import cluster_at
 from stretto.services.connections import Cluster
-from stretto.tasks import publishing
+from stretto.tasks import asking, publishing
 from stretto.tasks.workers import ClusterExecutor, ClusterLostError
 
 _SECONDS_BETWEEN_PROBES = 10
@@ -64,9 +63,10 @@ def batch(
     run = Batch(projects or [], fleet, options or RunOptions(), own)
     with cluster_at(scheduler, ClusterSize(threads=run.jobs_on_this_machine)) as cluster:
         jobs = own.jobs or (cluster.cpu_slots() or 1 if scheduler else run.jobs_on_this_machine)
-        subflows, advance = _Subflows(cluster, is_local=scheduler is None), publishing.progress_bar("Progress: begun.")
+        subflows, advance = _Subflows(cluster), publishing.progress_bar("Progress: begun.")
+        ask = asking.Workers(cluster.client).find_up_to_date if scheduler else None
         try:
-            publishing.logged(lambda: run.run(subflows.work, jobs, partial(_note, advance)))
+            publishing.logged(lambda: run.run(subflows.work, jobs, partial(_note, advance), ask))
         finally:
             if run.report.projects:  # after Ctrl-C too, for those that are done
                 page = artifacts.batch(run.report, summaries.summary(run.report), subflows.runs)
@@ -97,8 +97,8 @@ def _opened_job() -> RepositoryJob:
 
 
 class _Subflows:
-    def __init__(self, cluster: Cluster, *, is_local: bool) -> None:
-        self._cluster, self._is_local = cluster, is_local
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
         self.runs: dict[str, object] = {}
         """The identifier of each repository's subflow, by its name."""
         self._loss: str | None = None
@@ -108,7 +108,6 @@ class _Subflows:
         """Once the cluster is gone, the rest fail at once, rather than each after its own wait."""
         if (loss := self._lasting_loss()) is not None:
             raise failure or ClusterLostError(loss)
-        job.may_travel = not self._is_local
         _at_hand.set(_AtHand(job, failure, self.runs))
         runner = self._cluster.task_runner()
         try:
@@ -127,7 +126,7 @@ class _Subflows:
             return self._loss
 
 
-def _note(advance: Callable[[float, str], object], result: ProjectResult, line: str, share_done: float) -> None:
-    get_run_logger().log(_LEVELS.get(summaries.summary(result).result, logging.INFO), "%s", line)
-    if not result.unchanged or share_done == 1:  # an unchanged repository takes less time than an update does
-        advance(100 * share_done, f"Progress: {line.partition(':')[0]} repositories are done.")
+def _note(advance: Callable[[float, str], object], step: Step) -> None:
+    get_run_logger().log(_LEVELS.get(summaries.summary(step.result).result, logging.INFO), "%s", step.line)
+    if not step.result.unchanged or step.done == step.total:  # an unchanged one takes less time than an update does
+        advance(100 * step.done / step.total, f"Progress: {step.done:,} of {step.total:,} repositories are done.")

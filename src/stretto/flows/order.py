@@ -36,7 +36,7 @@ from stretto.phases.transpile.transpiler import transpiler_of
 from stretto.phases.validate import job as validating
 from stretto.phases.validate import stages as checks
 from stretto.phases.validate.versions import build_both
-from stretto.project import locking
+from stretto.project import last_build, locking
 from stretto.project.layout import open_project
 from stretto.tasks.direct import Executor
 from stretto.trade_offs.stage import Traded
@@ -162,7 +162,7 @@ def run(folder: Path, options: RunOptions, phases: Phases) -> RunReport:
 def repository(job: RepositoryJob, executor: Executor) -> RunReport:
     """One repository of a batch. Its phases run on a copy, in a process of their own."""
     packed, own = executor.stage(job.pack), job.repository
-    outcome = executor.run_phases(packed, own.path, own.limits, wants_gpu=job.wants_gpu)
+    outcome = executor.run_phases(packed, last_build.read(own.path), own.limits, wants_gpu=job.wants_gpu)
     return executor.stage(job.deliver, outcome).require_ok()
 
 

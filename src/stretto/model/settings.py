@@ -76,7 +76,7 @@ class ValidationOptions:
     workloads: tuple[str, ...] = ()
     binary: str | None = None
     history: str | None = None
-    """The project's name in this machine's history, if the result is to be timed against the last run's."""
+    """The name under which the project's last build is kept, if the result is to be timed against the last run's."""
 
 
 @dataclass(frozen=True)

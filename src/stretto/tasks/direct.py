@@ -19,6 +19,7 @@ from stretto.measure.requests import BenchmarkRequest, Measured
 from stretto.model.reports import Handoff
 from stretto.offload.jobs import ProgramJob
 from stretto.project.archive import Archive
+from stretto.project.last_build import LastBuild
 from stretto.scan.scanner import Scan
 from stretto.scan.summaries import FileSummary
 from stretto.trials.steps import Done, Result, Step
@@ -61,8 +62,8 @@ class Executor(JobRunner):
         """None if there is no other machine to ask."""
         return None
 
-    def run_phases(self, packed: Archive, origin: str, limits: Limits, *, wants_gpu: bool) -> Outcome:
-        return isolation.run(packed, origin, limits)
+    def run_phases(self, packed: Archive, last: LastBuild | None, limits: Limits, *, wants_gpu: bool) -> Outcome:
+        return isolation.run(packed, last, limits)
 
     @staticmethod
     def publish_handoff(project: str | None, handoff: Handoff) -> None:

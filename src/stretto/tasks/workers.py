@@ -31,6 +31,7 @@ from stretto.measure.jobs import Device
 from stretto.measure.requests import BenchmarkRequest, Measured
 from stretto.offload.jobs import ProgramJob
 from stretto.project.archive import Archive
+from stretto.project.last_build import LastBuild
 from stretto.scan.scanner import Scan, summarize_shard
 from stretto.scan.summaries import FileSummary
 from stretto.tasks import publishing
@@ -134,9 +135,9 @@ class ClusterExecutor(FlowExecutor):
         waiting = [self._submit("contraction", job.name, partial(perform, job), resource) for job in jobs]
         return [wait() for wait in waiting]
 
-    def run_phases(self, packed: Archive, origin: str, limits: Limits, *, wants_gpu: bool) -> Outcome:
+    def run_phases(self, packed: Archive, last: LastBuild | None, limits: Limits, *, wants_gpu: bool) -> Outcome:
         """It changes nothing but its own copy, so Dask can run it again if its worker is lost."""
-        work, resource = partial(isolation.run, packed, origin, limits), self.first_of(*["GPU"] * wants_gpu, "CPU")
+        work, resource = partial(isolation.run, packed, last, limits), self.first_of(*["GPU"] * wants_gpu, "CPU")
         return self._submit("run-phases", "run-phases", work, resource)()
 
     def _submit(

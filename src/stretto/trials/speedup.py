@@ -47,7 +47,7 @@ def estimate(rounds: Sequence[Round]) -> Speedup:
 
 
 def is_steadier(on_processor: Speedup, on_clock: Speedup) -> bool:
-    """Whether a serial program's processor time may stand in for a noisy clock. It cannot show waiting."""
+    """Whether processor time may stand in for a noisy clock. It cannot show waiting."""
     is_narrower = on_processor.high / on_processor.low < on_clock.high / on_clock.low
     is_busy = on_processor.before_seconds >= _LEAST_BUSY_SHARE * on_clock.before_seconds
     return is_narrower and is_busy and on_clock.low <= on_processor.ratio <= on_clock.high

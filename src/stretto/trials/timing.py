@@ -9,6 +9,7 @@ from stretto.base import clock
 from stretto.base.timing_lock import alone_on_host
 from stretto.model.workloads import CLEAR_GAIN, Speedup
 from stretto.trials.baseline import Baseline
+from stretto.trials.clocks import Clocks
 from stretto.trials.speedup import LEAST_GAIN, Round, estimate, is_steadier
 from stretto.trials.testbed import Build
 from stretto.trials.workloads import Workload
@@ -56,26 +57,18 @@ def screen(baseline: Baseline, before: Build, after: Build, allowed_seconds: flo
     """For decisions along the way: it stops as soon as the answer is clear."""
     on_clock: list[Round] = []
     on_processor: list[Round] = []
-    is_serial = True
-
-    def both_times(build: Build) -> tuple[float, float]:
-        nonlocal is_serial
-        runs = baseline.checked_runs(build, baseline.timed)
-        seconds, cpu_seconds = sum(each.seconds for each in runs), sum(each.cpu_seconds for each in runs)
-        is_serial &= 0 < cpu_seconds <= seconds
-        return seconds, cpu_seconds or seconds
+    clocks = Clocks(lambda build: baseline.checked_runs(build, baseline.timed))
 
     def so_far() -> Speedup:
-        """A run that waits for a core takes no more processor time. With threads, that time says too little."""
         found = estimate(on_clock)
-        is_busy = is_serial and found.noise > _QUIET_NOISE and not is_settled(found)
+        is_busy = clocks.is_serial and found.noise > _QUIET_NOISE and not is_settled(found)
         return min(found, estimate(on_processor), key=lambda each: each.noise) if is_busy else found
 
     with alone_on_host():
         start = clock.now()
-        for clocked, counted, _ in rounds_of(both_times, before, after):
-            on_clock.append(clocked)
-            on_processor.append(counted)
+        for each in rounds_of(clocks, before, after):
+            on_clock.append(each[len(baseline.timed)])
+            on_processor.append(each[-2])
             spent, count = clock.now() - start, len(on_clock)
             if count >= FEWEST_ROUNDS and spent >= _SECONDS_BEFORE_LOOKING:
                 found = so_far()
@@ -90,24 +83,17 @@ def screen(baseline: Baseline, before: Build, after: Build, allowed_seconds: flo
 def decide(baseline: Baseline, before: Build, after: Build) -> tuple[Speedup, dict[Workload, Speedup]]:
     """For a verdict either way, in all and by workload. It goes on until the interval is narrow, or clear of 1."""
     rounds: list[list[Round]] = []
-    is_serial = True
-
-    def both_times(build: Build) -> list[float]:
-        nonlocal is_serial
-        runs = baseline.checked_runs(build, baseline.timed)
-        is_serial &= all(0 < each.cpu_seconds <= each.seconds for each in runs)
-        counted = [each.cpu_seconds or each.seconds for each in runs]
-        return [*(each.seconds for each in runs), sum(each.seconds for each in runs), *counted, sum(counted)]
+    clocks = Clocks(lambda build: baseline.checked_runs(build, baseline.timed))
 
     def so_far() -> list[Speedup]:
         """Processor time stands in for a noisy clock, unless that shows what it cannot: threads, or waiting."""
         found = [estimate(series) for series in list(zip(*rounds, strict=True))[:-1]]
         clocked, counted = found[: len(found) // 2], found[len(found) // 2 :]
-        return counted if is_serial and is_steadier(counted[-1], _widened(clocked[-1], _TO_STOP)) else clocked
+        return counted if clocks.is_serial and is_steadier(counted[-1], _widened(clocked[-1], _TO_STOP)) else clocked
 
     with alone_on_host():
         start = clock.now()
-        for each in rounds_of(both_times, before, after, _MOST_TO_DECIDE):
+        for each in rounds_of(clocks, before, after, _MOST_TO_DECIDE):
             rounds.append(each)
             spent = clock.now() - start
             if len(rounds) >= _FEWEST_TO_DECIDE and spent > _SECONDS_TO_DECIDE:

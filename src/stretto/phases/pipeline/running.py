@@ -20,8 +20,7 @@ from stretto.phases.pipeline import rollback
 from stretto.phases.pipeline.branching import NewBranch
 from stretto.phases.pipeline.freshness import PHASES, Inputs
 from stretto.phases.transpile.transpiler import transpiler_of
-from stretto.phases.validate import history
-from stretto.project import checkpoints, journal, locking
+from stretto.project import checkpoints, journal, last_build, locking
 from stretto.project.layout import open_project
 from stretto.report import pages
 from stretto.rewrite import stale_kernels
@@ -37,7 +36,7 @@ class Pipeline:
     _inputs: Inputs
 
     def __init__(self, path: Path, options: RunOptions, *, origin: str | None = None) -> None:
-        """`origin` is the real project, if this is a copy. A dry run is always on one."""
+        """`origin` is the name under which its last build is kept, if that is not its folder. A dry run keeps none."""
         self.project = project = open_project(path, transpiles=options.transpiler is not None)
         self._options, self._is_dry = replace(options, dry_run=False), options.dry_run
         self._waits = WaitMeter()
@@ -57,9 +56,16 @@ class Pipeline:
             warnings=list(project.warnings),
         )
 
-    def is_up_to_date(self) -> bool:
+    @property
+    def other_machine(self) -> str | None:
+        """The one on which the last run passed, unless it is this."""
         saved = checkpoints.read(self.project)
-        if saved.validation is None or saved.ran_elsewhere:  # only a worker knows its compiler and its variables
+        return saved.tools.host if saved.tools and saved.validation and saved.ran_elsewhere else None
+
+    def is_up_to_date(self) -> bool:
+        """For this machine's compiler and variables."""
+        saved = checkpoints.read(self.project)
+        if saved.validation is None:
             return False
         return Inputs(self.project, self._options, saved.also_read).first_due(saved) is None
 
@@ -194,7 +200,7 @@ class Pipeline:
 
     def _take_stored_validation(self) -> None:
         """Without what was news at the time."""
-        history.keep_last_build(self._origin)
+        last_build.keep_longer(self._origin)
         stored = read_record(self.project.artifacts / "validation.json", ValidationReport, _MEND)
         self._take(replace(stored, warnings=[], against_last=None, lock_wait=None))
 

@@ -1,4 +1,4 @@
-"""Times a build against the last one that passed on this machine.
+"""Times a build against the last one that passed.
 
 Seconds from another night would tell more about that night's load than about the code. So the executables are kept,
 and the two take turns now.
@@ -12,32 +12,31 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from stretto.base import machine
 from stretto.base.files import hashed
-from stretto.base.folders import cache_folder, mark_as_used
 from stretto.base.timing_lock import alone_on_host
 from stretto.model.validation import AgainstLast
 from stretto.phases.validate import slowdowns
+from stretto.project import last_build
 from stretto.trials import timing
 from stretto.trials.baseline import Baseline
+from stretto.trials.clocks import Clocks
 from stretto.trials.speedup import Round
-from stretto.trials.testbed import Build
+from stretto.trials.testbed import Build, Testbed
 from stretto.trials.workloads import Workload
 
 
-def keep_last_build(project: str) -> None:
-    """For a run that finds nothing changed, or the build would be gone on the night that needs it."""
-    for path in _folder_of(project).glob("*"):  # the folder's own time says when they were built
-        mark_as_used(path)
+def timed_against(testbed: Testbed, workloads: list[Workload], last: Build, build: Build) -> slowdowns.Finding:
+    def series() -> Iterator[list[Round]]:
+        return (each[:-1] for each in timing.rounds_of(clocks, last, build, slowdowns.MOST_ROUNDS))
 
-
-def _folder_of(project: str) -> Path:
-    return cache_folder("last-builds") / hashed(machine.identity(), project)[:24]
+    clocks = Clocks(lambda version: [testbed.run(version, each) for each in workloads])
+    with alone_on_host():
+        return slowdowns.judge(series, lambda: clocks.are_alike)
 
 
 class History:
     def __init__(self, project: str, baseline: Baseline, build: Build) -> None:
-        self._folder = _folder_of(project)
+        self._folder = last_build.folder_of(project)
         self._baseline, self._build = baseline, build
 
     def compared(self) -> AgainstLast | None:
@@ -53,7 +52,7 @@ class History:
             workloads = [each for each in self._baseline.timed if self._is_comparable(each, last)]
             if not workloads:
                 return None
-            found = self._judged(last, workloads)
+            found = timed_against(self._baseline.testbed, workloads, last, self._build)
             kept_at = datetime.fromtimestamp(self._folder.stat().st_mtime, UTC)
         except OSError:  # it is a cache, and anyone may clear it
             return None
@@ -67,27 +66,8 @@ class History:
                     self._folder.mkdir(exist_ok=True)
                     shutil.copy(each.path, self._place(workload, number))
 
-    def _judged(self, last: Build, workloads: list[Workload]) -> slowdowns.Finding:
-        is_serial = True
-
-        def both_times(build: Build) -> list[float]:
-            nonlocal is_serial
-            runs = [self._baseline.testbed.run(build, workload) for workload in workloads]
-            is_serial &= all(0 < each.cpu_seconds <= each.seconds for each in runs)
-            on_clock, on_processor = (
-                [each.seconds for each in runs],
-                [each.cpu_seconds or each.seconds for each in runs],
-            )
-            return [*on_clock, sum(on_clock), *on_processor, sum(on_processor)]
-
-        def series() -> Iterator[list[Round]]:
-            return (each[:-1] for each in timing.rounds_of(both_times, last, self._build, slowdowns.MOST_ROUNDS))
-
-        with alone_on_host():
-            return slowdowns.judge(series, lambda: is_serial)
-
     def _is_comparable(self, workload: Workload, last: Build) -> bool:
-        """The last build may not know this workload's arguments, and then fails at once."""
+        """The last build fails at once if it does not know these arguments, or is for another processor."""
         pairs = list(zip(last.executables[workload], self._build.executables[workload], strict=True))
         if not all(old.path.exists() for old, _ in pairs):
             return False

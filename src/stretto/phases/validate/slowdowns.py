@@ -28,18 +28,21 @@ class Finding(NamedTuple):
     is_cpu_time: bool = False
 
 
-def judge(series: Series, is_serial: Callable[[], bool]) -> Finding:
-    """The speed-up over the last build, and whether it is a slowdown. One workload's, if only that is slower."""
-    first = _timed(series(), is_serial)
+def judge(series: Series, are_alike: Callable[[], bool]) -> Finding:
+    """The speed-up over the last build, and whether it is a slowdown. One workload's, if only that is slower.
+
+    `are_alike` tells whether the two builds use the cores alike, so that their processor times can be compared.
+    """
+    first = _timed(series(), are_alike)
     if not (suspects := [place for place, each in enumerate(first) if each.is_lost]):
         return first[-1]
-    second = _timed(series(), is_serial, suspects)
+    second = _timed(series(), are_alike, suspects)
     confirmed = [second[place] for place in suspects if second[place].is_lost]
     return confirmed[-1] if confirmed else second[-1]._replace(is_lost=False)
 
 
 def _timed(
-    rounds: Iterator[Sequence[Round]], is_serial: Callable[[], bool], suspects: Sequence[int] = ()
+    rounds: Iterator[Sequence[Round]], are_alike: Callable[[], bool], suspects: Sequence[int] = ()
 ) -> list[Finding]:
     """For each workload, and lastly for their sum."""
     taken = list(islice(rounds, _FEWEST_TO_CONFIRM if suspects else _FEWEST_ROUNDS))
@@ -48,13 +51,13 @@ def _timed(
         on_clock, on_processor = found[: len(found) // 2], found[len(found) // 2 :]
         best = [
             counted._replace(is_cpu_time=True)
-            if is_serial() and is_steadier(counted.speedup, clocked.speedup)
+            if are_alike() and is_steadier(counted.speedup, clocked.speedup)
             else clocked
             for clocked, counted in zip(on_clock, on_processor, strict=True)
         ]
         watched = suspects or range(len(best))
         # Each has a say: only the clock shows that a program has begun to wait, and its noise can hide more work.
-        seen = [lane[each].speedup for lane in (on_clock, on_processor)[: 1 + is_serial()] for each in watched]
+        seen = [lane[each].speedup for lane in (on_clock, on_processor)[: 1 + are_alike()] for each in watched]
         looks_lost = any(_is_beyond(each.ratio, each) for each in seen)
         may_be_lost = any(_is_beyond(best[each].speedup.low, best[each].speedup, _NOTABLE_LOSS) for each in watched)
         totals = [each[len(best) - 1] for each in taken]
