@@ -4,11 +4,12 @@ import re
 from typing import TYPE_CHECKING
 
 from stretto.kernels.regions import calls, expressions, layouts
-from stretto.kernels.regions.values import NOTHING, VARIANT, Record, Value
+from stretto.kernels.regions.builder import UNSET
+from stretto.kernels.regions.values import NOTHING, VARIANT, Record, Rows, Value
 from stretto.kernels.vector.inputs import EXACT_NUMBERS
 from stretto.rust import syntax
 from stretto.rust.edits import DeclinedError
-from stretto.rust.exact import types
+from stretto.rust.exact import tree, types
 from stretto.rust.exact.items import Item
 from stretto.rust.exact.scopes import Binding
 from stretto.rust.exact.tree import Syntax
@@ -16,6 +17,7 @@ from stretto.rust.exact.tree import Syntax
 if TYPE_CHECKING:
     from stretto.kernels.regions.lowering import Lowering
 
+_NEW_LIST = re.compile(r"vec!\[\]|Vec(::<.*>)?::(new|with_capacity)\(")
 _OF_FLOATS = re.compile(r"(?:std::|core::)?(f32|f64)::((?:consts::)?[A-Z_0-9]+)")
 
 
@@ -28,6 +30,24 @@ def variable(lowering: "Lowering", binding: Binding) -> Value:
         if any(each.name == captured.name and each.node.start > made.end for each in function.scopes.of.values()):
             raise DeclinedError(f"a closure uses `{captured.name}`, which is declared again after it")
     return lowering.place(made)
+
+
+def begin_with_empty_lists(lowering: "Lowering", loop: Syntax) -> None:
+    """A list that is made just for the loop to fill has no row yet to tell how long its rows are.
+
+    That it is still empty is a guess, which the region checks.
+    """
+    function, builder = lowering.function, lowering.builder
+    for binding in dict.fromkeys(function.free_variables(loop)):
+        is_new = binding.value is not None and _NEW_LIST.match(binding.value.text)
+        is_repeated = any(each.kind in tree.LOOPS and not each.holds(binding.node) for each in loop.ancestors())
+        if not is_new or is_repeated or any(use.start < loop.start for use in binding.uses):
+            continue
+        if isinstance(listed := variable(lowering, binding), Rows) and isinstance(listed.item, Rows):
+            builder.check(expressions.apply("==", builder.get(listed.length), expressions.NONE))
+            rows: Value = listed.item
+            while isinstance(rows, Rows):
+                builder.held[rows.length], rows = UNSET, rows.item
 
 
 def item(lowering: "Lowering", node: Syntax) -> Value:

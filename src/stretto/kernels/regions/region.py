@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from stretto.kernels.regions import estimate, expressions, fusion, ir, liveness, nests, tuning
+from stretto.kernels.regions import estimate, expressions, fusion, ir, liveness, nests, outside, tuning
 from stretto.kernels.regions.builder import LeftError, StaleCopyError, UnshelvedError
 from stretto.kernels.regions.expressions import Expr
 from stretto.kernels.regions.host import Host
@@ -38,7 +38,7 @@ class Region:
 def region_of(function: Function, loop: Syntax, shapes: Shapes = UNSEEN) -> Region:
     """Raises `DeclinedError`."""
     is_paced = _is_for_the_host(function, loop, shapes)
-    reading = _read(function, loop, shapes, is_paced=is_paced)
+    reading = _read(function, loop, shapes, is_paced=is_paced, is_whole=not is_paced)
     statements, transfers, names = _planned(function, reading)
     storing = (each for each in ir.walk(statements) if isinstance(each, ir.Launch) and ir.has([each], ir.Store))
     if not 0 < sum(1 for _ in storing) <= _MOST_LAUNCHES:
@@ -102,7 +102,8 @@ def _for_each_launch(
     return [own for each in statements for own in (change(each) if isinstance(each, ir.Launch) else [each])]
 
 
-def _read(function: Function, loop: Syntax, shapes: Shapes, *, is_paced: bool) -> Reading:
+def _read(function: Function, loop: Syntax, shapes: Shapes, *, is_paced: bool, is_whole: bool = False) -> Reading:
+    """`is_whole` once it is settled that the region will always begin with the loop's first trip."""
     if function.obstacle or not function.package.definitions_of(function.item):
         raise DeclinedError(function.obstacle or "the compiler's types for it are not known in every build")
     real_copies: set[object] = set()
@@ -110,7 +111,10 @@ def _read(function: Function, loop: Syntax, shapes: Shapes, *, is_paced: bool) -
         reading = Reading(function, loop if is_paced else None, shapes, real_copies)
         try:
             with suppress(LeftError):
-                Lowering(reading, function).place(loop)
+                lowering = Lowering(reading, function)
+                if is_whole:
+                    outside.begin_with_empty_lists(lowering, loop)
+                lowering.place(loop)
                 return reading
             raise DeclinedError("it never ends but by leaving the function")
         except StaleCopyError as stale:
