@@ -54,7 +54,7 @@ def run_original(
     return Original(version, baseline, Trials(baseline, runner))
 
 
-def gain_from_own_profile(original: Original) -> Speedup | None:
+def gain_from_own_profile(original: Original, spare_seconds: float) -> Speedup | None:
     """If the new profile seems to slow the program down, proven or not. Thin LTO has cost real programs 30%."""
     trials, profiled = original.trials, original.baseline
     if isinstance(build := trials.build([_AS_IT_IS])[0], BuildError):
@@ -64,7 +64,7 @@ def gain_from_own_profile(original: Original) -> Speedup | None:
         own = Baseline.of(profiled.testbed, build)
         if own.timed != profiled.timed or _PLAIN_GAIN * profiled.seconds < own.seconds:
             return None
-        speedup = timing.screen(profiled, profiled.build, build, 3 * _ROUNDS * profiled.seconds)
+        speedup = timing.screen(profiled, profiled.build, build, min(3 * _ROUNDS * profiled.seconds, spare_seconds))
         return speedup if favours_own_profile(speedup) else None
 
     return trials.recalled("time", "the two profiles", [original.version, _AS_IT_IS], gain)

@@ -26,6 +26,9 @@ from stretto.search.stage import end_of_search, search_edits
 from stretto.trials.baseline import DivergedError
 from stretto.trials.original import Original, gain_from_own_profile, with_own_profile
 
+# Edits gain far more than a profile does, and a noisy timing of a slow program could take all of their time.
+_SHARE_FOR_THE_PROFILE = 0.25
+
 
 def rewrite(job: Job, snapshot: Snapshot, profiled: Profiled, routing: Routing) -> Rewritten:
     """Finds the edits that are worth keeping, and has their kernels call the backends that the router chose."""
@@ -84,8 +87,9 @@ def fingerprint(job: Job, sources: Sources, changes: Sequence[Change], manifest:
 
 def _with_better_profile(job: Job, original: Original, end: float) -> tuple[Original, list[str]]:
     assert job.plan is not None
+    spare = _SHARE_FOR_THE_PROFILE * (end - clock.now())
     with progress.stage("Checking the Cargo profile"), cancellation.until(end), suppress(DivergedError):
-        if job.plan.before != job.plan.after and (gain := gain_from_own_profile(original)) is not None:
+        if job.plan.before != job.plan.after and (gain := gain_from_own_profile(original, spare)) is not None:
             is_proven = gain.verdict == "faster"
             speed = f"{'is' if is_proven else 'may be'} {gain.ratio:.2f} times as fast"
             finding = f"The program {speed} with its own Cargo profile as with the new one"
