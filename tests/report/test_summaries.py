@@ -24,8 +24,10 @@ from stretto.model.trade_offs import TradeOff
 from stretto.model.tune import Tune
 from stretto.model.validation import AgainstLast
 from stretto.model.workloads import Speedup
+from stretto.phases.optimize.usage import with_usage
 from stretto.report import nights, wording
 from stretto.report.summaries import of_project, summary
+from stretto.search.rewritten import Rewritten
 from stretto.tasks.direct import Executor
 from stretto.trials.speedup import Round, estimate
 
@@ -158,6 +160,20 @@ def test_code_that_got_no_backend_has_no_figure_and_a_shared_reason_stands_once(
     assert " ".join([*own, *shared]).count("only --rewrite changes the code") == 1
     (row,) = wording.edit_rows([replace(EDIT, function=f"f{number}") for number in range(7)])
     assert (row["Result"], row["Function"]) == ("kept (7)", "f0, f1, f2, f3, f4 and 2 more")
+
+
+def test_a_noisy_run_is_told_the_command_that_times_it_again():
+    for report in (ran(timed(1.14, 1.3), status="unchanged"), ran(timed(1), rewrite=Rewrite("too_noisy", "noise"))):
+        assert summary(report).next_step.startswith("`stretto run '/my app' --force` times it again.")
+
+
+@pytest.mark.parametrize("status", ["kept", "declined"])
+def test_a_call_has_what_the_loop_in_its_callee_has(status):
+    report = order.optimize(ROOT / "examples/matrix-product", Options(benchmark=False, dry_run=True), Executor())
+    loop, call = (each for each in report.targets if each.pattern == "matmul")
+    record = Rewrite("no_gain", edits=[Edit(loop.file, loop.line, loop.function, "vectorize_reductions", status, "so")])
+    loop, call, *_ = with_usage(replace(report, rewrite=record), Rewritten(record, None)).targets
+    assert (call.applied, call.usage) == (status == "kept", f"it calls `matrix_multiply`, where {loop.usage}")
 
 
 def test_trade_offs_that_were_never_timed_share_their_reason():

@@ -32,6 +32,12 @@ _PUBLISHED_SWITCHES = {
 }
 
 
+@dataclass(frozen=True)
+class Callee:
+    file: str
+    function: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Target:
     """A kernel in the source. docs/report.md describes the fields."""
@@ -49,6 +55,7 @@ class Target:
     elements: int | None = None
     size_source: SizeSource | None = None
     calls: int = 1
+    callee: Callee | None = None
     on_device: tuple[Operand, ...] = ()
     recommended: Backend = Backend.SCALAR
     switch_points: tuple[SwitchPoint, ...] = ()

@@ -49,6 +49,11 @@ class Advice:
             return f"{self._again('--tune')} searches the build settings too."
         return f"{self._other('diagnose')} shows where the time goes, and what would help."
 
+    def after_noise(self) -> str:
+        """A run of the pipeline would skip what it has done."""
+        again = self._again(*["--force"] * isinstance(self._report, RunReport))
+        return f"{again} times it again. Use a quieter machine, or give it a steadier workload."
+
     def more_time(self) -> str | None:
         if (seconds := self._report.enough_budget_seconds) is None:
             return None

@@ -104,7 +104,8 @@ def _of_run(report: RunReport, advice: Advice) -> Summary:
     if found.result in ("unchanged", "not_checked") and (unfinished := _unfinished(report, advice)):
         return unfinished
     if found.result == "not_checked":
-        return found
+        is_noisy = (speedup := gains.overall_speedup(report)) is not None and speedup.may_hide_gain
+        return replace(found, next_step=advice.after_noise()) if is_noisy else found
     if report.is_unchanged:
         still = f" It is still {found.brief}." * (found.result != "unchanged")
         return Summary("unchanged", "nothing new", f"Unchanged: nothing is new since the last run.{still}")
@@ -165,8 +166,8 @@ def _unfinished(report: Report, advice: Advice) -> Summary | None:
     for record in (report.rewrite, report.tune):
         if record is not None and record.outcome not in _CONCLUSIVE:
             found = _not_checked(record.outcome, record.reason)
-            more = advice.more_time() if record.outcome == "out_of_budget" else None
-            return replace(found, next_step=more or found.next_step)
+            steps = {"out_of_budget": advice.more_time(), "too_noisy": advice.after_noise()}
+            return replace(found, next_step=steps.get(record.outcome) or found.next_step)
     return None
 
 

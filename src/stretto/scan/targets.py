@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import cast
 
 from stretto.model.patterns import Pattern, Shape
-from stretto.model.targets import Form, Target, size_fields
+from stretto.model.targets import Callee, Form, Target, size_fields
 from stretto.scan.crate_index import CrateIndex, FunctionId
 from stretto.scan.size_solver import Arguments, SizeSolver
 from stretto.scan.summaries import FileSummary, Finding
@@ -59,6 +59,7 @@ def _target(index: CrateIndex, solver: SizeSolver, function: FunctionId, path: s
         element_type=finding.element_type or (body.element_type if body else None),
         serial=(body or finding).is_serial,
         calls=min(calls[heaviest], 2**53),
+        callee=Callee(index.files[callee[0]].path, index.function(callee).name) if callee else None,
         **size_fields(pattern, heaviest, "code"),
     )
 

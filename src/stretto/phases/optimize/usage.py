@@ -10,6 +10,7 @@ from stretto.model.reports import Report
 from stretto.model.rewrite import Edit
 from stretto.model.routing import NOT_REWRITTEN, RoutedTarget
 from stretto.model.selector import Backend
+from stretto.model.targets import Callee
 from stretto.model.timings import Expert
 from stretto.search.rewritten import Rewritten
 from stretto.trials.observed import key_of
@@ -21,7 +22,23 @@ _BY_BACKEND = {Backend.SIMD: (*_KERNELS, "use_trueno"), Backend.GPU: ("use_gpu",
 def with_usage(report: Report, rewritten: Rewritten | None) -> Report:
     edits_in = _edits_by_target(report)
     found = [(each, _usage(each, edits_in(each), rewritten)) for each in report.targets]
-    return replace(report, targets=[replace(each, applied=is_applied, usage=why) for each, (is_applied, why) in found])
+    targets = [replace(each, applied=is_applied, usage=why) for each, (is_applied, why) in found]
+    if rewritten is not None:
+        # The first of a function's is its most important.
+        loops = {Callee(each.file, each.function): each for each in reversed(targets) if each.form != "call"}
+        targets = [_as_call(each, loops.get(each.callee) if each.callee else None) for each in targets]
+    return replace(report, targets=targets)
+
+
+def _as_call(target: RoutedTarget, loop: RoutedTarget | None) -> RoutedTarget:
+    """No rule edits a call. It gets what the loop in its callee has got."""
+    if target.form != "call" or target.applied:
+        return target
+    if loop is None:
+        return replace(target, usage="it is a call, and only the loops of your own functions are rewritten")
+    if loop.selected is not target.selected:
+        return replace(target, usage=f"the loop in `{loop.function}`, which it calls, has another backend")
+    return replace(target, applied=loop.applied, usage=f"it calls `{loop.function}`, where {loop.usage}")
 
 
 def with_kernels_for(backend: Backend, report: Report) -> list[RoutedTarget]:
@@ -66,7 +83,8 @@ def _usage(target: RoutedTarget, own_edits: list[Edit], rewritten: Rewritten | N
     edits = [each for each in own_edits if each.rule in _BY_BACKEND[target.selected]]
     if kept := next((each for each in edits if each.status == "kept"), None):
         return True, f"`{kept.rule}` has edited line {kept.line}{further}"
-    if edits:
-        return False, f"`{edits[0].rule}` was declined, since {edits[0].reason}{further}"
+    if edits:  # a relaxed rule fits few loops, so its refusal says least
+        first = min(edits, key=lambda each: each.rule in rules.RELAXED)
+        return False, f"`{first.rule}` was declined, since {first.reason}{further}"
     is_searched = rewritten.is_conclusive and rewritten.record.outcome != "already_searched"
     return False, ("no rule for that backend fits the loop" if is_searched else rewritten.record.reason) + further
