@@ -83,10 +83,9 @@ def _which(functions: list[str], total: int) -> str:
 
 def _timed_code(target: RoutedTarget) -> str:
     """It leads a reason that gives times, so that those are never taken for the loop's own."""
-    own = [each.expert for each in target.timings if each.code == "own"]
-    if not any(duration(each.seconds) in target.reason for each in target.timings):
+    if not (given := [each for each in target.timings if duration(each.seconds) in target.reason]):
         return ""
-    if len(own) == len(target.timings):
+    if len(own := [each.expert for each in given if each.code == "own"]) == len(given):
         return "Timed on this loop: "
     return f"Timed on a standard kernel{', and on this loop for ' + ' and '.join(own) if own else ''}: "
 
