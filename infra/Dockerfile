@@ -2,7 +2,7 @@
 FROM rust:1-slim-bookworm
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git openssh-client openssl python3 python3-venv \
+    && apt-get install --yes --no-install-recommends git git-lfs openssh-client openssl python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && rustup component add rustfmt llvm-tools
 
