@@ -1,7 +1,10 @@
 """What an operator sees in the morning: the states, tags, tasks and artifacts of a history that has each result."""
 
+import os
 import re
 import signal
+import subprocess
+import sys
 
 import httpx
 import pytest
@@ -158,3 +161,17 @@ def test_a_scheduled_run_that_is_retried_and_then_cancelled_loses_its_earlier_re
         wait_for(lambda: all(each["end_time"] for each in runs_named(ui, "served")))
         child.send_signal(signal.SIGINT)
         assert child.wait(60) == 0
+
+
+def test_a_work_pools_run_that_fails_logs_its_cause_and_no_traceback(ui, tmp_path):
+    as_a_worker_runs_it = """import contextlib, sys
+from prefect.flow_engine import run_flow
+from prefect.logging import get_logger
+from stretto.flows.phases import validate
+with contextlib.suppress(Exception):
+    run_flow(validate, parameters={"project": sys.argv[1]}, error_logger=get_logger("flow_runs"))
+"""
+    command, variables = [sys.executable, "-c", as_a_worker_runs_it, crate(tmp_path)], os.environ.copy()
+    variables |= {"PREFECT_API_URL": f"{ui}/api", "PREFECT_API_AUTH_STRING": ":".join(login(ui))}
+    logged = subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stderr
+    assert ("Finished in state Failed" in logged, "Traceback" in logged) == (True, False), logged

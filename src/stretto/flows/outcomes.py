@@ -1,5 +1,6 @@
 """Ends a flow run so that the list of runs tells its result: by its state, its name and a tag."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -73,6 +74,7 @@ def _run(work: Callable[[], object], tell: Teller) -> State[Any]:
     if context is None or context.flow_run is None:
         raise StrettoError("Call the flow itself, and not its function.")
     run = context.flow_run
+    logging.getLogger("prefect.flow_runs").addFilter(_is_news)
     label = partial(context.client.update_flow_run, run.id)
     tags = [each for each in run.tags if run.run_count < 2 or each not in _TAGS.values()]
     if tags != run.tags:  # it was retried
@@ -88,12 +90,17 @@ def _run(work: Callable[[], object], tell: Teller) -> State[Any]:
             # Prefect would keep each error that is raised to it, with its report, in a folder that nothing empties.
             state, own = Failed(data=error), _of_failure(error, only_if_it_fails if is_phase else tell)
         if own is not None:
-            state.message = " Next: ".join(filter(None, (own.headline, own.next_step)))
+            state.message = f"{own.headline.rstrip('.')}. Next: {own.next_step}" if own.next_step else own.headline
         if own is not None and not is_phase:
             state.name = "Failed" if state.is_failed() else summaries.LABELS[own.result]
             results = sorted({own.result, "failed" if state.is_failed() else own.result})
             label(name=f"{run.name}: {own.brief}", tags=[*tags, *(_TAGS[each] for each in results)])
         return state
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Prefect would end the log of a scheduled run with a traceback of the error that the run has just told."""
+    return not (record.exc_info and isinstance(record.exc_info[1], StrettoError))
 
 
 def _of_failure(error: Exception, tell: Teller) -> Summary:
