@@ -6,7 +6,7 @@ Each night one repository gets a commit, which changes its code without changing
 noise. One of those commits makes a program three times as slow. One repository is rewritten, and one is pinned to a
 release that moves every fifth night, which leaves a clone behind. A night passes by setting back the time of every
 file in Stretto's folder, and the limits are a week, so that they come into play. `--flow` uses Prefect and Dask,
-whose history goes by the real clock.
+and sets back the times in Prefect's history too.
 
 It fails unless disk use levels off, an unchanged repository costs under a second, and only the slowdown is flagged.
 """
@@ -15,15 +15,20 @@ import argparse
 import json
 import os
 import random
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 REPOSITORIES, REWRITTEN, PINNED, SLOWED = 10, 0, 9, 3
 KEEP_DAYS, NOISE_BYTES = 7, 2**18
+LIMITS = ("STRETTO_KEEP_DAYS", "STRETTO_HISTORY_DAYS")
 MANIFEST = '[package]\nname = "sample"\nversion = "0.1.0"\nedition = "2021"\n'
+TIME_COLUMNS = """SELECT own.name, each.name FROM sqlite_master AS own, pragma_table_info(own.name) AS each
+    WHERE own.type = 'table' AND each.type = 'DATETIME'"""
 SOURCE = """fn mixed(seeds: Vec<u64>, round: u64) -> u64 {
     (seeds[0] ^ round).wrapping_mul(6364136223846793005).rotate_left(17)
 }
@@ -71,6 +76,11 @@ def let_a_day_pass(home: Path) -> None:
         inner = path.relative_to(home).parts
         if not path.is_symlink() and (inner[0] != "clones" or len(inner) <= 3):
             os.utime(path, (then := path.stat().st_mtime - 86_400, then))
+    for file in home.glob("prefect/prefect.db"):
+        with closing(sqlite3.connect(file)) as database, database:
+            for table, column in database.execute(TIME_COLUMNS).fetchall():
+                earlier = f"datetime(substr({column}, 1, 19), '-1 day') || substr({column}, 20)"
+                database.execute(f"UPDATE {table} SET {column} = {earlier}")
 
 
 def mib_in(folder: Path) -> float:
@@ -90,7 +100,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         home = (scratch := Path(temporary)) / "home"
         variables = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
-        variables |= {"STRETTO_HOME": str(home), "STRETTO_KEEP_DAYS": str(KEEP_DAYS)}
+        variables |= {"STRETTO_HOME": str(home), **dict.fromkeys(LIMITS, str(KEEP_DAYS))}
         others = [number for number in range(REPOSITORIES) if number != PINNED]
         for night in range(options.nights):
             number = PINNED if night % 5 == 0 else SLOWED if night == slow_night else others[night % 7]
