@@ -64,7 +64,7 @@ def batch(
     with cluster_at(scheduler, ClusterSize(threads=run.jobs_on_this_machine)) as cluster:
         jobs = own.jobs or (cluster.cpu_slots() or 1 if scheduler else run.jobs_on_this_machine)
         subflows, advance = _Subflows(cluster), publishing.progress_bar("Progress: begun.")
-        ask = asking.Workers(cluster.client).find_up_to_date if scheduler else None
+        ask = partial(asking.is_up_to_date, cluster.client) if scheduler else None
         try:
             publishing.logged(lambda: run.run(subflows.work, jobs, partial(_note, advance), ask))
         finally:

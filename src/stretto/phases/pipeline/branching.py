@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from stretto.base.errors import StrettoError, UsageError, located
 from stretto.base.files import Contents, content_of
@@ -20,11 +19,6 @@ from stretto.project.layout import CONFIG_NAME, Project
 from stretto.report import artifacts
 
 _REGULAR_FILES = (b"100644", b"100755")
-
-
-class _Committed(NamedTuple):
-    content: bytes | None
-    mode: int
 
 
 def series_in(folder: Path) -> Series:
@@ -43,6 +37,7 @@ class NewBranch:
             raise UsageError(located(top, None, "it has no commit for --branch to start from", "Make one."))
         self._project, self._name, self._top, self._base = project, name, top, head.stdout.decode().strip()
         self._transpiles = transpiles
+        self._roots = [each for each in contents.roots_of(project) if each.is_relative_to(top)]
         self._require_free_name()
         manifest = None if transpiles else project.find_manifest()
         if manifest and not git(top, "ls-tree", self._base, "--", str(manifest)).stdout:
@@ -51,11 +46,11 @@ class NewBranch:
 
     def made_by(self, options: RunOptions, run: Callable[[Path, RunOptions], Shown]) -> Shown:
         """`run` is given the copy's folder, and the options for it."""
-        project, uncommitted = self._project, self._uncommitted()
+        project = self._project
         # A link stands in for data, and nothing can be put back behind it.
-        with_data = any(data.is_in_data(self._top / name, contents.roots_of(project)) for name in uncommitted)
+        with_data = any(data.is_in_data(self._top / name, self._roots) for name in self._changed())
         with mirrored(project, replace(options, branch=None, in_commits=True), with_data=with_data) as copy:
-            warnings = self._put_back(uncommitted, copy.base)
+            warnings = self._leave_out_uncommitted(copy.base)
             report = replace(at_home(run(copy.folder, copy.options), copy.base), dry_run=False).warned(warnings)
             report = replace(report, flags=[*report.flags, f"--branch={self._name}"])  # for advice that repeats the run
             transpiled = self._rust_in(copy.base) if self._transpiles else {}
@@ -79,14 +74,18 @@ class NewBranch:
             if f"{other}/".startswith(f"{self._name}/") or self._name.startswith(f"{other}/"):
                 raise UsageError(f"--branch: there is a branch `{other}` already. Choose another name, or delete it.")
 
-    def _uncommitted(self) -> dict[str, _Committed]:
+    def _changed(self) -> list[str]:
+        """`git diff` would refresh the index."""
+        return self._listed("diff-index", "--name-only", "--no-renames", self._base)
+
+    def _listed(self, command: str, *words: str) -> list[str]:
+        return names_in(answer(self._top, command, "-z", *words, "--", *map(str, self._roots)))
+
+    def _leave_out_uncommitted(self, base: Path) -> list[str]:
         """What is measured must be what the branch will hold. The config and new data files say only how to run it."""
-        roots = [str(each) for each in contents.roots_of(self._project) if each.is_relative_to(self._top)]
-        # `git diff` would refresh the index.
-        changed = answer(self._top, "diff-index", "--name-only", "--no-renames", "-z", self._base, "--", *roots)
-        untracked = answer(self._top, "ls-files", "--others", "--exclude-standard", "-z", "--", *roots)
-        found = {}
-        for name in dict.fromkeys([*names_in(changed), *names_in(untracked)]):
+        untracked = self._listed("ls-files", "--others", "--exclude-standard")
+        left_out = []
+        for name in dict.fromkeys([*self._changed(), *untracked]):
             path, entry = self._top / name, answer(self._top, "ls-tree", self._base, "--", name)
             is_built = contents.is_read_by_cargo(self._project.relative(path))
             is_output = self._transpiles and is_built and path.is_relative_to(self._project.rust_folder)
@@ -98,21 +97,13 @@ class NewBranch:
                 continue
             else:
                 committed = None
-            if content_of(path) != committed:
-                found[name] = _Committed(committed, int(entry[:6] or b"0", 8) & 0o777)
-        return found
-
-    def _put_back(self, uncommitted: dict[str, _Committed], base: Path) -> list[str]:
-        """In the copy. Gives the warning."""
-        left_out = []
-        for name, (committed, mode) in uncommitted.items():
-            copied = mirror.inside(base, self._top / name)
+            copied = mirror.inside(base, path)
             if copied.parent.resolve() == copied.parent and content_of(copied) != committed:  # never through a link
                 copied.unlink(missing_ok=True)
                 if committed is not None:
                     copied.parent.mkdir(parents=True, exist_ok=True)
                     copied.write_bytes(committed)
-                    copied.chmod(mode)
+                    copied.chmod(int(entry[:6], 8) & 0o777)
                 left_out.append(name)
         told = f"The branch starts from the last commit, without your changes to {counted(len(left_out), 'file')}"
         return [f"{told}, such as {name}." for name in left_out[:1]]
