@@ -162,6 +162,11 @@ def test_code_that_got_no_backend_has_no_figure_and_a_shared_reason_stands_once(
     assert (row["Result"], row["Function"]) == ("kept (7)", "f0, f1, f2, f3, f4 and 2 more")
 
 
+def test_a_gain_from_a_search_that_was_cut_short_is_first_to_be_reviewed():
+    report = ran(timed(4), rewrite=rewritten(4), patch="a patch", enough_budget_seconds=240)
+    assert re.fullmatch(r"Review the change\..* cut short: .*--budget=4m`.*", summary(report).next_step)
+
+
 def test_a_noisy_run_is_told_the_command_that_times_it_again():
     for report in (ran(timed(1.14, 1.3), status="unchanged"), ran(timed(1), rewrite=Rewrite("too_noisy", "noise"))):
         assert summary(report).next_step.startswith("`stretto run '/my app' --force` times it again.")

@@ -31,12 +31,11 @@ class Advice:
             return f"Review the branch {report.branch.name}."
         if report.dry_run:
             return f"Review the patch. {self._again(is_dry=False)} applies it."
-        if (more := self.more_time()) is not None:
-            return f"The search was cut short. {more}"
+        more = f" The search was cut short: {longer}" if (longer := self.more_time()) else ""
         if not report.patch:
-            return f"There is no new change to review. {self._other('revert')} undoes the earlier ones."
+            return f"There is no new change to review. {self._other('revert')} undoes the earlier ones.{more}"
         first = "Review the change" if isinstance(report, RunReport) else f"{self._other('validate')} checks the result"
-        return f"{first}. {self._other('revert')} undoes it."
+        return f"{first}. {self._other('revert')} undoes it.{more}"
 
     def after_no_gain(self) -> str:
         report = self._report
