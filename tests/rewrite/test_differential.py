@@ -33,18 +33,22 @@ def score():
     return score
 
 
+@pytest.mark.slow
 def test_rewritten_functions_behave_as_the_originals(score):
     assert not score.mismatches, campaign.described(score.mismatches[0])
 
 
+@pytest.mark.slow
 def test_few_rewrites_fail_to_compile(score):
     assert len(score.uncompiled) <= 0.04 * score.versions, campaign.described(score.uncompiled[0])
 
 
+@pytest.mark.slow
 def test_no_rule_raises(score):
     assert score.faults == []
 
 
+@pytest.mark.slow
 def test_every_rule_fires(score):
     assert [rule for rule in campaign.EXACT if not score.edits[rule] and rule not in APART] == []
 
@@ -91,6 +95,7 @@ def test_relaxed_rules_change_nothing_but_rounding():
     assert (set(score.edits) >= set(rules.RELAXED), score.faults) == (True, [])
 
 
+@pytest.mark.slow
 def test_many_runs_finish_and_some_panic(score):
     assert 0.1 < score.panics / score.runs < 0.6
 
