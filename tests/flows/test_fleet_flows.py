@@ -173,7 +173,7 @@ def test_a_schedule_fires_without_overlap_and_a_slower_run_sets_off_an_automatio
         # Its timings wait for those of any other test on this machine.
         assert wait_for(lambda: flagged(origin).count(str(project)), 480) == 1
         wait_for(lambda: events(origin, "prefect.automation.triggered"))
-        (deployment,) = listed(origin, "deployments")
+        (deployment,) = listed(origin, "deployments", deployments={"name": {"like_": "nightly-"}})
         assert deployment["schedules"][0]["schedule"]["timezone"] == "Europe/Berlin"
         runs = [each for each in runs_of(origin, "stretto-run") if each["deployment_id"] == deployment["id"]]
         child.send_signal(signal.SIGINT)
