@@ -46,8 +46,8 @@ class BatchOptions:
     branch: str | None = None
 
 
-class Step(NamedTuple):
-    """A repository has ended."""
+class Tally(NamedTuple):
+    """How far a batch has come, as one repository ends."""
 
     result: ProjectResult
     done: int
@@ -90,7 +90,7 @@ class Batch:
         return min(self._own.jobs or max(1, min(usable_cores() // cores_each, _MOST_JOBS)), len(self.repositories))
 
     def run(
-        self, work: Work, jobs: int, on_step: Callable[[Step], object] = lambda _: None, ask: AskWorker | None = None
+        self, work: Work, jobs: int, on_tally: Callable[[Tally], object] = lambda _: None, ask: AskWorker | None = None
     ) -> BatchReport:
         """What was finished is on record even after Ctrl-C."""
         start, is_over, total = time.monotonic(), Event(), len(self.repositories)
@@ -108,9 +108,9 @@ class Batch:
                 ]
                 for future in as_completed(futures):
                     self._results.append(result := future.result())
-                    on_step(step := Step(result, len(self._results), total))
+                    on_tally(tally := Tally(result, len(self._results), total))
                     if not result.unchanged:
-                        watcher.get(lambda _: None)(step.line)
+                        watcher.get(lambda _: None)(tally.line)
                     progress.current()("Repositories", len(self._results), total)
             finally:
                 is_over.set()  # after Ctrl-C, which only this thread hears

@@ -14,7 +14,7 @@ from prefect.runtime import flow_run
 
 from stretto._version import __version__
 from stretto.base.capacity import ClusterSize
-from stretto.fleet.batching import Batch, BatchOptions, Step
+from stretto.fleet.batching import Batch, BatchOptions, Tally
 from stretto.fleet.repository_job import RepositoryJob
 from stretto.flows import naming, order, outcomes
 from stretto.model.reports import BatchReport, RunReport
@@ -126,7 +126,7 @@ class _Subflows:
             return self._loss
 
 
-def _note(advance: Callable[[float, str], object], step: Step) -> None:
-    get_run_logger().log(_LEVELS.get(summaries.summary(step.result).result, logging.INFO), "%s", step.line)
-    if not step.result.unchanged or step.done == step.total:  # an unchanged one takes less time than an update does
-        advance(100 * step.done / step.total, f"Progress: {step.done:,} of {step.total:,} repositories are done.")
+def _note(advance: Callable[[float, str], object], tally: Tally) -> None:
+    get_run_logger().log(_LEVELS.get(summaries.summary(tally.result).result, logging.INFO), "%s", tally.line)
+    if not tally.result.unchanged or tally.done == tally.total:  # an unchanged one takes less time than an update does
+        advance(100 * tally.done / tally.total, f"Progress: {tally.done:,} of {tally.total:,} repositories are done.")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from stretto.base.errors import StrettoError, UsageError, located
@@ -37,7 +38,6 @@ class NewBranch:
             raise UsageError(located(top, None, "it has no commit for --branch to start from", "Make one."))
         self._project, self._name, self._top, self._base = project, name, top, head.stdout.decode().strip()
         self._transpiles = transpiles
-        self._roots = [each for each in contents.roots_of(project) if each.is_relative_to(top)]
         self._require_free_name()
         manifest = None if transpiles else project.find_manifest()
         if manifest and not git(top, "ls-tree", self._base, "--", str(manifest)).stdout:
@@ -74,6 +74,10 @@ class NewBranch:
             if f"{other}/".startswith(f"{self._name}/") or self._name.startswith(f"{other}/"):
                 raise UsageError(f"--branch: there is a branch `{other}` already. Choose another name, or delete it.")
 
+    @cached_property
+    def _roots(self) -> list[Path]:
+        return [each for each in contents.roots_of(self._project) if each.is_relative_to(self._top)]
+
     def _changed(self) -> list[str]:
         """`git diff` would refresh the index."""
         return self._listed("diff-index", "--name-only", "--no-renames", self._base)
@@ -85,6 +89,7 @@ class NewBranch:
         """What is measured must be what the branch will hold. The config and new data files say only how to run it."""
         untracked = self._listed("ls-files", "--others", "--exclude-standard")
         left_out = []
+        # Listed again, since a file may have been saved while the copy was made.
         for name in dict.fromkeys([*self._changed(), *untracked]):
             path, entry = self._top / name, answer(self._top, "ls-tree", self._base, "--", name)
             is_built = contents.is_read_by_cargo(self._project.relative(path))
